@@ -1,0 +1,1 @@
+"""Frames in; statistics and Plotly figures out. No Django."""

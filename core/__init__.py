@@ -1,0 +1,1 @@
+"""Only what several apps need: durable jobs, bulk writes, frame caches and live progress."""

@@ -1,0 +1,42 @@
+"""Moving many rows in and out of SQL, without model instances."""
+
+import sqlite3
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+from django.db import connection
+from django.db.models import Model, QuerySet
+
+ROWS_PER_STATEMENT = 500
+
+
+def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Insert rows of database-ready values. Call it inside a transaction."""
+    quote = connection.ops.quote_name
+    target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "postgresql":
+            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+            return
+        # `executemany` gives up the GIL for each row, and so crawls, holding the write lock, beside any
+        # busy thread. Statements of many rows do not, and are quicker besides.
+        driver: sqlite3.Connection = connection.connection
+        step = min(ROWS_PER_STATEMENT, driver.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // len(columns))
+        places = f"({', '.join('?' * len(columns))})"
+        for start in range(0, len(rows), step):
+            some = rows[start : start + step]
+            driver.execute(
+                f"INSERT INTO {target} VALUES {', '.join([places] * len(some))}",
+                list(chain.from_iterable(some)),
+            )
+
+
+def select_tuples(rows: QuerySet[Any], columns: Sequence[str]) -> list[tuple[Any, ...]]:
+    """The driver's own values for these columns, unconverted."""
+    sql, parameters = rows.values_list(*columns).query.sql_with_params()
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return list(cursor.fetchall())

@@ -1,0 +1,38 @@
+"""The small forms that open over a page: rename and delete. Without scripts they are pages of their own."""
+
+from collections.abc import Callable, Sequence
+
+from django.contrib import messages
+from django.db.models import Model
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from core.errors import Refusal
+from core.purging import delete_beside_jobs
+from core.text import LONGEST_NAME
+
+
+def name_dialog(
+    request: HttpRequest, *, title: str, name: str, button: str, save: Callable[[str], str], back: str
+) -> HttpResponse:
+    """`save` takes the name and returns the address to go to."""
+    error = ""
+    if request.method == "POST":
+        name = request.POST.get("name", "")
+        try:
+            return redirect(save(name))
+        except Refusal as refusal:
+            error = str(refusal)
+    context = {"title": title, "name": name, "button": button, "back": back, "longest": LONGEST_NAME}
+    return render(request, "dialogs/name.html", {**context, "error": error})
+
+
+def delete_dialog(
+    request: HttpRequest, *, what: str, also: Sequence[str], instance: Model, back: str, then: str
+) -> HttpResponse:
+    """`also` lists what else goes with it."""
+    if request.method == "POST":
+        delete_beside_jobs(instance)
+        messages.success(request, f"Deleted {what}.")
+        return redirect(then)
+    return render(request, "dialogs/delete.html", {"title": f"Delete {what}?", "also": also, "back": back})

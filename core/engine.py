@@ -1,0 +1,114 @@
+"""The one module that knows DBOS, which hands each job to a single worker and recovers it from a dead one."""
+
+import logging
+import threading
+from collections.abc import Collection
+from contextlib import suppress
+
+from dbos import DBOS, SetEnqueueOptions, error
+from django.db import connection
+from sqlalchemy import URL
+
+from core.jobs import JOB_TYPES, Queue, perform, stopping, wanted_jobs
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.25
+RETRY_SECONDS = 2.0
+MOST_CRASHES = 10
+ACTIVE = ("ENQUEUED", "PENDING")
+
+# Set when a job ends here, so that its successor is queued without waiting for a poll.
+job_ended = threading.Event()
+running: set[tuple[str, int]] = set()
+
+
+@DBOS.workflow(name="job", max_recovery_attempts=MOST_CRASHES)
+def _job(name: str, subject: int) -> None:
+    running.add((name, subject))
+    try:
+        perform(JOB_TYPES[name], subject)
+    except Exception:
+        logger.exception("Job %s %s will be tried again", name, subject)
+        stopping.wait(RETRY_SECONDS)
+    finally:
+        connection.close()
+        running.discard((name, subject))
+        job_ended.set()
+
+
+def launch(worker_id: str) -> None:
+    """Start taking jobs, beginning with any that a worker of this id left unfinished."""
+    DBOS(
+        config={
+            "name": "hive",
+            "system_database_url": _system_database_url(),
+            "sys_db_pool_size": 4,
+            "executor_id": worker_id,
+            # DBOS recovers only its own version's work. A job is a name and an id, which any version can run.
+            "application_version": "1",
+            "log_level": "ERROR",
+        }
+    )
+    DBOS.launch()
+    for queue in Queue:
+        DBOS.register_queue(queue.value, worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
+
+
+def dispatch() -> None:
+    """Queue the wanted jobs that are not queued or running, and forget those that have ended."""
+    known = DBOS.list_workflows(load_output=False)
+    ended = [workflow for workflow in known if workflow.status not in ACTIVE]
+    for workflow in ended:
+        if workflow.status == "MAX_RECOVERY_ATTEMPTS_EXCEEDED" and workflow.input:
+            name, subject = workflow.input["args"]
+            if fail := JOB_TYPES[name].fail:
+                fail(subject, f"Workers died {MOST_CRASHES} times on this, perhaps for lack of memory.")
+    active = {workflow.deduplication_id for workflow in known if workflow.status in ACTIVE}
+    for job_type, subject in wanted_jobs():
+        key = f"{job_type.name}:{subject}"
+        if key not in active:
+            active.add(key)
+            with suppress(error.DBOSQueueDeduplicatedError), SetEnqueueOptions(deduplication_id=key):
+                DBOS.enqueue_workflow(job_type.queue.value, _job, job_type.name, subject)
+    if active:
+        for queue in Queue:
+            DBOS.wake_queue(queue.value)
+    if ended:
+        DBOS.delete_workflows([workflow.workflow_id for workflow in ended])
+
+
+def job_holders() -> set[str]:
+    """The ids of the workers that have claimed a job."""
+    claimed = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+    return {workflow.executor_id for workflow in claimed if workflow.executor_id}
+
+
+def adopt(worker_ids: Collection[str]) -> None:
+    """Put these workers' jobs back on their queues."""
+    if worker_ids:
+        DBOS.recover_workflows(list(worker_ids))
+
+
+def _system_database_url() -> str:
+    database = connection.settings_dict
+    if connection.vendor == "sqlite":
+        # A file of its own keeps the engine's bookkeeping from queueing behind Hive's write lock.
+        url = URL.create("sqlite", database=f"{database['NAME']}-jobs")
+    else:
+        url = URL.create(
+            "postgresql",
+            username=database["USER"] or None,
+            password=database["PASSWORD"] or None,
+            database=database["NAME"],
+            query={
+                key: str(value)
+                for key, value in {
+                    "host": database["HOST"],
+                    "port": database["PORT"],
+                    **database["OPTIONS"],
+                }.items()
+                if value
+            },
+        )
+    return url.render_as_string(hide_password=False)

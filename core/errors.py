@@ -1,0 +1,2 @@
+class Refusal(Exception):
+    """Hive will not do what was asked. The message is for the user: what is wrong, and how to mend it."""

@@ -1,0 +1,118 @@
+"""Frames in memory and on disk. Both copies are disposable: the database can always rebuild them."""
+
+from __future__ import annotations
+
+import logging
+import pickle
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+from uuid import UUID
+from weakref import WeakValueDictionary
+
+from cachetools import LRUCache
+from django.conf import settings
+from xxhash import xxh3_64
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+logger = logging.getLogger(__name__)
+
+MEMORY_BYTES = 512 * 2**20
+DISK_BYTES = 4 * 2**30
+SMALLEST_ON_DISK = 10_000  # Rows. Fewer are rebuilt about as quickly as they are loaded.
+# Raise this when what a frame holds changes, and older files fail their checksum.
+LAYOUT = 1
+
+
+class Cached(NamedTuple):
+    revision: int
+    frame: pd.DataFrame
+
+
+def _size(cached: Cached) -> int:
+    texts = sum(len(getattr(dtype, "categories", ())) for dtype in cached.frame.dtypes)
+    # A frame too large for the budget is still kept, alone: rebuilding it for each page would be worse.
+    return min(MEMORY_BYTES, int(cached.frame.memory_usage().sum()) + 100 * texts + 10_000)
+
+
+_memory: LRUCache[UUID, Cached] = LRUCache(MEMORY_BYTES, getsizeof=_size)
+_builders: WeakValueDictionary[UUID, threading.Lock] = WeakValueDictionary()
+_guard = threading.Lock()
+
+
+def cached_frame(
+    key: UUID, revision: int, update: Callable[[Cached | None], pd.DataFrame], *, settled: bool = True
+) -> pd.DataFrame:
+    """The frame at `revision` or later, which callers must not change.
+
+    `update` makes it from an older one, or from nothing. Only a `settled` frame is worth writing to disk.
+    """
+    with _guard:
+        builder = _builders.setdefault(key, threading.Lock())
+    with builder:
+        with _guard:
+            cached = _memory.get(key)
+        if cached and cached.revision >= revision:
+            return cached.frame
+        stored = _load(key) if settled or cached is None else None
+        # A file from after this revision belongs to a database that has since been put back from a copy.
+        if stored and (cached.revision if cached else -1) < stored.revision <= revision:
+            cached = stored
+        if cached is None or cached.revision < revision:
+            cached = Cached(revision, update(cached))
+            if settled:
+                store(key, cached)
+        with _guard:
+            _memory[key] = cached
+        return cached.frame
+
+
+def store(key: UUID, cached: Cached) -> None:
+    """Write a frame to disk, where any process on this machine finds it."""
+    if len(cached.frame) < SMALLEST_ON_DISK:
+        return
+    content = pickle.dumps(cached, protocol=pickle.HIGHEST_PROTOCOL)
+    try:
+        with tempfile.NamedTemporaryFile(dir=_path(key).parent, delete=False) as file:
+            file.write(xxh3_64(content, LAYOUT).digest())
+            file.write(content)
+        Path(file.name).replace(_path(key))
+        _prune()
+    except OSError as error:
+        logger.warning("Could not cache a frame on disk: %s", error)
+
+
+def forget(key: UUID) -> None:
+    with _guard:
+        _memory.pop(key, None)
+    _path(key).unlink(missing_ok=True)
+
+
+def _load(key: UUID) -> Cached | None:
+    # Missing, or from another release of pandas: either way it is rebuilt.
+    with suppress(Exception), _path(key).open("rb") as file:
+        checksum, content = file.read(8), file.read()
+        if checksum == xxh3_64(content, LAYOUT).digest():
+            _path(key).touch()
+            cached: Cached = pickle.loads(content)
+            return cached
+    return None
+
+
+def _prune() -> None:
+    """Delete the files that were used longest ago, until the rest fit."""
+    files = [(path.stat(), path) for path in (settings.DATA_DIR / "frames").iterdir()]
+    total = 0
+    for place, (status, path) in enumerate(sorted(files, key=lambda file: -file[0].st_mtime)):
+        total += status.st_size
+        if place and total > DISK_BYTES:
+            path.unlink(missing_ok=True)
+
+
+def _path(key: UUID) -> Path:
+    return Path(settings.DATA_DIR, "frames", key.hex)

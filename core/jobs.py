@@ -1,0 +1,73 @@
+"""What background work is wanted.
+
+Hive's own tables say what remains to be done. Each app registers a source that lists the jobs it wants
+now, and workers keep the engine's queues filled from those. So work is queued by the same transaction that
+asks for it, and the engine holds nothing that Hive could not do without.
+
+A job runs at least once, and again for as long as its source lists it. Its writes must be idempotent.
+"""
+
+import logging
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from django.db import InterfaceError, OperationalError
+
+from core.errors import Refusal
+
+logger = logging.getLogger(__name__)
+
+# Set when this worker has been asked to stop. Jobs look at it between steps.
+stopping = threading.Event()
+
+
+class Queue(StrEnum):
+    """Each worker runs one job from each queue at a time, so an import does not hold up scoring."""
+
+    BATCHES = "batches"
+    IMPORTS = "imports"
+
+
+class Interrupted(Exception):
+    """A job gives up for now, because its worker is stopping or its subject is gone."""
+
+
+@dataclass(frozen=True)
+class JobType:
+    name: str
+    wanted: Callable[[], Iterable[int]]  # The ids of the rows that need this job now.
+    work: Callable[[int], None]
+    fail: Callable[[int, str], None] | None = None  # Tells the user, and makes the job no longer wanted.
+    queue: Queue = Queue.BATCHES
+
+
+JOB_TYPES: dict[str, JobType] = {}
+
+
+def register(job_type: JobType) -> None:
+    JOB_TYPES[job_type.name] = job_type
+
+
+def wanted_jobs() -> Iterator[tuple[JobType, int]]:
+    for job_type in JOB_TYPES.values():
+        for subject in job_type.wanted():
+            yield job_type, subject
+
+
+def perform(job_type: JobType, subject: int) -> None:
+    try:
+        job_type.work(subject)
+    except Interrupted:
+        pass
+    except (OperationalError, InterfaceError):
+        raise  # The database is away or full. The job stays wanted, and is tried again.
+    except Exception as error:
+        if job_type.fail is None:
+            raise
+        if isinstance(error, Refusal):
+            job_type.fail(subject, str(error))
+        else:
+            logger.exception("Job %s %s failed", job_type.name, subject)
+            job_type.fail(subject, f"Hive hit an unexpected {type(error).__name__}. Its log has the details.")

@@ -1,0 +1,84 @@
+"""Deleting from bulk tables in short transactions.
+
+A bulk table is keyed by (owner, number) and has no foreign key constraint. Deleting an owner is instant, and
+leaves a `Purge` in the same transaction. Owners' ids are never reused, so nothing can see the leftovers.
+"""
+
+import time
+from contextlib import suppress
+
+from django.apps import apps
+from django.db import IntegrityError, OperationalError, connection, transaction
+from django.db.models import Model
+
+from core.jobs import JobType, register, stopping
+from core.models import Purge
+
+SLICE_SECONDS = 1.0
+PAGES_FREED_PER_STEP = 2000
+DELETE_ATTEMPTS = 10
+
+
+def schedule_purge(model: type[Model], owner_field: str, owner_id: int, numbers: range) -> None:
+    """The range's step is the number of rows to delete in one transaction."""
+    if numbers:
+        Purge.objects.create(
+            model=model._meta.label,
+            owner_field=owner_field,
+            owner_id=owner_id,
+            start=numbers.start,
+            stop=numbers.stop,
+            step=numbers.step,
+        )
+
+
+def delete_beside_jobs(instance: Model) -> None:
+    """On PostgreSQL a job may add a row that depends on this one while Django collects them. Then start again."""
+    row = type(instance)._default_manager.filter(pk=instance.pk)
+    for _ in range(DELETE_ATTEMPTS - 1):
+        with suppress(IntegrityError, OperationalError), transaction.atomic():
+            row.delete()
+            return
+    row.delete()
+
+
+def purge_all() -> None:
+    """For a command that cannot count on a worker."""
+    while purge_id := Purge.objects.values_list("id", flat=True).first():
+        _delete_step(purge_id)
+
+
+def _purge(purge_id: int) -> None:
+    deadline = time.monotonic() + SLICE_SECONDS
+    while _delete_step(purge_id) and time.monotonic() < deadline and not stopping.is_set():
+        time.sleep(0.01)  # SQLite's lock is not fair: without a pause, no other writer gets a turn.
+
+
+@transaction.atomic
+def _delete_step(purge_id: int) -> bool:
+    """Whether any rows remain."""
+    purge = Purge.objects.select_for_update().filter(id=purge_id).first()
+    if purge is None:
+        return False
+    until = min(purge.start + purge.step, purge.stop)
+    rows = apps.get_model(purge.model)._default_manager.filter(**{purge.owner_field: purge.owner_id})
+    rows.filter(number__gte=purge.start, number__lt=until).delete()
+    _return_space()
+    if until == purge.stop:
+        purge.delete()
+        return False
+    purge.start = until
+    purge.save(update_fields=["start"])
+    return True
+
+
+def _return_space() -> None:
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            (free,) = cursor.execute("PRAGMA freelist_count").fetchone()
+            # Python's driver steps this statement once, and each step returns one page to the disk.
+            for _ in range(min(free, PAGES_FREED_PER_STEP)):
+                cursor.execute("PRAGMA incremental_vacuum(1)")
+
+
+register(JobType("purge", wanted=lambda: Purge.objects.order_by("id").values_list("id", flat=True)[:1], work=_purge))

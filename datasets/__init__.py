@@ -1,0 +1,1 @@
+"""Reading files, mapping their columns, and storing and exploring the rows."""

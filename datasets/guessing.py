@@ -1,0 +1,52 @@
+"""A first guess at each column's role, from its name and the look of its first cells."""
+
+from collections.abc import Mapping
+
+from datasets import vocabulary as known
+from datasets.columns import ColumnRole, Path
+from datasets.value_types import looks_like_scores
+from datasets.vocabulary import words
+
+
+def guess_roles(samples: Mapping[Path, list[str]]) -> dict[Path, ColumnRole]:
+    roles = {path: _guess(path, texts) for path, texts in samples.items()}
+
+    def having(role: ColumnRole) -> list[Path]:
+        return [path for path in roles if roles[path] is role]
+
+    for path in sorted(having(ColumnRole.ID), key=lambda path: len(words(".".join(path))))[1:]:
+        roles[path] = ColumnRole.METADATA
+    # Beside "prediction" or "model_answer", a bare "answer" is the right one. Beside "answer_v2" it is not.
+    outputs = {path: words(".".join(path)) for path in having(ColumnRole.OUTPUT)}
+    bare = [path for path, name in outputs.items() if name in (["answer"], ["solution"], ["summary"])]
+    if len(bare) == 1 and not having(ColumnRole.GROUND_TRUTH):
+        others = [name for path, name in outputs.items() if path != bare[0]]
+        if others and all(name[0] != outputs[bare[0]][0] for name in others):
+            roles[bare[0]] = ColumnRole.GROUND_TRUTH
+    if not having(ColumnRole.INPUT):
+        for path in having(ColumnRole.METADATA):
+            if words(path[-1]) in (["text"], ["source"], ["user"]) and any(" " in text for text in samples[path]):
+                roles[path] = ColumnRole.INPUT
+    return roles
+
+
+def _guess(path: Path, texts: list[str]) -> ColumnRole:
+    name, last = set(words(".".join(path))), words(path[-1])
+    filled = [text for text in texts if text.strip()]
+    if name & known.ID and name <= known.ID | known.ID_OWNERS:
+        return ColumnRole.ID if filled and len(set(filled)) > len(filled) * 0.9 else ColumnRole.METADATA
+    if name & known.ABOUT and not name & {"score", "rating"}:
+        return ColumnRole.METADATA
+    if name & known.RIGHT and known.OUTPUT.intersection(last[-1:]):
+        return ColumnRole.GROUND_TRUTH
+    if (name & known.SCORE or any(word.endswith("ness") for word in name)) and looks_like_scores(filled):
+        return ColumnRole.SCORE
+    if name & known.GROUND_TRUTH and not name & {"predicted", "prediction", "pred"}:
+        return ColumnRole.GROUND_TRUTH
+    if last == ["model"] or last == ["role"]:
+        return ColumnRole.METADATA
+    if known.INPUT.intersection(words(path[0])[-1:]):
+        return ColumnRole.INPUT
+    if name & known.OUTPUT:
+        return ColumnRole.OUTPUT
+    return ColumnRole.INPUT if name & known.INPUT else ColumnRole.METADATA

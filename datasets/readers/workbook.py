@@ -1,0 +1,94 @@
+"""Excel and OpenDocument workbooks."""
+
+import zipfile
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date, datetime, time
+from typing import Any
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from core.errors import Refusal
+from core.text import choices_hint, listed, quoted
+from datasets.columns import Record
+from datasets.readers.base import LARGEST_WORKBOOK, BadFile, Reader, ReadOptions, Source
+from datasets.readers.table import Row, find_header, sample_of, table_records
+
+
+class WorkbookReader(Reader):
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        super().__init__(source, options)
+        self.rows_read = 0
+        try:
+            self.sheet = self._choose_sheet(self._open())
+        except PasswordError as error:
+            raise BadFile(f"{source.name} is protected by a password. Save a copy without one.") from error
+        except (CalamineError, zipfile.BadZipFile) as error:
+            raise BadFile(f"{source.name} is not a workbook that can be opened. It may be cut short.") from error
+        sample = sample_of(self._rows())
+        if not sample:
+            refusal = Refusal if options.sheet else BadFile
+            raise refusal(f"{source.name} has nothing on its sheet {quoted(self.sheet.name)}.")
+        self.options = replace(options, sheet=self.sheet.name, header_row=options.header_row or find_header(sample))
+
+    def records(self) -> Iterator[Record]:
+        others = [name for name in self.sheets if name != self.sheet.name]
+        self.notes = [f"Read the sheet {quoted(self.sheet.name)}, and not {listed(others)}."] if others else []
+        return table_records(self.source.name, "row", self._rows(), self.options.header_row or 1, self.notes)
+
+    def bytes_read(self) -> int:
+        return self.source.size * self.rows_read // (self.sheet.total_height + 1)
+
+    def _open(self) -> CalamineWorkbook:
+        file = self.source.file
+        if zipfile.is_zipfile(file):
+            with zipfile.ZipFile(file) as archive:
+                if sum(member.file_size for member in archive.infolist()) > LARGEST_WORKBOOK:
+                    raise BadFile(
+                        f"{self.source.name} unpacks to more than the limit of {LARGEST_WORKBOOK >> 30} GB. "
+                        "Save it as CSV."
+                    )
+        file.seek(0)
+        return CalamineWorkbook.from_filelike(file)
+
+    def _choose_sheet(self, workbook: CalamineWorkbook) -> CalamineSheet:
+        """The one asked for, or else the largest: notes and summaries often come before the data."""
+        worksheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        self.sheets = [sheet.name for sheet in worksheets]
+        if wanted := self.options.sheet:
+            names = [name for name in self.sheets if name.casefold() == wanted.casefold()]
+            if not names:
+                raise Refusal(f"{self.source.name} has no sheet {quoted(wanted)}. {choices_hint(wanted, self.sheets)}")
+        else:
+            names = [sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]
+            if not names:
+                raise BadFile(f"{self.source.name} has no sheet of cells.")
+        return max(map(workbook.get_sheet_by_name, names), key=lambda sheet: sheet.height * sheet.width)
+
+    def _rows(self) -> Iterator[Row]:
+        if self.sheet.height:
+            rows: Iterator[Any] = self.sheet.iter_rows(preserve_errors=True)
+            for number, cells in enumerate(rows, 1):
+                self.rows_read = number
+                yield number, [cell if type(cell) is str else _shown(cell) for cell in cells]
+
+
+def _shown(cell: Any) -> str:
+    """A cell as Excel's General format shows it, with dates in ISO form."""
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() and abs(cell) < 2**53 else f"{cell:.15g}"
+    if isinstance(cell, datetime):
+        return cell.date().isoformat() if cell.time() == time() else cell.isoformat(" ")
+    if isinstance(cell, date | time):
+        return cell.isoformat()
+    return cell.value if isinstance(cell, CellError) else str(cell)

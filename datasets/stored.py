@@ -1,0 +1,37 @@
+"""Reading a version's datapoints back in bulk."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from core.bulk import select_tuples
+from datasets.columns import Record
+from datasets.models import Datapoint, DatasetVersion
+from datasets.readers.base import BATCH_BYTES, BATCH_ROWS
+
+_decode = msgspec.json.Decoder(Record).decode
+JSON_FIELDS = ("inputs", "outputs", "ground_truth", "metadata")
+
+
+def rows_per_read(version: DatasetVersion) -> int:
+    return max(1, min(BATCH_ROWS, BATCH_BYTES * version.rows // max(version.size, 1)))
+
+
+def read_fields(version: DatasetVersion, start: int, stop: int, fields: tuple[str, ...]) -> list[list[Any]]:
+    """A list for each field, over the version's datapoints numbered `start` to `stop`."""
+    rows = select_tuples(version.datapoints(start, stop).order_by("number"), fields)
+    return [
+        [_decode(row[place]) for row in rows] if name in JSON_FIELDS else [row[place] for row in rows]
+        for place, name in enumerate(fields)
+    ]
+
+
+def row_numbers(version: DatasetVersion) -> NDArray[np.int64]:
+    """The numbers of its datapoints, in order, without reading them."""
+    numbers = np.arange(version.start, version.stop)
+    if len(numbers) == version.rows:
+        return numbers
+    retired = Datapoint.objects.filter(dataset_id=version.dataset_id, retired_in__gt=0, retired_in__lte=version.number)
+    return np.setdiff1d(numbers, list(retired.values_list("number", flat=True)), assume_unique=True)

@@ -1,0 +1,110 @@
+"""Files kept in the database in chunks, from the first byte received until they are imported."""
+
+import io
+from pathlib import PureWindowsPath
+from typing import Any
+
+import msgspec
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.dispatch import Signal
+from django.utils import timezone
+
+from core.errors import Refusal
+from core.purging import schedule_purge
+from core.text import clean_name, storable
+from datasets.columns import Column
+from datasets.models import Upload, UploadChunk
+from datasets.readers import check_size, open_reader
+from datasets.readers.base import Reader, ReadOptions, Source
+from projects.models import Project
+
+CHUNK_BYTES = 4 * 2**20
+
+# Sent with `upload` and `version`, inside the transaction that publishes the version.
+upload_imported = Signal()
+
+
+def begin_upload(project: Project, file_name: str, size: int, *, synthetic: bool = False) -> Upload:
+    file_name = storable(PureWindowsPath(file_name).name)[-255:] or "upload"
+    check_size(file_name, size)
+    return project.uploads.create(file_name=file_name, size=size, synthetic=synthetic)
+
+
+@transaction.atomic
+def add_chunk(upload: Upload, number: int, content: bytes) -> None:
+    """Chunks come in order. Sending one again changes nothing."""
+    offset = number * CHUNK_BYTES
+    if not content or len(content) != min(CHUNK_BYTES, upload.size - offset):
+        raise Refusal(f"{upload.file_name} changed while it was being sent. Choose it again.")
+    mine = Upload.objects.filter(id=upload.id, state=Upload.State.DRAFT)
+    if mine.filter(received=offset).update(received=F("received") + len(content), changed_at=timezone.now()):
+        UploadChunk.objects.create(upload=upload, number=number, content=content)
+    elif not mine.filter(received__gt=offset).exists():
+        raise Refusal(f"A part of {upload.file_name} was lost on the way. Choose it again.")
+
+
+def upload_reader(upload: Upload, options: ReadOptions) -> Reader:
+    if upload.received < upload.size:
+        raise Refusal(f"Only a part of {upload.file_name} arrived. Choose it again.")
+    file = io.BufferedReader(_ChunkFile(upload), 2**20)
+    return open_reader(Source(upload.file_name, file, upload.size), options)
+
+
+def queue_import(
+    upload: Upload, options: ReadOptions, mapping: list[Column], dataset_name: str, follow_up: dict[str, Any]
+) -> None:
+    """A second press of the button finds it queued already, and changes nothing."""
+    Upload.objects.filter(id=upload.id, state__in=[Upload.State.DRAFT, Upload.State.FAILED]).update(
+        state=Upload.State.QUEUED,
+        options=msgspec.to_builtins(options),
+        mapping=msgspec.to_builtins(mapping),
+        dataset_name=dataset_name and clean_name(dataset_name),
+        follow_up=follow_up,
+        bytes_read=0,
+        error="",
+        changed_at=timezone.now(),
+    )
+
+
+def unfinished_uploads(project: Project) -> QuerySet[Upload]:
+    """Those that someone who left the page would want to get back to."""
+    return project.uploads.filter(state__in=[Upload.State.QUEUED, Upload.State.FAILED]).order_by("id")
+
+
+def drop_content(upload: Upload) -> None:
+    schedule_purge(UploadChunk, "upload_id", upload.id, range(0, -(-upload.size // CHUNK_BYTES), 4))
+    Upload.objects.filter(id=upload.id).update(received=0)
+
+
+class _ChunkFile(io.RawIOBase):
+    def __init__(self, upload: Upload) -> None:
+        self.upload, self.position = upload, 0
+        self.number, self.content = -1, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self.position, io.SEEK_END: self.upload.size}
+        if origins[whence] + offset < 0:
+            raise OSError("Cannot seek before the start of the file.")
+        self.position = origins[whence] + offset
+        return self.position
+
+    def readinto(self, buffer: Any) -> int:
+        if self.position >= self.upload.size:
+            return 0
+        number, offset = divmod(self.position, CHUNK_BYTES)
+        if number != self.number:
+            chunk = UploadChunk.objects.filter(upload=self.upload, number=number).first()
+            if chunk is None:
+                raise Refusal(f"The upload of {self.upload.file_name} was cancelled.")
+            self.number, self.content = number, memoryview(chunk.content)
+        part = self.content[offset : offset + len(buffer)]
+        buffer[: len(part)] = part
+        self.position += len(part)
+        return len(part)

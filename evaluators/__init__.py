@@ -1,0 +1,1 @@
+"""Which evaluators there are, and whether one suits a dataset."""

@@ -1,0 +1,114 @@
+"""A run's frame: a value and a status for each metric, by datapoint number, kept current by deltas."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from analysis.status import Status
+from core.bulk import select_tuples
+from core.frame_cache import Cached, cached_frame
+from datasets.stored import row_numbers
+from experiments.models import Metric, Run, Score
+from hive_sdk.outcomes import Kind
+
+ROWS_PER_READ = 100_000
+
+Stretch = tuple[int, int]
+
+
+def value_key(metric: Metric) -> str:
+    return f"score:{metric.id}"
+
+
+def status_key(metric: Metric) -> str:
+    return f"status:{metric.id}"
+
+
+def run_frame(run: Run) -> pd.DataFrame:
+    """As of `run.revision` or later. A value is missing unless its status is SCORED."""
+    return cached_frame(run.uid, run.revision, lambda older: _updated(run, older), settled=not run.is_active)
+
+
+def metric_columns(frame: pd.DataFrame, metric: Metric) -> tuple[pd.Series[Any], pd.Series[Any]]:
+    """Its values and statuses. A metric newer than the frame has not scored a row yet."""
+    if value_key(metric) in frame:
+        return frame[value_key(metric)], frame[status_key(metric)]
+    return pd.Series(np.nan, frame.index), pd.Series(np.int8(Status.PENDING), frame.index)
+
+
+def _updated(run: Run, older: Cached | None) -> pd.DataFrame:
+    frame = older.frame.copy(deep=False) if older else pd.DataFrame(index=row_numbers(run.version))
+    changed: dict[int, list[Stretch]] = defaultdict(list)
+    since = run.changes.filter(revision__gt=older.revision if older else 0, revision__lte=run.revision)
+    for scorer_id, start, stop in since.values_list("scorer_id", "start", "stop"):
+        changed[scorer_id].append((start, stop))
+    metrics: dict[int, list[Metric]] = defaultdict(list)
+    for metric in Metric.objects.filter(scorer__in=changed):
+        metrics[metric.scorer_id].append(metric)
+    for scorer_id, its_metrics in metrics.items():
+        _refresh(frame, its_metrics, _merged(changed[scorer_id]))
+    return frame
+
+
+def _merged(stretches: Iterable[Stretch]) -> list[Stretch]:
+    """The same numbers in stretches that neither overlap nor exceed one read."""
+    joined: list[Stretch] = []
+    for start, stop in sorted(stretches):
+        if joined and start <= joined[-1][1]:
+            start, earlier_stop = joined.pop()
+            stop = max(stop, earlier_stop)
+        joined.append((start, stop))
+    return [(at, min(at + ROWS_PER_READ, stop)) for start, stop in joined for at in range(start, stop, ROWS_PER_READ)]
+
+
+def _refresh(frame: pd.DataFrame, metrics: list[Metric], stretches: list[Stretch]) -> None:
+    """Read one scorer's scores again. Columns are replaced, never written to: readers share the old ones."""
+    numbers = frame.index.to_numpy()
+    columns = [metric_columns(frame, metric) for metric in metrics]
+    values = [
+        old.to_numpy(object if metric.kind == Kind.LABEL else np.float64, copy=True)
+        for metric, (old, _) in zip(metrics, columns, strict=True)
+    ]
+    statuses = np.array([old.to_numpy() for _, old in columns])
+    for start, stop in stretches:
+        part = slice(*np.searchsorted(numbers, (start, stop)))
+        offsets, failed = numbers[part] - start, np.zeros(stop - start, bool)
+        for place, metric in enumerate(metrics):
+            new_values, new_statuses = _read(metric, start, stop, failed)
+            values[place][part], statuses[place, part] = new_values[offsets], new_statuses[offsets]
+        some = statuses[:, part]
+        lacking = (some == int(Status.PENDING)) & (some != int(Status.PENDING)).any(axis=0)
+        statuses[:, part] = np.where(lacking, np.where(failed[offsets], Status.ERROR, Status.SKIPPED), some)
+    for place, metric in enumerate(metrics):
+        frame[value_key(metric)] = pd.Categorical(values[place]) if metric.kind == Kind.LABEL else values[place]
+        frame[status_key(metric)] = statuses[place]
+
+
+def _read(metric: Metric, start: int, stop: int, failed: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[np.int8]]:
+    """One value and status for each number of a stretch. Marks in `failed` where a whole call failed."""
+    scores, size = Score.objects.filter(metric=metric, number__gte=start, number__lt=stop), stop - start
+    statuses = np.zeros(size, np.int8)
+    unscored = select_tuples(scores.exclude(status=Status.SCORED), ("number", "status", "whole_call"))
+    for_each = np.array(unscored, [("number", np.int64), ("status", np.int8), ("whole_call", bool)])
+    np.maximum.at(statuses, for_each["number"] - start, for_each["status"])  # An error outweighs a skip.
+    failed[for_each["number"][for_each["whole_call"]] - start] = True
+
+    is_label = metric.kind == Kind.LABEL
+    scored = select_tuples(scores.filter(status=Status.SCORED), ("number", "text" if is_label else "value"))
+    found = np.array(scored, [("number", np.int64), ("value", object if is_label else np.float64)])
+    offsets = found["number"] - start
+    statuses[offsets] = Status.SCORED
+    # Several trials or raters of one datapoint count as one row: their mean, or their commonest label.
+    if is_label:
+        labels = np.full(size, np.nan, object)
+        commonest = pd.DataFrame(found).value_counts(sort=False).sort_index().sort_values(kind="stable").index
+        labels[commonest.get_level_values("number").to_numpy() - start] = commonest.get_level_values("value")
+        return labels, statuses
+    with np.errstate(invalid="ignore"):
+        return np.bincount(offsets, found["value"], size) / np.bincount(offsets, minlength=size), statuses

@@ -1,0 +1,127 @@
+import sys
+import time
+from argparse import ArgumentParser
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from django.db.models import QuerySet
+
+from core.errors import Refusal
+from core.pool import StandbyWorkers
+from core.text import choices_hint, clean_name, quoted, storable
+from datasets.actions import current_version, visible_datasets
+from datasets.columns import ColumnRole, names_with_role, same_name
+from datasets.commands import FileCommand
+from datasets.models import DatasetVersion
+from evaluators.catalog import Choice, parse_choice
+from experiments.actions import cancel_run, check_plan, start_runs
+from experiments.api import RunSerializer
+from experiments.metrics import with_metrics
+from experiments.models import Run
+from experiments.terminal import report_text
+from projects.actions import find_project
+
+POLL_SECONDS = 0.05
+NOT_COMPLETED = 1
+
+
+class Command(FileCommand):
+    help = "Score a file or a stored dataset, and print the figures."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("source", metavar="SOURCE", help="a file, or a stored dataset's name")
+        parser.add_argument(
+            "-e",
+            "--evaluator",
+            action="append",
+            default=[],
+            help="a built-in's key, with :COLUMN after it to pick the text to compare with; may repeat",
+        )
+        parser.add_argument("--name", default="", help="the run's name")
+        parser.add_argument("--no-wait", action="store_true", help="leave the scoring to a server's workers")
+        super().add_arguments(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        choices = list(map(parse_choice, options["evaluator"]))
+        options["name"] = options["name"] and clean_name(options["name"])
+        with StandbyWorkers() as standby:
+            ensure_workers = (lambda size: None) if options["no_wait"] else standby.ensure
+            path = Path(options["source"])
+            is_file = path.exists() and not path.is_dir()
+            runs = (
+                self._from_file(path, choices, options, ensure_workers)
+                if is_file
+                else self._from_stored(choices, options)
+            )
+            if not options["no_wait"]:
+                self._wait(runs, lambda: ensure_workers(runs[0].version.size))
+            reports = [RunSerializer(run).data for run in with_metrics(_again(runs))]
+            if len(reports) < len(runs):
+                raise Refusal("The run was deleted before it finished.")
+            if options["json"]:
+                self.print_json(reports if len(reports) > 1 else reports[0])
+            else:
+                self.stdout.write("\n\n".join(map(report_text, reports)))
+        if any(report["status"] in Run.RESUMABLE for report in reports):
+            sys.exit(NOT_COMPLETED)
+
+    def _from_file(
+        self,
+        path: Path,
+        choices: list[Choice],
+        options: dict[str, Any],
+        ensure_workers: Callable[[int], None],
+    ) -> list[Run]:
+        with self.read_file(path, options) as (reader, mapping, notes):
+            check_plan(mapping, choices)
+            ensure_workers(reader.source.size)  # They start up while the file is read.
+            with (
+                self.project_to_write(options["project"]) as project,
+                self.imported(project, reader, mapping, None, notes) as version,
+            ):
+                return start_runs(version, choices, options["name"])
+
+    def _from_stored(self, choices: list[Choice], options: dict[str, Any]) -> list[Run]:
+        version, outputs = _stored_version(options["project"], options["source"]), []
+        for typed, role in self.typed_roles(options):
+            names = names_with_role(version.columns, role)
+            if not (name := same_name(typed, names)):
+                raise Refusal(
+                    f"The stored dataset {quoted(options['source'])} has no {role.label.lower()} column "
+                    f"{quoted(typed)}. {choices_hint(typed, names)} To change roles, import its file again."
+                )
+            if role is ColumnRole.OUTPUT and name not in outputs:
+                outputs.append(name)
+        for note in version.notes:
+            self.say(note)
+        return start_runs(version, choices, options["name"], outputs)
+
+    def _wait(self, runs: list[Run], ensure_workers: Callable[[], None]) -> None:
+        try:
+            with self.progress_bar("Scoring", sum(run.total for run in runs), " rows") as bar:
+                while any(run.is_active for run in runs):
+                    ensure_workers()  # Also if the server that was doing the work stops.
+                    time.sleep(POLL_SECONDS)
+                    runs = list(_again(runs))
+                    bar.update(sum(run.done for run in runs) - bar.n)
+        except KeyboardInterrupt:
+            for run in runs:
+                cancel_run(run)
+            self.say("The scores so far are kept, and the run can be resumed on its page.")
+            raise
+
+
+def _again(runs: list[Run]) -> QuerySet[Run]:
+    return Run.objects.filter(id__in=[run.id for run in runs]).order_by("id")
+
+
+def _stored_version(project_name: str, source: str) -> DatasetVersion:
+    project = find_project(project_name)
+    datasets = {str(dataset.name): dataset for dataset in visible_datasets(project)} if project else {}
+    if dataset := datasets.get(storable(source)):
+        return current_version(dataset)
+    # An address may hold a password, which has no place in a log.
+    shown = source.partition("://")[0] + "://…" if "://" in source else source
+    hint = f" {choices_hint(shown, datasets)}" if datasets else ""
+    raise Refusal(f"There is no file or stored dataset named “{storable(shown)}”.{hint}")

@@ -1,0 +1,70 @@
+"""A run's metrics as users see them: named, in order and summarized."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Prefetch, QuerySet, prefetch_related_objects
+
+from analysis.summary import Summary, summarize
+from experiments.frames import metric_columns, run_frame
+from experiments.models import Metric, Run, Scorer
+from hive_sdk.outcomes import OWN, Kind, metric_names
+
+
+@dataclass(frozen=True)
+class NamedMetric:
+    name: str
+    metric: Metric
+
+    @property
+    def kind(self) -> Kind | None:
+        return Kind(self.metric.kind) if self.metric.kind else None
+
+
+def _in_order() -> tuple[Any, ...]:
+    return Prefetch("scorers", Scorer.objects.order_by("id")), Prefetch(
+        "scorers__metrics", Metric.objects.order_by("id")
+    )
+
+
+def with_metrics(runs: QuerySet[Run]) -> QuerySet[Run]:
+    return runs.select_related("project", "version__dataset").prefetch_related(*_in_order())
+
+
+def named_metrics(run: Run) -> list[NamedMetric]:
+    prefetch_related_objects([run], *_in_order())
+    scorers = run.scorers.all()
+    evaluator_names = {scorer.name for scorer in scorers if scorer.source != Scorer.Source.COLUMN}
+    shown = []
+    for scorer in scorers:
+        clashes = scorer.source == Scorer.Source.COLUMN and scorer.name in evaluator_names
+        metrics = scorer.metrics.all()
+        shown += [
+            (f"{scorer.name} (existing)" if clashes else scorer.name, metric)
+            for metric in metrics
+            # An evaluator that returns only other keys uses its own metric just to record failed calls.
+            if metric.key != OWN or metric.kind or len(metrics) == 1
+        ]
+    names = metric_names((name, metric.key) for name, metric in shown)
+    return [NamedMetric(name, metric) for name, (_, metric) in zip(names, shown, strict=True)]
+
+
+def summaries(run: Run) -> list[tuple[NamedMetric, Summary]]:
+    """Every page, command and reply takes its figures from here. A list of runs needs no frames."""
+    metrics = named_metrics(run)
+    kept = [(named, named.metric.summary) for named in metrics if named.metric.summary]
+    if run.summarized_revision == run.revision and len(kept) == len(metrics):
+        return kept
+    frame = run_frame(run)
+    found = [(named, summarize(*metric_columns(frame, named.metric), named.kind)) for named in metrics]
+    if not run.is_active:
+        _keep(run, found)
+    return found
+
+
+@transaction.atomic
+def _keep(run: Run, found: list[tuple[NamedMetric, Summary]]) -> None:
+    if Run.objects.filter(id=run.id, revision=run.revision).update(summarized_revision=run.revision):
+        for named, summary in found:
+            Metric.objects.filter(id=named.metric.id).update(summary=summary)

@@ -1,0 +1,216 @@
+import uuid
+
+import django.db.models.deletion
+from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.db.migrations.state import StateApps
+
+import core.fields
+
+
+def cluster_scores(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor) -> None:
+    """On SQLite, keep scores in their primary key's tree alone, which halves their size and writing time."""
+    if schema_editor.connection.vendor == "sqlite":
+        with schema_editor.connection.cursor() as cursor:
+            (creation,) = cursor.execute("SELECT sql FROM sqlite_master WHERE name = 'experiments_score'").fetchone()
+        schema_editor.execute("DROP TABLE experiments_score")
+        schema_editor.execute(f"{creation} WITHOUT ROWID")
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("datasets", "0001_initial"),
+        ("projects", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Metric",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
+                ),
+                ("key", models.TextField()),
+                ("kind", models.CharField(default="", max_length=10)),
+                ("summary", core.fields.JSONTextField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Run",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
+                ),
+                ("uid", models.UUIDField(default=uuid.uuid4)),
+                ("name", models.CharField(max_length=200)),
+                ("output", models.TextField(blank=True)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Waiting"),
+                            ("running", "Running"),
+                            ("completed", "Completed"),
+                            ("cancelled", "Cancelled"),
+                            ("failed", "Failed"),
+                        ],
+                        db_index=True,
+                        default="waiting",
+                        max_length=10,
+                    ),
+                ),
+                ("error", models.TextField(default="")),
+                ("done", models.BigIntegerField(default=0)),
+                ("total", models.BigIntegerField(default=0)),
+                ("revision", models.BigIntegerField(default=0)),
+                ("summarized_revision", models.BigIntegerField(default=0)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="runs",
+                        to="projects.project",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="runs",
+                        to="datasets.datasetversion",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Batch",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
+                ),
+                ("scorer_ids", core.fields.JSONTextField()),
+                ("start", models.BigIntegerField()),
+                ("stop", models.BigIntegerField()),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="batches",
+                        to="experiments.run",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Score",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "metric",
+                        "number",
+                        "trial",
+                        "rater",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("number", models.BigIntegerField()),
+                ("trial", models.IntegerField(db_default=0)),
+                ("rater", models.BigIntegerField(db_default=0)),
+                ("status", models.SmallIntegerField(db_default=1)),
+                ("whole_call", models.BooleanField(db_default=False)),
+                ("value", models.FloatField(null=True)),
+                ("text", models.TextField(null=True)),
+                ("explanation", models.TextField(null=True)),
+                (
+                    "metric",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="experiments.metric",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Scorer",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
+                ),
+                (
+                    "source",
+                    models.CharField(choices=[("built_in", "Built In"), ("column", "Column")], max_length=10),
+                ),
+                ("name", models.TextField()),
+                ("version", models.CharField(default="", max_length=40)),
+                ("settings", core.fields.JSONTextField(default=dict)),
+                ("direction", models.CharField(default="", max_length=10)),
+                ("passing", core.fields.JSONTextField(null=True)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="scorers",
+                        to="experiments.run",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="metric",
+            name="scorer",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="metrics", to="experiments.scorer"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Change",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
+                ),
+                ("revision", models.BigIntegerField()),
+                ("start", models.BigIntegerField()),
+                ("stop", models.BigIntegerField()),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="changes",
+                        to="experiments.run",
+                    ),
+                ),
+                (
+                    "scorer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="experiments.scorer"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddConstraint(
+            model_name="metric",
+            constraint=models.UniqueConstraint(fields=("scorer", "key"), name="one_metric_per_key"),
+        ),
+        migrations.AddIndex(
+            model_name="change",
+            index=models.Index(fields=["run", "revision"], name="changes_since"),
+        ),
+        migrations.RunPython(cluster_scores, migrations.RunPython.noop),
+    ]

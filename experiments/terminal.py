@@ -1,0 +1,43 @@
+"""A run's figures as a table of plain text."""
+
+from typing import Any
+
+from analysis import wording
+from core.commands import printable
+from core.text import counted, shorten
+
+_HEADINGS = ("metric", "mean", "95% interval", "scored", "skipped", "errors")
+_LEFT_ALIGNED = 3
+
+
+def report_text(report: dict[str, Any]) -> str:
+    """`report` is a serialized run."""
+    source = f"{report['dataset']}, version {report['version']}" + (
+        f", column {report['output']}" if report["output"] else ""
+    )
+    lines = [
+        f"Run {report['run']}: {report['name']}",
+        f"{report['status'].capitalize()}. {counted(report['rows'], 'row')} of {source}.",
+    ]
+    lines += filter(None, (report["waiting_for"], report["error"]))
+    table = [_HEADINGS] + [
+        (
+            shorten(name),
+            *(shorten(text) for text in wording.estimate(metric, metric["kind"])),
+            *(f"{metric[count]:,}" for count in ("scored", "skipped", "errors")),
+        )
+        for name, metric in report["metrics"].items()
+    ]
+    if report["metrics"]:
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        sides = ["<" if place < _LEFT_ALIGNED else ">" for place in range(len(widths))]
+        lines += [
+            "",
+            *(
+                "  ".join(f"{text:{side}{width}}" for text, side, width in zip(row, sides, widths, strict=True))
+                for row in table
+            ),
+        ]
+    else:
+        lines.append("It has no metrics yet. Name evaluators with -e, or add them on the run's page.")
+    return printable("\n".join(lines))

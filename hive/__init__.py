@@ -1,0 +1,1 @@
+"""Settings, root URLs, the ASGI application and the commands that run Hive."""

@@ -1,0 +1,20 @@
+import os
+
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hive.settings")
+pages = get_asgi_application()
+
+# These need the apps that the line above loads.
+from channels.auth import AuthMiddlewareStack  # noqa: E402
+from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
+
+from hive.guards import bounded_bodies, same_origin_only  # noqa: E402
+from hive.urls import socket_patterns  # noqa: E402
+
+application = ProtocolTypeRouter(
+    {
+        "http": bounded_bodies(pages),
+        "websocket": same_origin_only(AuthMiddlewareStack(URLRouter(socket_patterns))),
+    }
+)

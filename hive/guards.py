@@ -1,0 +1,54 @@
+"""Checks that must come before Django sees a connection."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.http.request import split_domain_port, validate_host
+
+Message = dict[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+Application = Callable[..., Awaitable[None]]
+
+
+def same_origin_only(application: Application) -> Application:
+    """For WebSockets. Channels' own check would admit a page from any other port of this host."""
+
+    async def guarded(scope: Message, receive: Receive, send: Send) -> None:
+        headers = dict(scope["headers"])
+        host, origin = (headers.get(name, b"").decode("latin-1").lower() for name in (b"host", b"origin"))
+        if validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS) and urlsplit(origin).netloc == host:
+            await application(scope, receive, send)
+        else:
+            await send({"type": "websocket.close"})
+
+    return guarded
+
+
+def bounded_bodies(application: Application) -> Application:
+    """Django writes a whole body to disk before it asks who sent it, so the limit has to be applied here."""
+
+    async def guarded(scope: Message, receive: Receive, send: Send) -> None:
+        limit, received = settings.DATA_UPLOAD_MAX_MEMORY_SIZE, 0
+
+        async def refuse() -> None:
+            await send({"type": "http.response.start", "status": 413, "headers": [(b"content-type", b"text/plain")]})
+            await send({"type": "http.response.body", "body": b"A request can hold at most %d MB." % (limit >> 20)})
+
+        async def counted() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received <= limit:
+                return message
+            await refuse()
+            return {"type": "http.disconnect"}
+
+        if int(dict(scope["headers"]).get(b"content-length", 0)) > limit:
+            await refuse()
+        else:
+            await application(scope, counted, send)
+
+    return guarded

@@ -1,0 +1,37 @@
+import gc
+import os
+import signal
+import sys
+import threading
+from argparse import SUPPRESS, ArgumentParser
+from typing import Any
+
+from core.commands import HiveCommand
+from core.jobs import stopping
+
+
+class Command(HiveCommand):
+    help = "Start one more worker, on this machine or any that shares the database."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--supervised", action="store_true", help=SUPPRESS)
+
+    def handle(self, *args: Any, supervised: bool, **options: Any) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stopping.set())
+        if supervised:
+            threading.Thread(target=_stop_with_parent, daemon=True).start()
+        else:
+            self.say("Waiting for work. Press Ctrl-C to stop.")
+
+        from core.worker import work_until_stopped
+
+        gc.freeze()
+        work_until_stopped()
+        # A job that outlasted the grace period is safe to cut short, and its thread would hold up the exit.
+        os._exit(0)
+
+
+def _stop_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    stopping.set()

@@ -1,0 +1,96 @@
+"""Calling an evaluator on rows, and what its return values mean."""
+
+import numbers
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import StrEnum
+from math import isfinite
+from typing import Any
+
+from hive_sdk.contract import Datapoint, EvaluatorError
+
+# Metric keys: OWN is the evaluator's own metric, ".x" stands beside it as NAME.x, and "x" stands alone.
+OWN = ""
+
+
+class Kind(StrEnum):
+    BOOLEAN = "boolean"
+    NUMBER = "number"
+    LABEL = "label"
+
+
+KINDS: dict[type, Kind] = {bool: Kind.BOOLEAN, float: Kind.NUMBER, str: Kind.LABEL}
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why a row has no score. `whole` marks a failure of the call itself, which all its metrics share."""
+
+    reason: str
+    whole: bool = False
+
+
+Value = bool | float | str | Failure | None  # None is skipped.
+Outcome = tuple[int, Value, str | None]  # The row's number, its value and an explanation.
+
+
+def score_rows(call: Callable[[Datapoint], Any], rows: Iterable[tuple[int, Datapoint]]) -> dict[str, list[Outcome]]:
+    """Outcomes by metric key. Every row appears under at least one key, and no row stops another."""
+    outcomes: dict[str, list[Outcome]] = defaultdict(list)
+    own = outcomes[OWN]
+    for number, row in rows:
+        try:
+            returned = call(row)
+            if type(returned) is bool or (type(returned) is float and isfinite(returned)):
+                own.append((number, returned, None))
+            else:
+                for key, value, explanation in list(_interpret(returned)):
+                    outcomes[key].append((number, value, explanation))
+        except Exception as error:
+            own.append((number, Failure(_describe(error), whole=True), None))
+    return outcomes
+
+
+def metric_names(metrics: Iterable[tuple[str, str]]) -> list[str]:
+    """A distinct name for each (evaluator name, metric key) of one run."""
+    pairs = list(metrics)
+    wanted = [name + key if key == OWN or key.startswith(".") else key for name, key in pairs]
+    return [
+        f"{name}.{key}" if key == short and wanted.count(short) > 1 else short
+        for (name, key), short in zip(pairs, wanted, strict=True)
+    ]
+
+
+def _interpret(returned: Any) -> Iterator[tuple[str, Value, str | None]]:
+    if not isinstance(returned, Mapping):
+        yield OWN, _value(returned), None
+    elif "score" in returned:
+        explanation = returned.get("explanation")
+        yield OWN, _value(returned["score"]), None if explanation is None else str(explanation)
+        for key, value in returned.items():
+            if key not in ("score", "explanation"):
+                yield f".{key}", _value(value), None
+    elif returned:
+        for key, value in returned.items():
+            yield str(key), _value(value), None
+    else:
+        yield OWN, None, None
+
+
+def _value(returned: Any) -> Value:
+    if getattr(returned, "shape", None) == ():  # A NumPy scalar, told without importing NumPy.
+        returned = returned.item()
+    if returned is None or isinstance(returned, bool):
+        return returned
+    if isinstance(returned, str):
+        return str.__str__(returned)
+    if isinstance(returned, int | float | numbers.Real | Decimal):
+        number = float(returned)
+        return number if isfinite(number) else Failure(f"The score is {number}, not a finite number.")
+    return Failure(f"A score is a bool, a number, a string or None, not {type(returned).__name__}.")
+
+
+def _describe(error: Exception) -> str:
+    return str(error) if isinstance(error, EvaluatorError) else f"{type(error).__name__}: {error}"

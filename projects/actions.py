@@ -1,0 +1,64 @@
+"""Making, finding and changing projects and their keys."""
+
+from itertools import count
+
+from django.db import transaction
+from django.utils.text import slugify
+
+from core.errors import Refusal
+from core.text import choices_hint, clean_name, quoted
+from projects.models import ApiKey, Project
+from projects.tokens import digest, new_token
+
+DEFAULT_PROJECT = "default"
+
+
+@transaction.atomic
+def create_project(name: str) -> Project:
+    name = _free_name(name, None)
+    stem = slugify(name)[:40] or "project"
+    slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    slug = next(slug for slug in slugs if not Project.objects.filter(slug=slug).exists())
+    return Project.objects.get_or_create(name=name, defaults={"slug": slug})[0]
+
+
+@transaction.atomic
+def rename_project(project: Project, name: str) -> Project:
+    project.name = _free_name(name, project.id)
+    project.save(update_fields=["name"])
+    return project
+
+
+def find_project(name: str) -> Project | None:
+    name = clean_name(name)
+    return Project.objects.filter(name__iexact=name).first() or Project.objects.filter(slug=name).first()
+
+
+def existing_project(name: str) -> Project:
+    if project := find_project(name):
+        return project
+    hint = choices_hint(name, Project.objects.values_list("name", flat=True))
+    raise Refusal(f"There is no project named {quoted(name)}. {hint}")
+
+
+@transaction.atomic
+def ensure_project(name: str) -> Project:
+    return find_project(name) or create_project(name)
+
+
+def create_key(project: Project, name: str) -> str:
+    """The key itself, which is not stored."""
+    key = f"hive_{new_token()}"
+    project.keys.create(name=clean_name(name), hint=key[:10], digest=digest(key))
+    return key
+
+
+def find_key(key: str) -> ApiKey | None:
+    return ApiKey.objects.select_related("project").filter(digest=digest(key)).first()
+
+
+def _free_name(name: str, own_id: int | None) -> str:
+    name = clean_name(name)
+    if Project.objects.filter(name__iexact=name).exclude(id=own_id or 0).exists():
+        raise Refusal(f"There is already a project named {quoted(name)}.")
+    return name

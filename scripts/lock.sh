@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# Writes the two lock files from pyproject.toml. Needs uv; arguments go to it, as in: --upgrade
+set -euo pipefail
+cd "$(dirname "$0")/.."
+compile() {
+  uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+    --custom-compile-command scripts/lock.sh "$@"
+}
+compile pyproject.toml --output-file requirements.txt "$@"
+compile --group dev --constraint requirements.txt --output-file requirements-dev.txt "$@"

@@ -1,0 +1,67 @@
+// What every page does: menus, dialogs, rows that are links, and saying when a request has failed.
+
+export const isPlainClick = (event) => !(event.ctrlKey || event.metaKey || event.shiftKey);
+
+const dialog = document.getElementById("dialog");
+const trouble = document.getElementById("trouble");
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (!menu.contains(except)) menu.open = false;
+  }
+}
+
+document.addEventListener("focusin", ({ target }) => closeMenus(target));
+document.addEventListener("keydown", ({ key, target }) => {
+  if (key === "Escape") {
+    target.closest("details.menu[open]")?.querySelector("summary").focus();
+    closeMenus(null);
+  }
+});
+
+// A drag that selects text and ends on the backdrop also counts as a click on the dialog.
+let pressed;
+document.addEventListener("pointerdown", ({ target }) => (pressed = target));
+
+document.addEventListener("click", (event) => {
+  const { target } = event;
+  closeMenus(target);
+  const opener = target.closest("a[data-dialog]");
+  if (opener && isPlainClick(event)) {
+    event.preventDefault();
+    htmx.ajax("GET", opener.href, { target: dialog });
+  } else if (target.closest("dialog [data-close]") || (target.matches("dialog") && pressed === target)) {
+    event.preventDefault();
+    target.closest("dialog").close();
+  } else if (target.matches("[data-copy]")) {
+    const field = document.getElementById(target.dataset.copy);
+    field.select();
+    navigator.clipboard?.writeText(field.value).then(() => (target.textContent = "Copied"));
+  } else if (!target.closest("a, button") && getSelection().isCollapsed) {
+    target.closest("tr[data-href]")?.querySelector(".row-link").click();
+  }
+});
+
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  if (target.matches("dialog") && !target.open) target.showModal();
+});
+
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  if (!trouble || detail.requestConfig.elt.matches("[data-quiet]")) return;
+  const reasons = {
+    403: "You are not allowed to do that.",
+    404: "That is no longer there. Reload the page.",
+  };
+  trouble.hidden = !detail.failed;
+  trouble.textContent = reasons[detail.xhr.status] ?? "Something went wrong in Hive. Its log has the cause.";
+});
+
+document.addEventListener("htmx:sendError", ({ detail }) => {
+  const unreachable = "Hive is not answering";
+  if (detail.elt.matches(".worker-status")) {
+    detail.elt.textContent = unreachable;
+  } else if (trouble && !detail.elt.matches("[data-quiet]")) {
+    trouble.hidden = false;
+    trouble.textContent = `${unreachable}. Check that it is running, then try again.`;
+  }
+});
