@@ -18,6 +18,7 @@ from hive_sdk.outcomes import Kind
 MOST_BINS = 24
 MOST_LABEL_BARS = 7
 LONGEST_TICK = 14
+LARGEST_DRAWN = 1e300  # Beyond this, a bar's far edge would overflow.
 
 Figure = dict[str, Any]
 
@@ -30,7 +31,7 @@ def distribution(values: pd.Series[Any], summary: Summary, kind: Kind, direction
         yes = round((summary["mean"] or 0) * summary["scored"])
         tones = {"higher": ["bad", "good"], "lower": ["good", "bad"], None: ["plain", "plain"]}[direction]
         return _category_bars(["no", "yes"], [summary["scored"] - yes, yes], tones)
-    return _histogram(values.dropna().to_numpy())
+    return _histogram(values.dropna().to_numpy().clip(-LARGEST_DRAWN, LARGEST_DRAWN))
 
 
 def _label_bars(summary: Summary) -> Figure:

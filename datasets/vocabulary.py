@@ -37,8 +37,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[^\W\d_][^\W\dA-Z_]*\d*|\d+")
 
 def words(name: str) -> list[str]:
     """Lower-case and singular: "modelAnswers_v2" gives model, answer, v2."""
-    found = [word.lower() for word in _WORD.findall(name)]
-    found = [re.sub(r"(?<=[a-z]{3})\d+$", "", word) for word in found]
+    found = [word.lower() for word in _WORD.findall(re.sub(r"(?<=[A-Za-z]{3})(?=\d)", " ", name))]
     return [word[:-1] if len(word) > 3 and word.endswith("s") and word[-2] not in "su" else word for word in found]
 
 

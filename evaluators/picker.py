@@ -12,7 +12,9 @@ from hive_sdk.built_in import BUILT_INS, BuiltIn
 
 def described(built_in: BuiltIn) -> dict[str, Any]:
     """For a template, which would call the evaluator itself."""
-    return {name: getattr(built_in, name) for name in ("name", "description", "direction", "against", "needs_ground_truth")}
+    return {
+        name: getattr(built_in, name) for name in ("name", "description", "direction", "against", "needs_ground_truth")
+    }
 
 
 def picker_items(columns: list[Column], posted: QueryDict, already: Collection[str] = ()) -> list[dict[str, Any]]:

@@ -42,5 +42,11 @@ def open_reader(source: Source, options: ReadOptions) -> Reader:
     with decoded(source, encoding) as text:
         head = text.read(4096)
     if ending in (".json", ".jsonl", ".ndjson") or JSON_START.match(head):
-        return JsonReader(source, ReadOptions(encoding=encoding, decimal=options.decimal))
-    return DelimitedReader(source, replace(options, encoding=encoding, sheet=None))
+        reader: Reader = JsonReader(source, ReadOptions(encoding=encoding, decimal=options.decimal))
+    else:
+        reader = DelimitedReader(source, replace(options, encoding=encoding, sheet=None))
+    if not options.encoding and not encoding.startswith("utf"):
+        reader.standing_notes.append(
+            f"The file is not in UTF-8, and was read as {encoding}. If its letters look wrong, choose the encoding."
+        )
+    return reader

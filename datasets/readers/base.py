@@ -47,6 +47,7 @@ class Reader(ABC):
     options: ReadOptions  # With what was detected filled in.
     notes: list[str] = field(default_factory=list)  # What was guessed, skipped or replaced.
     sheets: list[str] = field(default_factory=list)
+    standing_notes: list[str] = field(default_factory=list)  # Those that hold before any row is read.
 
     @abstractmethod
     def records(self) -> Iterator[Record]:

@@ -12,30 +12,28 @@ from core.errors import Refusal
 from core.text import quoted
 from datasets.readers.base import Source
 
-BLOCK = 4096
 SAMPLE = 200_000
 
 
 def detect_encoding(source: Source) -> str | None:
     """None for a binary file."""
-    sample = _sample(source)
-    found = chardet.detect(sample, prefer_superset=not sample.isascii(), compat_names=False, no_match_encoding=None)
-    return found["encoding"]
+    return chardet.detect(_sample(source), prefer_superset=True, compat_names=False, no_match_encoding=None)["encoding"]
 
 
 def _sample(source: Source) -> bytes:
-    """The first block, and the later ones that are not plain ASCII: the one accent may be in the last row."""
+    """The lines that are not plain ASCII, from anywhere in the file.
+
+    The one accent may be in the last row, and ASCII around it only misleads the detector.
+    """
     source.file.seek(0)
-    sample, keep_next = bytearray(), True
-    for stretch in iter(partial(source.file.read, 256 * BLOCK), b""):
-        if keep_next or not stretch.isascii():
-            for start in range(0, len(stretch), BLOCK):
-                block = stretch[start : start + BLOCK]
-                if keep_next or not block.isascii():
-                    sample += block
-                keep_next = not block.isascii()  # A character may run on into the next block.
-        if len(sample) >= SAMPLE:
-            break
+    head = source.file.read(SAMPLE)
+    if head.count(0) > 4 + len(head) // 1000:  # UTF-16 or binary, neither of which has lines of bytes.
+        return head
+    source.file.seek(0)
+    sample = bytearray()
+    while len(sample) < SAMPLE and (stretch := source.file.read(2**20) + source.file.readline(SAMPLE)):
+        if not stretch.isascii():
+            sample += b"".join(line for line in stretch.splitlines(keepends=True) if not line.isascii())
     return bytes(sample)
 
 

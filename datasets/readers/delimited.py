@@ -41,13 +41,15 @@ class DelimitedReader(Reader):
         if not sample:
             raise BadFile(f"{source.name} is empty.")
         header_row = options.header_row or find_header(sample)
-        header = next((cells for number, cells in sample if number >= header_row), [])
         # Only the header can tell a space after each separator from a text that begins with one.
+        with decoded(source, self.encoding) as text:
+            rows = self._rows(text, {**self.dialect, "skipinitialspace": False})
+            header = next((cells for number, cells in rows if number >= header_row and not is_empty(cells)), [])
         self.dialect["skipinitialspace"] = len(header) > 1 and all(cell[:1] == " " for cell in header[1:] if cell)
         self.options = replace(options, separator=self.dialect["delimiter"], header_row=header_row)
 
     def records(self) -> Iterator[Record]:
-        self.notes = []
+        self.notes = [*self.standing_notes]
         with decoded(self.source, self.encoding) as text:
             rows = self._rows(text, self.dialect)
             yield from table_records(self.source.name, "line", rows, self.options.header_row or 1, self.notes)

@@ -11,7 +11,7 @@ from datasets.readers.json_stream import JsonStream, TooLong
 
 class JsonReader(Reader):
     def records(self) -> Iterator[Record]:
-        self.notes = []
+        self.notes = [*self.standing_notes]
         is_wrapper = self._is_wrapper()
         with decoded(self.source, self.options.encoding or "utf-8") as text:
             stream = JsonStream(self.source.name, text)

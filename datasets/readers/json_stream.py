@@ -17,6 +17,7 @@ from datasets.readers.base import DEEPEST_NESTING, LONGEST_VALUE, BadFile
 READ_CHARACTERS = 2**20
 LOOKAHEAD = 64  # So that a number or a word is never judged by its first half.
 _SPACE = re.compile(r"[\s\ufeff]*")
+_LAST_WORD = re.compile(r"[\w\\.+-]*\s*")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -82,7 +83,7 @@ class JsonStream:
         return f"{self.name}, line {line:,}"
 
     def malformed(self, reason: str, position: int) -> BadFile:
-        if self.ended and not self.buffer[position:].strip():
+        if self.ended and _LAST_WORD.fullmatch(self.buffer, position):
             end = len(self.buffer.rstrip())
             return BadFile(f"{self.place(end)}: the JSON ends in the middle of a value. The file may be cut short.")
         found = self.buffer[position : position + 20].splitlines()[:1] or [""]

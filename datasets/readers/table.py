@@ -38,8 +38,8 @@ def find_header(sample: list[Row]) -> int:
         if known >= 2:
             return number
         is_title = filled <= 2 and _extent(cells) < usual
-        better_follows = not known and any(
-            _known_names(later) >= 2 and len(set(later)) >= _extent(later) and filled < _extent(later)
+        better_follows = any(
+            _known_names(later) >= known + 2 and len(set(later)) >= _extent(later) and filled < _extent(later)
             for _, later in candidates[place + 1 :]
         )
         if not is_title and not better_follows:

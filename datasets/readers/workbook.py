@@ -71,7 +71,8 @@ class WorkbookReader(Reader):
             names = [sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]
             if not names:
                 raise BadFile(f"{self.source.name} has no sheet of cells.")
-        return max(map(workbook.get_sheet_by_name, names), key=lambda sheet: sheet.height * sheet.width)
+        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        return max(sheets, key=lambda sheet: sheet.height * sheet.width)
 
     def _rows(self) -> Iterator[Row]:
         if self.sheet.height:

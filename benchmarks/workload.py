@@ -1,0 +1,60 @@
+"""The reference workload: logged summaries of about 1.2 kB a row, and a plain loop that scores them."""
+
+import csv
+import string
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+MAPPING = ("--input", "article", "--expected", "expected", "--output", "output")
+EVALUATORS = ("exact_match", "f1_score", "compression_ratio")
+
+_MODELS = {"tiny": 0.7, "small": 0.5, "medium": 0.4, "large": 0.3}  # The most that each garbles.
+_TOPICS = [f"topic {letter}" for letter in "ABCDEFGHIJKL"]
+_WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
+
+
+def write_csv(path: Path, rows: int, seed: int) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(("article", "expected", "output", "model", "topic", "latency_ms"))
+        writer.writerows(_logs(rows, np.random.default_rng(seed)))
+
+
+def _logs(rows: int, chance: np.random.Generator) -> Iterator[tuple[object, ...]]:
+    letters = list(string.ascii_lowercase)
+    words = ["the", "a", "so,", "stop.", *("".join(chance.choice(letters, chance.integers(2, 9))) for _ in range(5000))]
+    frequency = 1 / np.arange(10, len(words) + 10)
+    prose = [words[place] for place in chance.choice(len(words), 1_000_000, p=frequency / frequency.sum())]
+    models = list(_MODELS)
+    for _ in range(rows):
+        start, model, topic, extra = chance.integers((len(prose) - 200, len(models), len(_TOPICS), 50)).tolist()
+        article = prose[start : start + 140 + extra]
+        expected = article[40 : 54 + extra % 6]
+        garbling = max(0.0, chance.uniform(-0.1, _MODELS[models[model]]))
+        draws = zip(expected, article[100:], chance.random(len(expected)).tolist(), strict=False)
+        output = [other if draw < garbling else word for word, other, draw in draws]
+        texts = map(" ".join, (article, expected, output))
+        yield *texts, models[model], _TOPICS[topic], round(chance.lognormal(6.3, 0.5))
+
+
+def plain_loop(path: Path) -> dict[str, float]:
+    """The three means as anyone would script them, storing nothing and using none of Hive's code."""
+
+    def bag(text: str) -> Counter[str]:
+        words = text.lower().translate(_WITHOUT_PUNCTUATION).split()
+        return Counter([word for word in words if word not in {"a", "an", "the"}])
+
+    rows, matches, f1, ratio = 0, 0, 0.0, 0.0
+    with path.open(newline="", encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            output, expected = row["output"], row["expected"]
+            said, wanted = bag(output), bag(expected)
+            size = said.total() + wanted.total()
+            rows += 1
+            matches += output.strip().lower() == expected.strip().lower()
+            f1 += 2 * (said & wanted).total() / size if size else 1
+            ratio += len(output) / len(row["article"])
+    return {name: total / rows for name, total in zip(EVALUATORS, (matches, f1, ratio), strict=True)}

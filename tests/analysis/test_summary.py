@@ -1,0 +1,83 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from analysis import wording
+from analysis.distributions import distribution
+from analysis.intervals import wilson
+from analysis.ordering import page_positions
+from analysis.status import Status
+from analysis.summary import summarize
+from hive_sdk.outcomes import Kind
+from tests.support import oracle
+
+
+def summary_of(values, kind=Kind.NUMBER):
+    values = pd.Series(values, dtype="category" if kind is Kind.LABEL else float)
+    return values, summarize(values, pd.Series(np.where(values.isna(), Status.SKIPPED, Status.SCORED)), kind)
+
+
+def bars_of(values, kind=Kind.NUMBER):
+    return distribution(*summary_of(values, kind), kind, "higher")["data"][0]
+
+
+@pytest.mark.parametrize(("yes", "of", "ends"), [(17, 20, (0.6396, 0.9476)), (5, 5, (0.5655, 1)), (0, 10, (0, 0.2775))])
+def test_wilson(yes, of, ends):
+    assert wilson(yes, of) == pytest.approx(ends, abs=1e-4)
+
+
+def test_other_means_get_students_interval_over_the_scored_rows():
+    _, summary = summary_of([0.2, None, 0.6, 0.7])
+    assert oracle.figures(summary) == pytest.approx(oracle.estimate([0.2, 0.6, 0.7]))
+    assert (summary["scored"], summary["skipped"]) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("values", "kind", "words"),
+    [
+        ([None], Kind.NUMBER, ("–", "")),
+        ([0.5], Kind.NUMBER, ("0.50", "too few rows for an interval")),
+        ([0.1] * 3, Kind.NUMBER, ("0.10", "the same in every row")),
+        ([1] * 17 + [0] * 3, Kind.BOOLEAN, ("85.0%", "64.0% to 94.8%")),
+        ([1000, 1200, 1700], Kind.NUMBER, ("1,300", "404 to 2,196")),
+        (["b", "a", "b", "b"], Kind.LABEL, ("75.0% b", "30.1% to 95.4%")),
+    ],
+)
+def test_figures_in_words(values, kind, words):
+    assert wording.estimate(summary_of(values, kind)[1], kind) == words
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1))
+def test_any_scores_give_valid_json_and_bars_that_hold_every_row(values):
+    _, summary = summary_of(values)
+    bars = bars_of(values)
+    assert sum(bars["y"]) == len(values)
+    assert len(bars["y"]) <= 26
+    assert json.dumps([summary, bars, wording.estimate(summary, Kind.NUMBER)], allow_nan=False)
+
+
+def test_a_value_on_an_edge_is_in_the_bar_that_starts_there_and_the_top_is_closed():
+    bars = bars_of([0, 0.15, 1])
+    filled = [text.split("<")[0] for text, count in zip(bars["hovertext"], bars["y"], strict=True) if count]
+    assert filled == ["0 to 0.05", "0.15 to 0.2", "0.95 to 1"]
+
+
+def test_whole_numbers_get_a_bar_each():
+    assert (bars_of([1, 5, 5, 3])["x"], bars_of([1, 5, 5, 3])["y"]) == ([1, 2, 3, 4, 5], [1, 0, 1, 0, 2])
+
+
+def test_labels_stay_text_and_the_rare_ones_share_a_bar():
+    bars = bars_of(["<b>x</b>"] * 2 + [str(number) for number in range(30)], Kind.LABEL)
+    assert bars["hovertext"][0].startswith("&lt;b&gt;x")
+    assert bars["y"] == [2, 1, 1, 1, 1, 1, 1, 24]
+
+
+@given(st.lists(st.sampled_from([0.0, 1.0, 2.5, -3.0, None])), st.booleans(), st.integers(0, 12))
+def test_a_page_is_that_stretch_of_the_whole_order(values, descending, start):
+    column = pd.Series(values, dtype=float)
+    whole = column.sort_values(ascending=not descending, kind="stable", na_position="last").index
+    assert page_positions(column, descending, start, start + 5).tolist() == whole[start : start + 5].tolist()

@@ -1,0 +1,66 @@
+import pytest
+from playwright.sync_api import expect
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from tests.support.browsing import create_account, wait_until_completed
+
+
+@pytest.fixture
+def sample_page(page):
+    page.get_by_role("button", name="Try with sample data").click()
+    wait_until_completed(page)
+    return page
+
+
+def tab_to(page, text):
+    for _ in range(60):
+        page.keyboard.press("Tab")
+        if page.evaluate("document.activeElement.ariaLabel ?? document.activeElement.textContent") == text:
+            return page.keyboard.press("Enter")
+    raise AssertionError(f"the keyboard does not reach {text}")
+
+
+def test_the_keyboard_reaches_rows_dialogs_and_the_theme(sample_page):
+    page = sample_page
+    tab_to(page, "analyst@example.com")
+    tab_to(page, "Dark theme")
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(18, 21, 28)")
+    tab_to(page, "Rename")
+    expect(page.get_by_label("Name", exact=True)).to_be_focused()
+    page.keyboard.press("Escape")
+    tab_to(page, "Open row 2")
+    expect(page.get_by_role("dialog")).to_contain_text("synthetic-002")
+    page.keyboard.press("Escape")
+    expect(page.get_by_label("Open row 2", exact=True)).to_be_focused()
+
+
+def test_every_page_fits_1280_pixels(sample_page, server):
+    for path in ("", "runs/1/", "runs/new/", "datasets/", "datasets/1/", "evaluators/", "settings/"):
+        assert sample_page.goto(f"{server.url}/p/default/{path}", wait_until="networkidle").ok
+        assert sample_page.evaluate("document.documentElement.scrollWidth") <= 1280, path
+
+
+def test_an_invited_viewer_reads_but_is_offered_no_changes(sample_page, new_page):
+    sample_page.get_by_role("link", name="Settings").click()
+    sample_page.get_by_role("button", name="Make an invitation link").click()
+    viewer = new_page()
+    create_account(viewer, sample_page.get_by_label("Send this link").input_value(), "viewer@example.com")
+    viewer.get_by_role("link", name="answer_v2").click()
+    wait_until_completed(viewer)
+    expect(viewer.get_by_role("link", name="Delete")).to_have_count(0)
+
+
+def test_a_socket_needs_a_member_on_hives_own_page(sample_page, server):
+    cookie = "; ".join(f"{each['name']}={each['value']}" for each in sample_page.context.cookies())
+
+    def listen(origin=server.url, cookie=cookie, run=1):
+        address = f"ws{server.url[4:]}/p/default/runs/{run}/progress/"
+        with connect(address, origin=origin, additional_headers={"Cookie": cookie}, proxy=None) as socket:
+            return socket.recv(10)
+
+    assert '"finished": true' in listen()
+    for change in ({"origin": "http://127.0.0.1:1"}, {"origin": None}, {"cookie": ""}, {"run": 99}):
+        with pytest.raises(InvalidStatus, match="403"):
+            listen(**change)

@@ -1,0 +1,85 @@
+import json
+import os
+import signal
+import socket
+import stat
+from http.client import HTTPConnection
+
+import pytest
+
+from tests.support.files import LOGS, as_csv, numbered
+from tests.support.inline import counts
+from tests.support.processes import eventually, has_ended
+
+
+def ask(server, path, method="GET", **headers):
+    connection = HTTPConnection(server.url.removeprefix("http://"), timeout=30)
+    connection.request(method, path, headers={name.replace("_", "-"): value for name, value in headers.items()})
+    response = connection.getresponse()
+    return response.status, response.read().decode()
+
+
+def watcher(hive, server, run):
+    key = hive.run("create_key").stdout.removesuffix("\n")
+    return lambda: json.loads(ask(server, f"/api/v1/runs/{run['run']}/", Authorization=f"Bearer {key}")[1])
+
+
+def queue_run(hive, rows):
+    (hive.folder / "logs.csv").write_text(as_csv(rows), newline="")
+    return hive.json("evaluate", "logs.csv", "-e", "exact_match", "-e", "length", "--no-wait")
+
+
+def test_the_server_is_private_by_default(hive):
+    hive.data.mkdir(mode=0o755)
+    server = hive.serve("--workers", 0)
+    assert server.url.startswith("http://127.0.0.1:")
+    modes = [stat.S_IMODE((hive.data / name).stat().st_mode) for name in (".", "secret-key")]
+    assert (modes, len((hive.data / "secret-key").read_text())) == ([0o700, 0o600], 64)
+    assert ask(server, "/")[0] == 302
+    assert (ask(server, "/nothing")[0], "DEBUG" in ask(server, "/nothing")[1]) == (404, False)
+    assert ask(server, "/health", Host="elsewhere.example")[0] == 400
+    assert ask(server, "/accounts/login/", "POST", Content_Length=str(2**30))[0] == 413
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
+def test_no_worker_outlives_the_server(hive, ending):
+    server = hive.serve("--workers", 2)
+    workers = server.children()
+    server.send_signal(ending)
+    assert (server.wait(30), len(workers)) == (-ending if ending == signal.SIGKILL else 0, 2)
+    eventually(lambda: all(map(has_ended, workers)))
+    assert "Traceback" not in server.output()
+
+
+def test_a_port_in_use_is_one_message(hive):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "already in use" in hive.run("serve", "--port", taken.getsockname()[1], status=2).stderr
+
+
+def test_a_run_waits_for_a_worker_and_a_dead_worker_is_replaced(hive):
+    run = queue_run(hive, LOGS)
+    assert (run["status"], "none is running" in run["waiting_for"]) == ("waiting", True)
+    server = hive.serve("--workers", 1)
+    server.children()[0].kill()
+    current = watcher(hive, server, run)
+    eventually(lambda: current()["status"] == "completed")
+    assert counts(current()["metrics"]["exact_match"]) == (3, 1, 0)
+
+
+@pytest.mark.parametrize("successor", ["restarted", "on another machine"])
+def test_a_run_whose_worker_is_killed_ends_with_every_score_once(hive, successor):
+    run = queue_run(hive, numbered(120_000))
+    current = watcher(hive, hive.serve("--workers", 0), run)
+    worker = hive.start("worker")
+    eventually(lambda: current()["metrics"]["exact_match"]["scored"])
+    os.kill(worker.pid, signal.SIGKILL)
+    assert current()["status"] == "running"
+    if successor == "on another machine":
+        (hive.data / "machine-id").unlink()
+    hive.start("worker")
+    eventually(lambda: current()["status"] == "completed")
+    metrics = current()["metrics"]
+    assert (metrics["exact_match"]["mean"], {counts(metric) for metric in metrics.values()}) == (
+        0.25,
+        {(120_000, 0, 0)},
+    )

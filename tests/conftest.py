@@ -1,0 +1,99 @@
+"""Chooses the database, and gives Hive a data folder of its own, before Django loads."""
+
+import os
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import django
+import pytest
+from hypothesis import HealthCheck, settings
+
+from benchmarks import postgres
+from tests.support.needs import unavailable
+from tests.support.processes import Hive
+
+settings.register_profile(
+    "quick", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+POSTGRES = pytest.StashKey[str]()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--database", choices=["sqlite", "postgresql"], default="sqlite")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    resources = ExitStack()
+    config.add_cleanup(resources.close)
+    os.environ["HIVE_DATA_DIR"] = resources.enter_context(tempfile.TemporaryDirectory(prefix="hive-tests-"))
+    os.environ["HIVE_DATABASE_URL"] = ""
+    os.environ["DJANGO_SETTINGS_MODULE"] = "hive.settings"
+    if config.getoption("database") == "postgresql" and (binaries := postgres.find_binaries()):
+        config.stash[POSTGRES] = resources.enter_context(postgres.throwaway_server(binaries, durable=False))
+        os.environ["HIVE_DATABASE_URL"] = postgres.new_database(config.stash[POSTGRES])
+    django.setup()
+    django.conf.settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+
+def pytest_collection_modifyitems(config, items):
+    """Tests that touch no database have nothing to add on the second one."""
+    if config.getoption("database") == "postgresql":
+        items[:] = [item for item in items if {"db", "hive"} & set(item.fixturenames)]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if item.config.getoption("database") == "postgresql" and POSTGRES not in item.config.stash:
+        unavailable("PostgreSQL's server programs (initdb, pg_ctl) are not installed")
+
+
+@pytest.fixture
+def hive(request, tmp_path):
+    """A new installation, used through real processes."""
+    server = request.config.stash.get(POSTGRES, None)
+    with Hive(tmp_path, postgres.new_database(server) if server else "") as installation:
+        yield installation
+
+
+@pytest.fixture
+def public_data():
+    if not (folder := os.environ.get("HIVE_PUBLIC_DATA")):
+        pytest.skip("HIVE_PUBLIC_DATA does not name a folder of public data sets")
+    return Path(folder)
+
+
+@pytest.fixture
+def project(db):
+    from projects.actions import create_project
+
+    return create_project("default")
+
+
+@pytest.fixture
+def sign_in(project):
+    """Makes a test client for a new member with a role, or for the site admin."""
+    from django.test import Client
+
+    from projects.models import User
+
+    def client_for(role=None, *, site_admin=False, of=project):
+        user = User.objects.create(email=f"person{User.objects.count()}@example.com", is_site_admin=site_admin)
+        if role:
+            user.memberships.create(project=of, role=role)
+        client = Client()
+        client.force_login(user)
+        client.user = user
+        return client
+
+    return client_for
+
+
+@pytest.fixture
+def editor(sign_in):
+    from projects.models import Role
+
+    return sign_in(Role.EDITOR)

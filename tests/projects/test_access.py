@@ -1,0 +1,100 @@
+import re
+
+import pytest
+from django.db import transaction
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+
+from projects.actions import create_key, create_project
+from projects.invitations import invite
+from projects.models import Role
+from tests.support.files import LOGS, as_csv
+from tests.support.inline import start, store, upload, work
+
+SITE_ADMIN = 99
+NEEDS = {
+    Role.VIEWER: "runs run datasets dataset evaluators settings",
+    Role.EDITOR: "new-run sample upload upload-begin upload-chunk upload-cancel evaluator-picker dataset-evaluate "
+    "dataset-rename dataset-delete run-add-evaluators run-cancel run-resume run-rename run-delete",
+    Role.ADMIN: "project-rename project-delete invitation-withdraw member-role member-remove key-create key-revoke",
+    SITE_ADMIN: "invite",
+}
+LEAST_ROLE = {name: role for role, names in NEEDS.items() for name in names.split()}
+
+
+def routes(resolver, prefix="/"):
+    for each in resolver.url_patterns:
+        if isinstance(each, URLResolver):
+            yield from routes(each, prefix + str(each.pattern))
+        else:
+            yield each.name, prefix + str(each.pattern)
+
+
+def project_routes():
+    return [(name, route) for name, route in routes(get_resolver()) if route.startswith("/p/")]
+
+
+def furnish(project, sign_in):
+    """One of everything that an address can name."""
+    (run,) = start(store(project, as_csv(LOGS)), "length")
+    work()
+    create_key(project, "key")
+    invite(project, Role.VIEWER)
+    return {
+        "slug": project.slug,
+        "run_id": run.id,
+        "dataset_id": run.version.dataset_id,
+        "upload_id": upload(project, as_csv(LOGS)).id,
+        "number": 0,
+        "key_id": project.keys.get().id,
+        "invitation_id": project.invitations.get().id,
+        "membership_id": sign_in(Role.VIEWER, of=project).user.memberships.get().id,
+    }
+
+
+def statuses(client, route, values):
+    address = re.sub(r"<\w+:(\w+)>", lambda match: str(values[match[1]]), route)
+    with transaction.atomic():
+        found = {client.get(address).status_code, client.post(address, {"role": Role.VIEWER}).status_code}
+        transaction.set_rollback(True)
+    return found - {405}
+
+
+def test_each_route_admits_its_role_and_no_lower_one(project, sign_in):
+    values = furnish(project, sign_in)
+    clients = {role: sign_in(role) for role in Role} | {SITE_ADMIN: sign_in(site_admin=True)}
+    assert {name for name, _ in project_routes()} == set(LEAST_ROLE)
+    for name, route in project_routes():
+        for role, client in clients.items():
+            found = statuses(client, route, values)
+            assert found <= {200, 302, 400} if role >= LEAST_ROLE[name] else found == {403}, (name, role)
+
+
+def test_nothing_of_another_project_can_be_reached(project, sign_in):
+    theirs = furnish(create_project("theirs"), sign_in)
+    admin = sign_in(Role.ADMIN)
+    for name, route in project_routes():
+        assert statuses(Client(), route, theirs) == {302}, name
+        assert statuses(admin, route, theirs) == {404}, name
+        if "_id>" in route:  # Their object under our project's address. A lost upload leads back to the start.
+            assert statuses(admin, route, theirs | {"slug": "default"}) == {302 if name == "upload" else 404}, name
+    assert "theirs" not in admin.get("/projects/").text
+    assert admin.post("/projects/new/", {"name": "mine"}).status_code == 403
+
+
+@pytest.mark.parametrize("kind", ["runs", "datasets"])
+def test_a_key_reads_its_own_project_only(project, sign_in, editor, kind):
+    ours, theirs = (furnish(each, sign_in)[f"{kind[:-1]}_id"] for each in (project, create_project("theirs")))
+    program = Client(headers={"Authorization": f"Bearer {create_key(project, 'CI')}"})
+    assert program.get(f"/api/v1/{kind}/").json()["results"] == [program.get(f"/api/v1/{kind}/{ours}/").json()]
+    assert program.get(f"/api/v1/{kind}/{theirs}/").status_code == 404
+    project.keys.all().delete()
+    assert [client.get(f"/api/v1/{kind}/").status_code for client in (program, editor, Client())] == [401] * 3
+
+
+def test_forms_need_their_token_and_pages_carry_the_policy(editor):
+    strict = Client(enforce_csrf_checks=True)
+    strict.force_login(editor.user)
+    assert strict.post("/p/default/runs/sample/").status_code == 403
+    policy = strict.get("/p/default/").headers["Content-Security-Policy"]
+    assert ("default-src 'none'" in policy, "unsafe" in policy) == (True, False)

@@ -1,0 +1,69 @@
+"""Steps that a person takes in the browser."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from playwright.sync_api import Error, expect
+
+from tests.support.needs import unavailable
+
+EMAIL, PASSWORD = "analyst@example.com", "correct horse battery"
+expect.set_options(timeout=45_000)
+
+
+def launch_chromium(playwright):
+    on_path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not on_path and not Path(playwright.chromium.executable_path).exists():
+        install = subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], capture_output=True)
+        if install.returncode:
+            unavailable("there is no Chromium on PATH, and Playwright could not install one")
+    try:
+        return playwright.chromium.launch(executable_path=on_path, args=["--disable-background-networking"])
+    except Error as error:
+        unavailable(f"Chromium does not start: {error.message.splitlines()[0]}")
+
+
+def create_account(page, link, email=EMAIL):
+    page.goto(link)
+    page.get_by_label("Email").fill(email)
+    page.get_by_label("Password", exact=True).fill(PASSWORD)
+    page.get_by_label("Password (again)").fill(PASSWORD)
+    page.get_by_role("button", name="Create account").click()
+    expect(page.get_by_role("heading", name="Experiments")).to_be_visible()
+
+
+def choose_file(page, path):
+    page.get_by_label("Choose a file").set_input_files(path)
+    expect(page.get_by_role("heading", name="1. Check each column")).to_be_visible()
+
+
+def roles(page):
+    return {
+        line.locator("label").inner_text(): line.locator("select").input_value()
+        for line in page.locator(".roles tbody tr").all()
+    }
+
+
+def run_with(page, *evaluators):
+    for name in evaluators:
+        page.get_by_label(name, exact=True).check()
+    page.get_by_role("button", name="Run", exact=True).click()
+    wait_until_completed(page)
+
+
+def wait_until_completed(page):
+    expect(page.locator("[data-status]")).to_have_text("completed")
+    page.wait_for_load_state()
+
+
+def card(page, name):
+    return page.locator(f'[data-metric="{name}"]')
+
+
+def bars(page, name):
+    """The heights that Plotly was given, once it has drawn them."""
+    plot = card(page, name).locator(".plot")
+    expect(plot.locator(".bars .point").first).to_be_attached()
+    return plot.evaluate("plot => plot.data[0].y")

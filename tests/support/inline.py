@@ -1,0 +1,83 @@
+"""Hive's own actions and jobs, run in the test's process."""
+
+import io
+
+from django.db import transaction
+
+from core.jobs import perform, wanted_jobs
+from datasets import uploads
+from datasets.columns import ColumnRole
+from datasets.importing import Import
+from datasets.mapping import mapping_of
+from datasets.preview import preview_of
+from datasets.readers import open_reader
+from datasets.readers.base import ReadOptions, Source
+from evaluators.catalog import parse_choice
+from experiments.actions import start_runs
+from experiments.api import RunSerializer
+from experiments.models import Run
+
+
+def as_bytes(content):
+    return content.encode() if isinstance(content, str) else content
+
+
+def reader_of(content, name="logs.csv", **options):
+    content = as_bytes(content)
+    return open_reader(Source(name, io.BytesIO(content), len(content)), ReadOptions(**options))
+
+
+def read(content, name="logs.csv", **options):
+    return list(reader_of(content, name, **options).records())
+
+
+def store(project, content, name="logs.csv", *, dataset=None, options=None, **roles):
+    """Import with the roles given as `output=["answer"]`, or else with the guessed ones."""
+    preview = preview_of(reader_of(content, name, **options or {}))
+    typed = [(preview.find(column), ColumnRole(role)) for role, columns in roles.items() for column in columns]
+    with Import(project, preview.reader, mapping_of(typed or preview.guess().items()), dataset) as importing:
+        for _ in importing.write():
+            pass
+        with transaction.atomic():
+            return importing.publish()
+
+
+def upload(project, content, name="logs.csv"):
+    content = as_bytes(content)
+    begun = uploads.begin_upload(project, name, len(content))
+    for number, start in enumerate(range(0, len(content), uploads.CHUNK_BYTES)):
+        uploads.add_chunk(begun, number, content[start : start + uploads.CHUNK_BYTES])
+    begun.refresh_from_db()
+    return begun
+
+
+def work(most=1000):
+    """Do the wanted jobs, one after another, as a worker would."""
+    for _ in range(most):
+        if (job := next(wanted_jobs(), None)) is None:
+            return
+        perform(*job)
+
+
+def start(version, *evaluators):
+    return start_runs(version, map(parse_choice, evaluators))
+
+
+def fresh(run):
+    return Run.objects.get(id=run.id)
+
+
+def report(run):
+    return RunSerializer(fresh(run)).data
+
+
+def evaluate(version, *evaluators):
+    """The metrics of the version's only run."""
+    (run,) = start(version, *evaluators)
+    work()
+    assert report(run)["status"] == "completed"
+    return report(run)["metrics"]
+
+
+def counts(metric):
+    return metric["scored"], metric["skipped"], metric["errors"]
