@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import isfinite
+from string import whitespace
 from unicodedata import normalize
 
 import pandas as pd
@@ -18,6 +19,7 @@ NOT_GIVEN = frozenset({"", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none
 LOWER_CASE = "lower"
 ZERO_OR_ONE = "0/1"
 
+_AROUND_A_NUMBER = whitespace + "$€£¥"
 _THOUSANDS = {".": ", '’", ",": ". '’"}
 _NUMBER = {
     decimal: re.compile(
@@ -42,7 +44,7 @@ _DATE_FORMATS = (
     "ISO8601",
     *(day + time for day in _DAYS for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p")),
 )
-_DATE_SHAPE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|.{4,14}[-/. ]\d{4}\b")
+_DATE_SHAPE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|.{3,14}[-/. ]\d{4}\b")
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def read_boolean(text: str) -> bool | None:
 
 
 def read_number(text: str, decimal: str) -> float | None:
-    text = text.strip() if text.isascii() else normalize("NFKC", text).replace("−", "-").strip()
+    text = (text if text.isascii() else normalize("NFKC", text).replace("−", "-")).strip(_AROUND_A_NUMBER)
     if not _NUMBER[decimal].fullmatch(text):
         return None
     number = float(text.translate(_TO_PYTHON[decimal])) / (100 if text[-1] == "%" else 1)

@@ -17,6 +17,7 @@ Row = tuple[int, list[str]]
 SAMPLE_ROWS = 60
 MOST_TITLE_ROWS = 20
 _TOTALS = re.compile(r"(grand )?totals?:?|sum|average|mean|gesamt|summe", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[]?(ms|s|sec|seconds|min|%|[$€£]|usd|eur|gbp|tokens|chars|words|points|pts)[)\]]?", re.I)
 _FIGURE = re.compile(r"[-+\d.,%\s]*")
 
 
@@ -65,6 +66,7 @@ def table_records(name: str, unit: str, rows: Iterator[Row], header_row: int, no
         )
     names = _column_names(name, header, notes)
     unnamed = [column for column, cell in zip(names, header, strict=True) if not cell.strip()]
+    rows = _without_units(rows, notes)
     width, extent, left_out = len(names), _extent(header), Counter[str]()
     held: list[str] | None = None  # A row is held back until the next, as the last may be a line of totals.
     end: Row = (0, [])
@@ -115,6 +117,16 @@ def _column_names(name: str, header: list[str], notes: list[str]) -> list[str]:
             notes.append(f"Column {place} repeats the name {quoted(wanted)}, and is called {quoted(given)}.")
         names[given] = None
     return list(names)
+
+
+def _without_units(rows: Iterator[Row], notes: list[str]) -> Iterator[Row]:
+    """The rows below the header, less a first one that only gives some columns' units."""
+    first = list(islice(rows, 1))
+    cells = [cell.strip() for _, row in first for cell in row]
+    if "" in cells and any(cells) and all(map(_UNIT.fullmatch, filter(None, cells))):
+        notes.append(f"Left out the row below the header, which holds units: {quoted(' '.join(filter(None, cells)))}.")
+        return rows
+    return chain(first, rows)
 
 
 def _is_totals(cells: list[str]) -> bool:

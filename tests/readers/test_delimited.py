@@ -33,6 +33,7 @@ SAVED_AS = {
     "empty rows": f"\r\n{HEADER}\r\n   \r\n,,,,\r\n{BODY},,,,\r\n\r\n",
     "a trailing separator": CLEAN.replace("\r\n", ",\r\n"),
     "spaces in the header": HEADER.replace(",", " ,") + " \r\n" + BODY,
+    "a row of units": f"{HEADER}\r\n,,,words,(ms)\r\n{BODY}",
     "its header again": CLEAN + HEADER,
     "a totals row": CLEAN + "Total,,,,4\r\n",
 }
