@@ -49,7 +49,7 @@ def _measure(hive: Installation, file: Path, rows: int) -> None:
     floor = time.perf_counter() - began
 
     def report(name: str, seconds: float, more: str = "") -> None:
-        print(f"{name:<36}{seconds:8.2f} s {seconds / floor:8.2f} times the loop  {more}", flush=True)
+        print(f"{name:<36}{seconds:8.2f} s {seconds / floor:8,.2f} times the loop  {more}", flush=True)
 
     report("Plain loop", floor)
     run = hive.measure("evaluate", file, *workload.MAPPING, *(f"-e{name}" for name in workload.EVALUATORS))

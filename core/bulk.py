@@ -1,4 +1,4 @@
-"""Moving many rows in and out of SQL, without model instances."""
+"""Moving many rows, or large ones, in and out of SQL, without model instances."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -17,7 +17,9 @@ def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Seque
     target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql":
-            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+            types = {field.column: field.db_type(connection) for field in model._meta.concrete_fields}
+            with cursor.copy(f"COPY {target} FROM STDIN (FORMAT BINARY)") as copy:
+                copy.set_types([types[column] for column in columns])
                 for row in rows:
                     copy.write_row(row)
             return
@@ -28,15 +30,19 @@ def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Seque
         places = f"({', '.join('?' * len(columns))})"
         for start in range(0, len(rows), step):
             some = rows[start : start + step]
-            driver.execute(
-                f"INSERT INTO {target} VALUES {', '.join([places] * len(some))}",
-                list(chain.from_iterable(some)),
-            )
+            values = list(chain.from_iterable(some))
+            driver.execute(f"INSERT INTO {target} VALUES {', '.join([places] * len(some))}", values)
 
 
 def select_tuples(rows: QuerySet[Any], columns: Sequence[str]) -> list[tuple[Any, ...]]:
     """The driver's own values for these columns, unconverted."""
     sql, parameters = rows.values_list(*columns).query.sql_with_params()
-    with connection.cursor() as cursor:
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "postgresql":
+            from psycopg import Cursor
+
+            # Django's own cursor has the server print every float and byte as text.
+            with Cursor(connection.connection) as binary:
+                return binary.execute(sql.encode(), parameters, binary=True).fetchall()
         cursor.execute(sql, parameters)
         return list(cursor.fetchall())

@@ -1,5 +1,6 @@
 """Reading a version's datapoints back in bulk."""
 
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -21,10 +22,12 @@ def rows_per_read(version: DatasetVersion) -> int:
 
 def read_fields(version: DatasetVersion, start: int, stop: int, fields: tuple[str, ...]) -> list[list[Any]]:
     """A list for each field, over the version's datapoints numbered `start` to `stop`."""
-    rows = select_tuples(version.datapoints(start, stop).order_by("number"), fields)
+    # They nearly always arrive in order, yet ORDER BY has PostgreSQL sort their texts on disk.
+    rows = select_tuples(version.datapoints(start, stop), ("number", *fields))
+    rows.sort(key=itemgetter(0))
     return [
         [_decode(row[place]) for row in rows] if name in JSON_FIELDS else [row[place] for row in rows]
-        for place, name in enumerate(fields)
+        for place, name in enumerate(fields, 1)
     ]
 
 

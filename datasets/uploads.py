@@ -10,6 +10,7 @@ from django.db.models import F, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
+from core.bulk import insert_rows, select_tuples
 from core.errors import Refusal
 from core.purging import schedule_purge
 from core.text import clean_name, storable
@@ -39,7 +40,7 @@ def add_chunk(upload: Upload, number: int, content: bytes) -> None:
         raise Refusal(f"{upload.file_name} changed while it was being sent. Choose it again.")
     mine = Upload.objects.filter(id=upload.id, state=Upload.State.DRAFT)
     if mine.filter(received=offset).update(received=F("received") + len(content), changed_at=timezone.now()):
-        UploadChunk.objects.create(upload=upload, number=number, content=content)
+        insert_rows(UploadChunk, ("upload_id", "number", "content"), [(upload.id, number, content)])
     elif not mine.filter(received__gt=offset).exists():
         raise Refusal(f"A part of {upload.file_name} was lost on the way. Choose it again.")
 
@@ -100,10 +101,10 @@ class _ChunkFile(io.RawIOBase):
             return 0
         number, offset = divmod(self.position, CHUNK_BYTES)
         if number != self.number:
-            chunk = UploadChunk.objects.filter(upload=self.upload, number=number).first()
-            if chunk is None:
+            found = select_tuples(UploadChunk.objects.filter(upload=self.upload, number=number), ["content"])
+            if not found:
                 raise Refusal(f"The upload of {self.upload.file_name} was cancelled.")
-            self.number, self.content = number, memoryview(chunk.content)
+            self.number, self.content = number, memoryview(found[0][0])
         part = self.content[offset : offset + len(buffer)]
         buffer[: len(part)] = part
         self.position += len(part)

@@ -48,34 +48,45 @@ def _datapoints(run: Run, start: int, stop: int) -> list[tuple[int, Datapoint]]:
 @transaction.atomic
 def save_outcomes(batch: Batch, stop: int, outcomes: dict[Scorer, dict[str, list[Outcome]]]) -> None:
     """Save the scores of the batch's rows up to `stop`, unless the run has stopped or they are saved already."""
-    run = Run.objects.filter(id=batch.run_id, status__in=Run.ACTIVE)
     unchanged = Batch.objects.filter(id=batch.id, start=batch.start)
-    if not (
-        run.update(status=Run.State.RUNNING, revision=F("revision") + 1, done=F("done") + stop - batch.start)
-        and (unchanged.update(start=stop) if stop < batch.stop else unchanged.delete()[0])
-    ):
+    if not (unchanged.update(start=stop) if stop < batch.stop else unchanged.delete()[0]):
         raise Interrupted
-    revision, version = run.values_list("revision", flat=True).get(), batch.run.version
-    metrics = {(metric.scorer_id, metric.key): metric for metric in Metric.objects.filter(scorer__in=outcomes)}
-    changes = []
-    for scorer, by_key in outcomes.items():
-        changed = batch.start, stop
+    version, changed = batch.run.version, {}
+    # In one order, so that two workers who both define metrics cannot deadlock.
+    for scorer, by_key in sorted(outcomes.items(), key=lambda item: item[0].id):
+        changed[scorer] = batch.start, stop
+        known = {metric.key: metric for metric in scorer.metrics.all()}
         for key, some in by_key.items():
-            if not some:
-                continue
-            metric = metrics.get((scorer.id, storable(key)))
-            if metric is None:
-                metric = scorer.metrics.create(key=storable(key))
-                changed = version.start, version.stop  # The rows already scored lack this metric.
-            _save_scores(metric, some)
-        changes.append(Change(run_id=batch.run_id, revision=revision, scorer=scorer, start=changed[0], stop=changed[1]))
-    Change.objects.bulk_create(changes)
+            if some:
+                metric = known.get(storable(key))
+                if metric is None or not metric.kind:
+                    metric, is_new = _define_metric(scorer, storable(key), some)
+                    if is_new:  # The rows already scored lack it.
+                        changed[scorer] = version.start, version.stop
+                _save_scores(metric, some)
+    # The run is locked last, so that on PostgreSQL workers write their scores side by side.
+    run = Run.objects.filter(id=batch.run_id, status__in=Run.ACTIVE)
+    if not run.update(status=Run.State.RUNNING, revision=F("revision") + 1, done=F("done") + stop - batch.start):
+        raise Interrupted
+    revision = run.values_list("revision", flat=True).get()
+    Change.objects.bulk_create(
+        Change(run_id=batch.run_id, revision=revision, scorer=scorer, start=start, stop=end)
+        for scorer, (start, end) in changed.items()
+    )
 
 
-def _save_scores(metric: Metric, outcomes: list[Outcome]) -> None:
+def _define_metric(scorer: Scorer, key: str, outcomes: list[Outcome]) -> tuple[Metric, bool]:
+    """A metric takes its kind from its first score."""
+    if not Scorer.objects.select_for_update(no_key=True).filter(id=scorer.id):
+        raise Interrupted
+    metric, is_new = scorer.metrics.get_or_create(key=key)
     if not metric.kind and (kind := next((KINDS[type(v)] for _, v, _ in outcomes if type(v) in KINDS), None)):
         metric.kind = kind
         metric.save(update_fields=["kind"])
+    return metric, is_new
+
+
+def _save_scores(metric: Metric, outcomes: list[Outcome]) -> None:
     # Nearly all scores are bare numbers, and the table's defaults spare those four of the seven values.
     bare, metric_id = {"boolean": bool, "number": float}.get(metric.kind), metric.id
     plain: list[tuple[Any, ...]] = []

@@ -1,5 +1,6 @@
 """The command line: Hive's own commands in front, and Django's behind them for maintainers."""
 
+import gc
 import io
 import os
 import sys
@@ -16,6 +17,8 @@ REFUSED = 2
 
 def run(argv: list[str]) -> None:
     os.umask(0o077)
+    # A batch of rows is tens of thousands of objects without a cycle, which the default would scan again and again.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -3,8 +3,16 @@ import uuid
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.db.migrations.state import StateApps
 
 import core.fields
+
+
+def store_chunks_plainly(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor) -> None:
+    """PostgreSQL would take longer to compress an upload than Hive takes to import it."""
+    if schema_editor.connection.vendor == "postgresql":
+        schema_editor.execute("ALTER TABLE datasets_uploadchunk ALTER content SET STORAGE EXTERNAL")
 
 
 class Migration(migrations.Migration):
@@ -18,19 +26,14 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Dataset",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=200, null=True)),
                 ("next_number", models.BigIntegerField(default=0)),
                 ("synthetic", models.BooleanField(default=False)),
                 (
                     "project",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="datasets",
-                        to="projects.project",
+                        on_delete=django.db.models.deletion.CASCADE, related_name="datasets", to="projects.project"
                     ),
                 ),
             ],
@@ -38,10 +41,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="DatasetVersion",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("number", models.IntegerField()),
                 ("uid", models.UUIDField(default=uuid.uuid4)),
                 ("start", models.BigIntegerField()),
@@ -56,9 +56,7 @@ class Migration(migrations.Migration):
                 (
                     "dataset",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="versions",
-                        to="datasets.dataset",
+                        on_delete=django.db.models.deletion.CASCADE, related_name="versions", to="datasets.dataset"
                     ),
                 ),
             ],
@@ -67,19 +65,13 @@ class Migration(migrations.Migration):
             model_name="dataset",
             name="current",
             field=models.OneToOneField(
-                null=True,
-                on_delete=django.db.models.deletion.SET_NULL,
-                related_name="+",
-                to="datasets.datasetversion",
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="datasets.datasetversion"
             ),
         ),
         migrations.CreateModel(
             name="Upload",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("file_name", models.CharField(max_length=255)),
                 ("size", models.BigIntegerField()),
                 ("received", models.BigIntegerField(default=0)),
@@ -87,12 +79,7 @@ class Migration(migrations.Migration):
                 (
                     "state",
                     models.CharField(
-                        choices=[
-                            ("draft", "Draft"),
-                            ("queued", "Queued"),
-                            ("failed", "Failed"),
-                            ("done", "Done"),
-                        ],
+                        choices=[("draft", "Draft"), ("queued", "Queued"), ("failed", "Failed"), ("done", "Done")],
                         db_index=True,
                         default="draft",
                         max_length=10,
@@ -108,9 +95,7 @@ class Migration(migrations.Migration):
                 (
                     "project",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="uploads",
-                        to="projects.project",
+                        on_delete=django.db.models.deletion.CASCADE, related_name="uploads", to="projects.project"
                     ),
                 ),
                 (
@@ -178,9 +163,7 @@ class Migration(migrations.Migration):
             options={
                 "indexes": [
                     models.Index(
-                        condition=models.Q(("retired_in__gt", 0)),
-                        fields=["dataset", "retired_in"],
-                        name="retired_rows",
+                        condition=models.Q(("retired_in__gt", 0)), fields=["dataset", "retired_in"], name="retired_rows"
                     )
                 ],
             },
@@ -193,4 +176,5 @@ class Migration(migrations.Migration):
             model_name="dataset",
             constraint=models.UniqueConstraint(fields=("project", "name"), name="one_dataset_per_name"),
         ),
+        migrations.RunPython(store_chunks_plainly, migrations.RunPython.noop),
     ]

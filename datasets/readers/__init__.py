@@ -45,7 +45,7 @@ def open_reader(source: Source, options: ReadOptions) -> Reader:
         reader: Reader = JsonReader(source, ReadOptions(encoding=encoding, decimal=options.decimal))
     else:
         reader = DelimitedReader(source, replace(options, encoding=encoding, sheet=None))
-    if not options.encoding and not encoding.startswith("utf"):
+    if not options.encoding and not encoding.startswith(("utf", "ascii")):
         reader.standing_notes.append(
             f"The file is not in UTF-8, and was read as {encoding}. If its letters look wrong, choose the encoding."
         )

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import takewhile
 
 import chardet
 
@@ -13,24 +14,28 @@ from core.text import quoted
 from datasets.readers.base import Source
 
 SAMPLE = 200_000
+CONTEXT = 120
 
 
 def detect_encoding(source: Source) -> str | None:
     """None for a binary file."""
-    return chardet.detect(_sample(source), prefer_superset=True, compat_names=False, no_match_encoding=None)["encoding"]
+    sample = _sample(source)
+    found = chardet.detect(sample, prefer_superset=not sample.isascii(), compat_names=False, no_match_encoding=None)
+    return found["encoding"]
 
 
 def _sample(source: Source) -> bytes:
-    """The lines that are not plain ASCII, from anywhere in the file.
+    """The first words, for the language, then the lines that are not plain ASCII from anywhere in the file.
 
-    The one accent may be in the last row, and ASCII around it only misleads the detector.
+    The one accent may be in the last row, and much ASCII around it misleads the detector.
     """
     source.file.seek(0)
     head = source.file.read(SAMPLE)
     if head.count(0) > 4 + len(head) // 1000:  # UTF-16 or binary, neither of which has lines of bytes.
         return head
     source.file.seek(0)
-    sample = bytearray()
+    first_lines = head[:CONTEXT].splitlines(keepends=True)[:-1]
+    sample = bytearray(b"".join(takewhile(lambda line: line.isascii(), first_lines)))
     while len(sample) < SAMPLE and (stretch := source.file.read(2**20) + source.file.readline(SAMPLE)):
         if not stretch.isascii():
             sample += b"".join(line for line in stretch.splitlines(keepends=True) if not line.isascii())

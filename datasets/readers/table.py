@@ -123,7 +123,7 @@ def _without_units(rows: Iterator[Row], notes: list[str]) -> Iterator[Row]:
     """The rows below the header, less a first one that only gives some columns' units."""
     first = list(islice(rows, 1))
     cells = [cell.strip() for _, row in first for cell in row]
-    if "" in cells and any(cells) and all(map(_UNIT.fullmatch, filter(None, cells))):
+    if "" in cells and any(cells) and all(_UNIT.fullmatch(cell) for cell in cells if cell not in ("", "-")):
         notes.append(f"Left out the row below the header, which holds units: {quoted(' '.join(filter(None, cells)))}.")
         return rows
     return chain(first, rows)

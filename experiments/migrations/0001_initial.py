@@ -29,10 +29,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Metric",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", models.TextField()),
                 ("kind", models.CharField(default="", max_length=10)),
                 ("summary", core.fields.JSONTextField(null=True)),
@@ -41,10 +38,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Run",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("uid", models.UUIDField(default=uuid.uuid4)),
                 ("name", models.CharField(max_length=200)),
                 ("output", models.TextField(blank=True)),
@@ -73,17 +67,13 @@ class Migration(migrations.Migration):
                 (
                     "project",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="runs",
-                        to="projects.project",
+                        on_delete=django.db.models.deletion.CASCADE, related_name="runs", to="projects.project"
                     ),
                 ),
                 (
                     "version",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="runs",
-                        to="datasets.datasetversion",
+                        on_delete=django.db.models.deletion.CASCADE, related_name="runs", to="datasets.datasetversion"
                     ),
                 ),
             ],
@@ -91,19 +81,14 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Batch",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("scorer_ids", core.fields.JSONTextField()),
                 ("start", models.BigIntegerField()),
                 ("stop", models.BigIntegerField()),
                 (
                     "run",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="batches",
-                        to="experiments.run",
+                        on_delete=django.db.models.deletion.CASCADE, related_name="batches", to="experiments.run"
                     ),
                 ),
             ],
@@ -147,14 +132,8 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Scorer",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
-                (
-                    "source",
-                    models.CharField(choices=[("built_in", "Built In"), ("column", "Column")], max_length=10),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("source", models.CharField(choices=[("built_in", "Built In"), ("column", "Column")], max_length=10)),
                 ("name", models.TextField()),
                 ("version", models.CharField(default="", max_length=40)),
                 ("settings", core.fields.JSONTextField(default=dict)),
@@ -163,9 +142,7 @@ class Migration(migrations.Migration):
                 (
                     "run",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="scorers",
-                        to="experiments.run",
+                        on_delete=django.db.models.deletion.CASCADE, related_name="scorers", to="experiments.run"
                     ),
                 ),
             ],
@@ -180,10 +157,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Change",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("revision", models.BigIntegerField()),
                 ("start", models.BigIntegerField()),
                 ("stop", models.BigIntegerField()),

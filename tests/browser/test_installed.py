@@ -50,7 +50,11 @@ def test_an_installed_hive_does_the_main_job_and_leaves_datasets_alone(source, t
         call(sys.executable, "-m", "build", "--no-isolation", cwd=source)
     packages = install(tmp_path / "env", next(source.glob("dist/*.whl"), f"git+file://{source}"))
     shutil.rmtree(source)
-    assert {each.name for each in packages.glob("[a-z]*") if each.suffix in ("", ".py")} == {"datasets", "hive_sdk", "hive_server"}
+    assert {each.name for each in packages.glob("[a-z]*") if each.suffix in ("", ".py")} == {
+        "datasets",
+        "hive_sdk",
+        "hive_server",
+    }
     check = "import datasets, hive_sdk; print(datasets.OWNER)"
     assert call(tmp_path / "env" / "bin" / "python", "-c", check, cwd=tmp_path) == "Hugging Face\n"
 
