@@ -1,11 +1,13 @@
 """Moving many rows, or large ones, in and out of SQL, without model instances."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
-from django.db import connection
+from django.db import connection, connections
 from django.db.models import Model, QuerySet
 
 ROWS_PER_STATEMENT = 500
@@ -32,6 +34,30 @@ def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Seque
             some = rows[start : start + step]
             values = list(chain.from_iterable(some))
             driver.execute(f"INSERT INTO {target} VALUES {', '.join([places] * len(some))}", values)
+
+
+@contextmanager
+def write_behind() -> Iterator[Callable[[Callable[[], None]], None]]:
+    """Gives a function that runs each write on another thread, while the caller prepares the next.
+
+    One write is under way at a time. Its error is raised by the next call, or at the end of the block.
+    """
+    if connection.in_atomic_block:  # Another thread's connection would be outside this transaction.
+        yield lambda write: write()
+        return
+    with ThreadPoolExecutor(1) as thread:
+        under_way = thread.submit(lambda: None)
+
+        def hand_over(write: Callable[[], None]) -> None:
+            nonlocal under_way
+            under_way.result()
+            under_way = thread.submit(write)
+
+        try:
+            yield hand_over
+            under_way.result()
+        finally:
+            thread.submit(connections.close_all)
 
 
 def select_tuples(rows: QuerySet[Any], columns: Sequence[str]) -> list[tuple[Any, ...]]:

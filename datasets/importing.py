@@ -1,6 +1,6 @@
 """An import: rows are written in short transactions under a hidden version, which one more makes visible."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import repeat
 from pathlib import PurePath
 from typing import Self
@@ -11,7 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from core import frame_cache
-from core.bulk import insert_rows
+from core.bulk import insert_rows, write_behind
 from core.errors import Refusal
 from core.text import LONGEST_NAME, clean_name, counted, quoted, storable, unused_name
 from datasets import frames
@@ -66,11 +66,12 @@ class Import:
     def write(self) -> Iterator[None]:
         """Store the rows, pausing after each batch."""
         version, builder = self.version, FrameBuilder(self.mapping, infer=True)
-        for records in self.reader.batches():
-            batch = split_records(records, self.mapping, version.rows)
-            self._store(batch)
-            builder.add(batch)
-            yield
+        with write_behind() as later:
+            for records in self.reader.batches():
+                batch = split_records(records, self.mapping, version.rows)
+                later(self._storing(batch))
+                builder.add(batch)
+                yield
         if not version.rows:
             raise Refusal(f"{self.reader.source.name} has no rows.")
         columns, frame = builder.finish(np.arange(version.start, version.stop), self._decimals())
@@ -81,7 +82,7 @@ class Import:
     def publish(self, *, synthetic: bool = False) -> DatasetVersion:
         """Call it in a transaction, with whatever else must appear together with the rows."""
         dataset, version = self.dataset, self.version
-        self._claim(published=True, schema=version.schema, notes=version.notes)
+        self._claim(version.stop, published=True, schema=version.schema, notes=version.notes)
         if dataset.name is None:
             # Locking the project keeps two imports from choosing one name.
             Project.objects.select_for_update(no_key=True).get(id=self.project.id)
@@ -92,21 +93,28 @@ class Import:
         dataset.save(update_fields=["current", "synthetic"])
         return version
 
-    def _store(self, batch: Batch) -> None:
+    def _storing(self, batch: Batch) -> Callable[[], None]:
         version, count = self.version, len(batch.keys)
         fields = [batch.encoded(role) for role in _STORED_ROLES]
         numbers = range(version.stop, version.stop + count)
         rows = list(zip(repeat(self.dataset.id), numbers, batch.keys, batch.inputs_hashes, *fields))
         version.stop, version.rows = numbers.stop, version.rows + count
         version.size += sum(sum(map(len, texts)) for texts in fields)
-        with transaction.atomic():
-            self._claim(stop=version.stop, rows=version.rows, size=version.size)
+        so_far = {"rows": version.rows, "size": version.size}
+
+        @transaction.atomic
+        def store() -> None:
+            self._claim(numbers.stop, **so_far)
             insert_rows(Datapoint, _FIELDS, rows)
 
-    def _claim(self, **changes: object) -> None:
+        return store
+
+    def _claim(self, stop: int, **changes: object) -> None:
         """Lock the dataset, and check that this version is still the one being written."""
-        Dataset.objects.filter(id=self.dataset.id).update(next_number=self.version.stop)
-        if not DatasetVersion.objects.filter(id=self.version.id).update(written_at=timezone.now(), **changes):
+        Dataset.objects.filter(id=self.dataset.id).update(next_number=stop)
+        if not DatasetVersion.objects.filter(id=self.version.id).update(
+            stop=stop, written_at=timezone.now(), **changes
+        ):
             raise Superseded(
                 f"The import of {self.reader.source.name} stopped, because its dataset was deleted or another "
                 "import into it began."

@@ -3,6 +3,7 @@
 Every process loads this module as it starts, so what is slow to import is imported where it is used.
 """
 
+import time
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
@@ -23,6 +24,7 @@ from datasets.readers.base import BadFile, ReadOptions
 from datasets.uploads import drop_content, upload_imported, upload_reader
 
 ROWS_PER_PURGE = 5000
+REPORT_SECONDS = 0.5
 ABANDONED_AFTER = timedelta(minutes=30)
 UPLOADS_KEPT_FOR = timedelta(days=1)
 
@@ -46,9 +48,14 @@ def _import_upload(upload_id: int) -> None:
         with Import(upload.project, reader, mapping, upload.dataset_name or None) as importing:
             queued.update(version=importing.version)
             mine = queued.filter(version=importing.version)
+            next_report = 0.0
             for _ in importing.write():
-                if stopping.is_set() or not mine.update(bytes_read=reader.bytes_read()):
+                if stopping.is_set():
                     raise Interrupted
+                if time.monotonic() >= next_report:  # On SQLite each report waits for the batch being written.
+                    if not mine.update(bytes_read=reader.bytes_read()):
+                        raise Interrupted
+                    next_report = time.monotonic() + REPORT_SECONDS
             with transaction.atomic():
                 version = importing.publish(synthetic=upload.synthetic)
                 if not mine.update(state=Upload.State.DONE, changed_at=timezone.now()):

@@ -19,6 +19,8 @@ def run(argv: list[str]) -> None:
     os.umask(0o077)
     # A batch of rows is tens of thousands of objects without a cycle, which the default would scan again and again.
     gc.set_threshold(100_000)
+    # A thread that talks to the database waits this long for the GIL after each call, if another is computing.
+    sys.setswitchinterval(0.0002)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

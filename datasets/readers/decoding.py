@@ -35,7 +35,8 @@ def _sample(source: Source) -> bytes:
         return head
     source.file.seek(0)
     first_lines = head[:CONTEXT].splitlines(keepends=True)[:-1]
-    sample = bytearray(b"".join(takewhile(lambda line: line.isascii(), first_lines)))
+    context = list(takewhile(bytes.isascii, first_lines))
+    sample = bytearray(b"".join(context))
     while len(sample) < SAMPLE and (stretch := source.file.read(2**20) + source.file.readline(SAMPLE)):
         if not stretch.isascii():
             sample += b"".join(line for line in stretch.splitlines(keepends=True) if not line.isascii())
