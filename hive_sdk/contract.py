@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any, Literal, overload
 
 Direction = Literal["higher", "lower"] | None
+Returns = Literal["boolean", "number", "label"] | None
 Passing = tuple[float | None, float | None]
 
 
@@ -22,6 +23,10 @@ class Datapoint:
     outputs: Any = None
     ground_truth: Mapping[str, Any] = field(default_factory=dict)
     metadata: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def has_ground_truth(self) -> bool:
+        return not is_blank([*self.ground_truth.values(), self.inputs.get("expected")])
 
     @property
     def event(self) -> dict[str, Any]:
@@ -61,8 +66,11 @@ class Evaluator:
     direction: Direction = "higher"
     passing: Passing | None = None
     needs_ground_truth: bool = False
+    returns: Returns = None  # The kind of its own metric. Without it, the first score decides.
 
     def __post_init__(self) -> None:
+        if self.returns not in ("boolean", "number", "label", None):
+            raise EvaluatorError(f'{self.name}: returns must be "boolean", "number" or "label", not {self.returns!r}.')
         if self.direction not in ("higher", "lower", None):
             raise EvaluatorError(f'{self.name}: direction must be "higher", "lower" or None, not {self.direction!r}.')
         if self.passing is not None and not _is_range(self.passing):
@@ -80,7 +88,7 @@ class Evaluator:
         positional, named = self._parameters()
 
         def call(row: Datapoint) -> Any:
-            if needs_ground_truth and is_blank([*row.ground_truth.values(), row.inputs.get("expected")]):
+            if needs_ground_truth and not row.has_ground_truth:
                 return None
             return function(*[get(row) for get in positional], **{name: get(row) for name, get in named})
 
@@ -119,7 +127,7 @@ def _is_range(passing: object) -> bool:
 def evaluator(function: Callable[..., Any], /) -> Evaluator: ...
 @overload
 def evaluator(
-    *, direction: Direction = ..., passing: Passing | None = ..., needs_ground_truth: bool = ...
+    *, direction: Direction = ..., passing: Passing | None = ..., needs_ground_truth: bool = ..., returns: Returns = ...
 ) -> Callable[[Callable[..., Any]], Evaluator]: ...
 def evaluator(
     function: Callable[..., Any] | None = None,
@@ -128,6 +136,7 @@ def evaluator(
     direction: Direction = "higher",
     passing: Passing | None = None,
     needs_ground_truth: bool = False,
+    returns: Returns = None,
 ) -> Evaluator | Callable[[Callable[..., Any]], Evaluator]:
     """Mark a function as an evaluator, with or without parentheses.
 
@@ -144,6 +153,7 @@ def evaluator(
             direction=direction,
             passing=passing,
             needs_ground_truth=needs_ground_truth,
+            returns=returns,
         )
 
     return mark if function is None else mark(function)

@@ -7,4 +7,4 @@ compile() {
     --custom-compile-command scripts/lock.sh "$@"
 }
 compile pyproject.toml --output-file requirements.txt "$@"
-compile --group dev --constraint requirements.txt --output-file requirements-dev.txt "$@"
+compile pyproject.toml --extra embeddings --group dev --constraint requirements.txt --output-file requirements-dev.txt "$@"
