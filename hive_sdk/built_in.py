@@ -1,22 +1,34 @@
-"""The built-in evaluators: text measures, and the rules by which they find their texts in a row."""
+"""The built-in evaluators: measures of text, each joined to the texts that it reads in a row."""
 
-import json
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import partial
+from typing import Any
 
-from hive_sdk import text_metrics
-from hive_sdk.contract import Datapoint, Evaluator, EvaluatorError, is_blank
+from hive_sdk import embeddings, text_metrics
+from hive_sdk.contract import Datapoint, Evaluator, is_blank
 from hive_sdk.outcomes import OWN, Kind
+from hive_sdk.texts import Against, alternatives, as_text, find_column, output_text
 
 
 @dataclass(frozen=True, kw_only=True)
 class BuiltIn(Evaluator):
     """Measures the output alone, or against a second text: the `expected` answer or the source `article`."""
 
-    against: Literal["expected", "article"] | None = None
+    against: Against | None = None
     column: str | None = None  # Where the second text is, if the user has picked.
     metrics: Mapping[str, Kind] = field(default_factory=lambda: {OWN: Kind.NUMBER})
+    model: str | None = None  # A hub name or a folder, for those that embed text.
+
+    @property
+    def missing_extra(self) -> str | None:
+        """How to install the libraries that this needs, if they are absent."""
+        return None if self.model is None else embeddings.missing_extra()
+
+    def prepare(self) -> None:
+        """Load the model now, so that one that cannot be had fails once rather than on every row."""
+        if self.model is not None:
+            embeddings.load(self.model)
 
     def __call__(
         self,
@@ -25,20 +37,20 @@ class BuiltIn(Evaluator):
         ground_truth: Mapping[str, Any] | None = None,
     ) -> Any:
         """Score one output. Unlike a run, this compares with a blank reference rather than skipping it."""
-        response = _response(outputs)
+        response = output_text(outputs)
         if self.against is None:
-            return self.function(response)
+            return self._measure()(response)
         return self._compare(response, self._second_text(inputs or {}, ground_truth or {}))
 
     def bind(self) -> Callable[[Datapoint], Any]:
-        measure, find, compare = self.function, self._second_text, self._compare
+        measure, find, compare = self._measure(), self._second_text, self._compare
         if self.against is None:
-            return lambda row: measure(_response(row.outputs))
+            return lambda row: measure(output_text(row.outputs))
 
         def call(row: Datapoint) -> Any:
             response, other = row.outputs, find(row.inputs, row.ground_truth)
             if type(response) is not str:
-                response = _response(response)
+                response = output_text(response)
             if is_blank(other):
                 return None
             return measure(response, other) if type(other) is str else compare(response, other)
@@ -49,42 +61,22 @@ class BuiltIn(Evaluator):
         """Which of these columns holds the second text; None if there is no candidate."""
         if self.column is not None:
             return self.column
-        candidates = ground_truth if self.against == "expected" else inputs
-        if self.against in inputs or self.against in candidates:
-            return self.against
-        if len(candidates) > 1:
-            raise EvaluatorError(
-                f"{self.name} could take its {self.against} text from any of {', '.join(candidates)}. Pick one."
-            )
-        return next(iter(candidates), None)
+        return find_column(self.against, inputs, ground_truth, self.name)
+
+    def _measure(self) -> Callable[..., Any]:
+        return self.function if self.model is None else partial(self.function, model=self.model)
 
     def _second_text(self, inputs: Mapping[str, Any], ground_truth: Mapping[str, Any]) -> Any:
-        column = self.column or self.find_column(inputs, ground_truth)
+        column = self.column or find_column(self.against, inputs, ground_truth, self.name)
         if column is None:
             return None
         return inputs[column] if column in inputs else ground_truth.get(column)
 
     def _compare(self, response: str, other: Any) -> Any:
-        if self.against == "expected" and isinstance(other, list | tuple) and not is_blank(other):
-            # A list is a choice of right answers, unless the output is that very list.
-            references = [_text(reference) for reference in other if not is_blank(reference)]
-            whole = _text(other)
-            return max(self.function(response, text) for text in ([whole] if response == whole else references))
-        return self.function(response, _text(other))
-
-
-def _response(outputs: Any) -> str:
-    if isinstance(outputs, Mapping) and "response" in outputs:
-        outputs = outputs["response"]
-    if outputs is None:
-        raise EvaluatorError("This row has no output.")
-    return _text(outputs)
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    return "" if value is None else json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+        measure = self._measure()
+        if self.against == "expected" and (answers := alternatives(other, response)):
+            return max(measure(response, answer) for answer in answers)
+        return measure(response, as_text(other))
 
 
 exact_match = BuiltIn(
@@ -130,8 +122,33 @@ keyword_overlap = BuiltIn(
     function=text_metrics.keyword_overlap,
     against="article",
 )
+embedding_similarity = BuiltIn(
+    name="embedding_similarity",
+    description="How close the output is to the ground truth in meaning: the cosine of their embeddings, at most 1.",
+    function=embeddings.embedding_similarity,
+    against="expected",
+    needs_ground_truth=True,
+    model=embeddings.DEFAULT_MODEL,
+)
+bert_score = BuiltIn(
+    name="bert_score",
+    description="BERTScore F1: how well the words of the output and the ground truth match in meaning, at most 1.",
+    function=embeddings.bert_score,
+    against="expected",
+    needs_ground_truth=True,
+    model=embeddings.DEFAULT_MODEL,
+)
 
 BUILT_INS = {
     built_in.name: built_in
-    for built_in in (exact_match, f1_score, length, semantic_similarity, compression_ratio, keyword_overlap)
+    for built_in in (
+        exact_match,
+        f1_score,
+        length,
+        semantic_similarity,
+        compression_ratio,
+        keyword_overlap,
+        embedding_similarity,
+        bert_score,
+    )
 }

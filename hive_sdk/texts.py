@@ -1,12 +1,15 @@
 """How evaluators that measure text find their texts in a row."""
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
 from hive_sdk.contract import EvaluatorError, is_blank
 
 Against = Literal["expected", "article"]
+
+_FENCED = re.compile(r"```[\w+-]*[ \t]*\r?\n(.*)```", re.DOTALL)
 
 
 def as_text(value: Any) -> str:
@@ -25,6 +28,12 @@ def output_text(outputs: Any) -> str:
     if outputs is None:
         raise EvaluatorError("This row has no output.")
     return as_text(outputs)
+
+
+def unfenced(text: str) -> str:
+    """The code inside, if the whole text is a Markdown code block. Otherwise the text."""
+    block = _FENCED.fullmatch(text.strip())
+    return block[1] if block else text
 
 
 def references(
