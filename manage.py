@@ -11,9 +11,13 @@ def main() -> None:
     sys.path.insert(0, str(Path(__file__).resolve().parent))
     os.environ["DJANGO_SETTINGS_MODULE"] = "hive.settings"
 
-    from hive.cli import run
+    try:
+        from hive.cli import run
 
-    run(sys.argv)
+        run(sys.argv)
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr)
+        sys.exit(130)
 
 
 if __name__ == "__main__":

@@ -23,8 +23,10 @@ LARGEST_DRAWN = 1e300  # Beyond this, a bar's far edge would overflow.
 Figure = dict[str, Any]
 
 
-def distribution(values: pd.Series[Any], summary: Summary, kind: Kind, direction: Direction) -> Figure:
+def distribution(values: pd.Series[Any], summary: Summary, kind: Kind | None, direction: Direction) -> Figure | None:
     """Bars name a tone in `meta` rather than a colour, which the page takes from its theme."""
+    if not summary["scored"]:
+        return None
     if kind is Kind.LABEL:
         return _label_bars(summary)
     if kind is Kind.BOOLEAN:

@@ -31,6 +31,7 @@ class Summary(TypedDict):
     scored: int
     skipped: int
     errors: int
+    first_error: NotRequired[str | None]  # For the caller to add: frames hold no texts.
     labels: NotRequired[list[LabelShare]]  # The commonest first.
 
 

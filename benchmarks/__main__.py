@@ -7,15 +7,18 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 from benchmarks import postgres, workload
-from benchmarks.installation import Installation, Session
+from benchmarks.installation import Installation, Measured, Session
+from benchmarks.provider import ScriptedProvider
+from evaluators.library import templates
 
 REQUESTS = 20
+JUDGE_CALLS, JUDGE_LATENCY, JUDGE_LIMIT = 5000, 0.2, 64
 PAGES = {
     "List of runs": "/p/default/",
     "Run page": "/p/default/runs/1/",
@@ -52,21 +55,57 @@ def _measure(hive: Installation, file: Path, rows: int) -> None:
         print(f"{name:<36}{seconds:8.2f} s {seconds / floor:8,.2f} times the loop  {more}", flush=True)
 
     report("Plain loop", floor)
-    run = hive.measure("evaluate", file, *workload.MAPPING, *(f"-e{name}" for name in workload.EVALUATORS))
-    for name, mean in means.items():
-        if not math.isclose(run.result["metrics"][name]["mean"], mean, rel_tol=1e-9):
-            sys.exit(f"{name}: Hive gives {run.result['metrics'][name]['mean']}, and the plain loop {mean}.")
-    report("evaluate", run.seconds, f"same means; largest process {run.largest_process / 1e6:,.0f} MB")
+    (users_file := file.with_name("metrics.py")).write_text(workload.AS_USERS_FILE)
+    built_in = _evaluate(hive, file, workload.EVALUATORS, means)
+    report("evaluate", built_in.seconds, f"largest process {built_in.largest_process / 1e6:,.0f} MB")
+    users = _evaluate(hive, file, [str(users_file)], means)
+    report("evaluate, as a user's Python", users.seconds, f"{users.seconds / built_in.seconds:.2f} times the built-ins")
     report("show", hive.measure("show", 1).seconds)
     with hive.signed_in() as session:
         for name, path in PAGES.items():
-            first, *rest = (
-                _milliseconds(partial(session.get, path.format(middle=rows // 100))) for _ in range(REQUESTS + 1)
-            )
-            slow = statistics.quantiles(rest, n=20, method="inclusive")[-1]
-            print(f"{name:<36}{statistics.median(rest):7.0f} ms median {slow:5.0f} ms p95 {first:6.0f} ms first")
+            _repeat(name, partial(session.get, path.format(middle=rows // 100)))
+        _repeat("Test pane: sentence_count", partial(_test_pane, session, "sentence_count", "test"))
+        _repeat("Test pane: keyword_overlap", partial(_test_pane, session, "keyword_overlap", "test"))
+        _repeat("Try on 100 rows: sentence_count", partial(_test_pane, session, "sentence_count", "try"))
         report("Upload, import and score over HTTP", _milliseconds(partial(_through_pages, session, file)) / 1000)
+        _judge(hive, session, file.parent)
     report("import_dataset", hive.measure("import_dataset", file, *workload.MAPPING).seconds)
+
+
+def _evaluate(hive: Installation, file: Path, evaluators: Iterable[str], means: dict[str, float]) -> Measured:
+    run = hive.measure("evaluate", file, *workload.MAPPING, *(f"-e{name}" for name in evaluators))
+    for name, mean in means.items():
+        if not math.isclose(run.result["metrics"][name]["mean"], mean, rel_tol=1e-9):
+            sys.exit(f"{name}: Hive gives {run.result['metrics'][name]['mean']}, and the plain loop {mean}.")
+    return run
+
+
+def _repeat(name: str, request: Callable[[], object]) -> None:
+    first, *rest = (_milliseconds(request) for _ in range(REQUESTS + 1))
+    slow = statistics.quantiles(rest, n=20, method="inclusive")[-1]
+    print(f"{name:<36}{statistics.median(rest):7.0f} ms median {slow:5.0f} ms p95 {first:6.0f} ms first", flush=True)
+
+
+def _test_pane(session: Session, template: str, action: str) -> None:
+    row = {"inputs": {"article": "Bees keep their hive warm. " * 40}, "outputs": "Bees are warm. They hum."}
+    draft = {"language": "python", "text": templates()[template].text, "datapoint": json.dumps(row)}
+    session.post(f"/p/default/evaluators/draft/{action}/", draft)
+
+
+def _judge(hive: Installation, session: Session, folder: Path) -> None:
+    """From the first call's arrival until the command has the figures, against what the latency and limit allow."""
+    workload.write_csv(folder / "judged.csv", JUDGE_CALLS, seed=2)
+    judge = 'model = "scripted:gpt-4o"\nreturns = "boolean"\nprompt = "Is {{ outputs }} true of {{ article }}?"'
+    (folder / "judge.toml").write_text(judge)
+    with ScriptedProvider(latency=JUDGE_LATENCY).serving() as provider:
+        settings = {"name": "scripted", "protocol": "openai", "address": provider.address, "key": provider.key}
+        session.post("/providers/new/", {**settings, "concurrency": JUDGE_LIMIT})
+        run = hive.measure("evaluate", folder / "judged.csv", *workload.MAPPING, "-e", folder / "judge.toml")
+        seconds, ideal = time.monotonic() - provider.calls[0].at, len(provider.calls) * JUDGE_LATENCY / JUDGE_LIMIT
+    print(
+        f"{f'{len(provider.calls):,} judge calls':<36}{seconds:8.2f} s {ideal / seconds:8.0%} of the ideal rate; "
+        f"{ideal / run.seconds:.0%} for the whole command; at most {provider.most_at_once} at once"
+    )
 
 
 def _through_pages(session: Session, file: Path) -> None:
@@ -77,7 +116,7 @@ def _through_pages(session: Session, file: Path) -> None:
             session.post(f"{upload['url']}chunks/{number}/", chunk)
     session.get(upload["url"])
     session.post(upload["url"], {"evaluator": workload.EVALUATORS})
-    while [run["status"] for run in json.loads(session.get("/api/v1/runs/"))["results"]] != ["completed"] * 2:
+    while [run["status"] for run in json.loads(session.get("/api/v1/runs/"))["results"]] != ["completed"] * 3:
         time.sleep(0.5)
 
 

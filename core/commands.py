@@ -13,10 +13,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 from tqdm import tqdm
 
-from core.errors import Refusal
-
-REFUSED = 2
-INTERRUPTED = 130
+from core.errors import REFUSED, Refusal
 
 
 class HiveCommand(BaseCommand):
@@ -35,9 +32,6 @@ class HiveCommand(BaseCommand):
         except OperationalError as error:
             self.say(f"The database cannot be used: {str(error).strip().splitlines()[0]}")
             sys.exit(REFUSED)
-        except KeyboardInterrupt:
-            self.say("Stopped.")
-            sys.exit(INTERRUPTED)
 
     def execute(self, *args: Any, **options: Any) -> Any:
         self.stderr.style_func = None

@@ -52,7 +52,7 @@ def launch(worker_id: str) -> None:
     )
     DBOS.launch()
     for queue in Queue:
-        DBOS.register_queue(queue.value, worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
+        DBOS.register_queue(queue.value, worker_concurrency=queue.jobs_at_once, polling_interval_sec=POLL_SECONDS)
 
 
 def dispatch() -> None:

@@ -24,10 +24,16 @@ stopping = threading.Event()
 
 
 class Queue(StrEnum):
-    """Each worker runs one job from each queue at a time, so an import does not hold up scoring."""
+    """A worker serves all of them at once, so an import does not hold up scoring."""
 
     BATCHES = "batches"
     IMPORTS = "imports"
+    CALLS = "calls"
+
+    @property
+    def jobs_at_once(self) -> int:
+        """In one worker. Calls mostly wait, where the others compute."""
+        return 8 if self is Queue.CALLS else 1
 
 
 class Interrupted(Exception):

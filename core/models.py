@@ -18,3 +18,10 @@ class Purge(models.Model):
     start = models.BigIntegerField()
     stop = models.BigIntegerField()
     step = models.IntegerField()
+
+
+class Listener(models.Model):
+    """A running web server, by machine and port."""
+
+    id = models.CharField(primary_key=True, max_length=100)
+    public = models.BooleanField()  # Bound beyond loopback, or given other host names, as behind a proxy.

@@ -34,6 +34,11 @@ def unused_name(name: str, taken: Container[str | None]) -> str:
     return next(candidate for candidate in numbered if candidate not in taken)
 
 
+def whole_number(text: str | None) -> int:
+    """From an address or a form. Anything else, or anything too large for a database, is 0."""
+    return int(text) if text and text.isdecimal() and len(text) < 19 else 0
+
+
 def shorten(text: str, length: int = 60) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 

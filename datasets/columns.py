@@ -98,14 +98,19 @@ def opened(value: Any) -> Any:
     return value
 
 
+def by_place(items: list[Any]) -> Record:
+    """A list as a path sees it: counted from 0, and from -1 at its end."""
+    return {str(place): items[place] for place in range(-len(items), len(items))}
+
+
 def dig(value: Any, path: Path) -> Any:
     """The value at a path, or None. The path may lead into a list, or into JSON held in a text cell."""
     for key in path:
         value = opened(value)
         if isinstance(value, dict):
             value = value.get(key)
-        elif isinstance(value, list) and key.isdecimal() and len(key) < 10 and int(key) < len(value):
-            value = value[int(key)]
+        elif isinstance(value, list):
+            value = by_place(value).get(key)
         else:
             return None
     return value

@@ -47,7 +47,7 @@ class FileCommand(ProjectCommand):
         reading = parser.add_argument_group("reading", "Each is detected unless it is given.")
         reading.add_argument("--encoding", help="such as utf-8 or cp1252")
         reading.add_argument("--separator", type=separator_named, help="a character, or tab")
-        reading.add_argument("--header-row", type=int, metavar="N", help="counted from 1")
+        reading.add_argument("--header-row", type=int, metavar="N", help="counted from 1, or 0 for none")
         reading.add_argument("--sheet", metavar="NAME")
         reading.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
 
@@ -58,6 +58,8 @@ class FileCommand(ProjectCommand):
     def read_file(self, path: Path, options: dict[str, Any]) -> Iterator[tuple[Reader, list[Column], list[str]]]:
         """The file's reader, its mapping, and a note if that was guessed."""
         read_options = ReadOptions(**{name: options[name] for name in ReadOptions.__dataclass_fields__})
+        if (read_options.header_row or 0) < 0:
+            raise Refusal("--header-row is counted from 1, or is 0 for a file with no header.")
         with _opened(path) as source:
             preview = preview_of(open_reader(source, read_options))
             if typed := self.typed_roles(options):

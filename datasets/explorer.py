@@ -17,7 +17,7 @@ from django.http import Http404, HttpRequest
 from numpy.typing import NDArray
 
 from analysis.ordering import page_positions
-from core.text import shorten
+from core.text import shorten, whole_number
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, ValueType, cell_text, leaves, with_role
 from datasets.frames import version_frame
 from datasets.mapping import column_name
@@ -95,12 +95,11 @@ class Explorer:
 
     def opened_row(self) -> tuple[int, Datapoint] | None:
         """The position and the datapoint of the row that the address opens."""
-        place = self.query.get("row")
-        if place is None:
+        if "row" not in self.query:
             return None
-        if not (place.isdecimal() and len(place) < 19 and 1 <= int(place) <= self.version.rows):
+        if not 1 <= (place := whole_number(self.query.get("row"))) <= self.version.rows:
             raise Http404
-        return self._fetch(np.array([int(place) - 1]))[0]
+        return self._fetch(np.array([place - 1]))[0]
 
     def _header(self, column: TableColumn, sort: str) -> dict[str, Any]:
         order = {column.key: "ascending", f"-{column.key}": "descending"}.get(sort)

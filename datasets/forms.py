@@ -28,12 +28,12 @@ class ReadOptionsForm(forms.Form):
     sheet = forms.CharField(required=False, strip=False)
     encoding = forms.CharField(required=False, max_length=40)
     separator = _choice({name: name for name in SEPARATORS.values()})
-    header_row = forms.IntegerField(required=False, min_value=1)
+    header_row = forms.IntegerField(required=False, min_value=0)
     decimal = _choice({".": "point, as in 1.5", ",": "comma, as in 1,5"})
 
     def options(self) -> ReadOptions:
         self.is_valid()  # A value that is not valid is left out, and so is detected.
-        given = {name: value for name, value in self.cleaned_data.items() if value}
+        given = {name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
         if "separator" in given:
             given["separator"] = separator_named(given["separator"])
         return ReadOptions(**given)

@@ -116,7 +116,8 @@ class FrameBuilder:
             if reading.doubt:
                 raise Refusal(f"In the column {name}, {reading.doubt}. Choose the file's decimal mark.")
             if reading.unread:
-                self.notes.append(f"{name} is not a number in {counted(reading.unread, 'row')}, which count as errors.")
+                wanted = "a number" if reading.type is ValueType.NUMBER else "a yes or a no"
+                self.notes.append(f"{name} is not {wanted} in {counted(reading.unread, 'row')}, counted as errors.")
         else:
             reading = value_types.infer(counts, decimals)
             if reading.doubt and column.role is ColumnRole.METADATA:

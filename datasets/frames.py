@@ -20,7 +20,7 @@ def _rebuild(version: DatasetVersion) -> pd.DataFrame:
     builder, step = FrameBuilder(version.columns, infer=False), rows_per_read(version)
     fields = ("key", "inputs_hash", "metadata", *TEXT_FIELDS.values())
     for start in range(version.start, version.stop, step):
-        keys, hashes, metadata, *texts = read_fields(version, start, start + step, fields)
+        keys, hashes, metadata, *texts = read_fields(version.datapoints(start, start + step), fields)
         by_role = dict(zip(TEXT_FIELDS, texts, strict=True))
         cells = {
             (column.role, column.name): cells_at(by_role[column.role], (column.name,))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from datasets import vocabulary as known
 from datasets.columns import ColumnRole, Path
-from datasets.value_types import looks_like_scores
+from datasets.value_types import are_numbers, looks_like_scores
 from datasets.vocabulary import words
 
 
@@ -16,6 +16,9 @@ def guess_roles(samples: Mapping[Path, list[str]]) -> dict[Path, ColumnRole]:
 
     for path in sorted(having(ColumnRole.ID), key=lambda path: len(words(".".join(path))))[1:]:
         roles[path] = ColumnRole.METADATA
+    for role in (ColumnRole.OUTPUT, ColumnRole.INPUT):
+        for path in _facts_about(having(role), samples):
+            roles[path] = ColumnRole.METADATA
     # Beside "prediction" or "model_answer", a bare "answer" is the right one. Beside "answer_v2" it is not.
     outputs = {path: words(".".join(path)) for path in having(ColumnRole.OUTPUT)}
     bare = [path for path, name in outputs.items() if name in (["answer"], ["solution"], ["summary"])]
@@ -30,9 +33,19 @@ def guess_roles(samples: Mapping[Path, list[str]]) -> dict[Path, ColumnRole]:
     return roles
 
 
+def _facts_about(paths: list[Path], samples: Mapping[Path, list[str]]) -> set[Path]:
+    """Of the columns named like texts of one role, those that only stand beside the real ones."""
+    figures = {path for path in paths if are_numbers(samples[path]) and len(words(".".join(path))) > 1}
+    bodies = {path for path in paths if len(path) > 1 and path[-1].lower() in ("content", "text")}
+    envelopes = {path for path in paths if path not in bodies and any(path[0] == body[0] for body in bodies)}
+    return envelopes | (figures if len(figures) < len(paths) else set())
+
+
 def _guess(path: Path, texts: list[str]) -> ColumnRole:
     name, last = set(words(".".join(path))), words(path[-1])
     filled = [text for text in texts if text.strip()]
+    if len(path) > 2 and path[-1] == "content" and path[-2] in ("-1", "-2"):
+        return ColumnRole.OUTPUT if path[-2] == "-1" else ColumnRole.INPUT
     if name & known.ID and name <= known.ID | known.ID_OWNERS:
         return ColumnRole.ID if filled and len(set(filled)) > len(filled) * 0.9 else ColumnRole.METADATA
     if name & known.ABOUT and not name & {"score", "rating"}:

@@ -16,6 +16,7 @@ from core.errors import Refusal
 from core.text import LONGEST_NAME, clean_name, counted, quoted, storable, unused_name
 from datasets import frames
 from datasets.actions import discard_version, visible_datasets
+from datasets.cautions import cautions_for
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, with_role
 from datasets.frame_builder import PLAIN_DECIMALS, FrameBuilder
 from datasets.mapping import Batch, split_records
@@ -66,9 +67,12 @@ class Import:
     def write(self) -> Iterator[None]:
         """Store the rows, pausing after each batch."""
         version, builder = self.version, FrameBuilder(self.mapping, infer=True)
+        cautions: list[str] = []
         with write_behind() as later:
             for records in self.reader.batches():
                 batch = split_records(records, self.mapping, version.rows)
+                if not version.rows:
+                    cautions = list(cautions_for(batch))
                 later(self._storing(batch))
                 builder.add(batch)
                 yield
@@ -76,7 +80,7 @@ class Import:
             raise Refusal(f"{self.reader.source.name} has no rows.")
         columns, frame = builder.finish(np.arange(version.start, version.stop), self._decimals())
         version.schema = msgspec.to_builtins(columns)
-        version.notes = [*self.reader.notes, *builder.notes, *_blanks(columns, version.rows)]
+        version.notes = [*self.reader.notes, *builder.notes, *cautions, *_blanks(columns, version.rows)]
         frame_cache.store(version.uid, frame_cache.Cached(frames.REVISION, frame))
 
     def publish(self, *, synthetic: bool = False) -> DatasetVersion:

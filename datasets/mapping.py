@@ -16,6 +16,7 @@ from datasets.columns import (
     ColumnRole,
     Path,
     Record,
+    by_place,
     cell_text,
     cells_at,
     names_with_role,
@@ -130,6 +131,8 @@ def _paths_to_remove(mapping: list[Column]) -> set[Path]:
 def _remove(record: Record, path: Path) -> None:
     key, inner = path[0], record.get(path[0])
     if len(path) > 1:
+        if isinstance(inner, list):  # Its items keep their places, even if they end up empty.
+            _remove(by_place(inner), path[1:])
         if not isinstance(inner, dict):
             return
         _remove(inner, path[1:])

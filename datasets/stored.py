@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from django.db.models import QuerySet
 from numpy.typing import NDArray
 
 from core.bulk import select_tuples
@@ -20,10 +21,10 @@ def rows_per_read(version: DatasetVersion) -> int:
     return max(1, min(BATCH_ROWS, BATCH_BYTES * version.rows // max(version.size, 1)))
 
 
-def read_fields(version: DatasetVersion, start: int, stop: int, fields: tuple[str, ...]) -> list[list[Any]]:
-    """A list for each field, over the version's datapoints numbered `start` to `stop`."""
+def read_fields(datapoints: QuerySet[Datapoint], fields: tuple[str, ...]) -> list[list[Any]]:
+    """A list for each field, in the order of the datapoints' numbers."""
     # They nearly always arrive in order, yet ORDER BY has PostgreSQL sort their texts on disk.
-    rows = select_tuples(version.datapoints(start, stop), ("number", *fields))
+    rows = select_tuples(datapoints, ("number", *fields))
     rows.sort(key=itemgetter(0))
     return [
         [_decode(row[place]) for row in rows] if name in JSON_FIELDS else [row[place] for row in rows]

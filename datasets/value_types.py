@@ -86,11 +86,14 @@ def read_dates(texts: Sequence[str], date_format: str) -> pd.DatetimeIndex:
     return pd.to_datetime(stripped, format=date_format, errors="coerce", utc=True).tz_localize(None)
 
 
+def are_numbers(texts: Collection[str]) -> bool:
+    """Most of those that are given."""
+    given = list(filter(is_given, texts))
+    return sum(any(read_number(text, decimal) is not None for decimal in _NUMBER) for text in given) > len(given) / 2
+
+
 def looks_like_scores(texts: Collection[str]) -> bool:
-    numbers = sum(1 for text in texts if any(read_number(text, decimal) is not None for decimal in _NUMBER))
-    return bool(texts) and (
-        numbers > len(texts) / 2 or all(len(text.split()) <= 2 and len(text) < 30 for text in texts)
-    )
+    return bool(texts) and (are_numbers(texts) or all(len(text.split()) <= 2 and len(text) < 30 for text in texts))
 
 
 def infer(texts: Collection[str], decimals: str) -> Reading:
@@ -105,10 +108,11 @@ def infer(texts: Collection[str], decimals: str) -> Reading:
 
 
 def infer_scores(counts: Counter[str], decimals: str) -> Reading:
-    """Like `infer`, but a stray word among numbers fails its own row instead of making them all labels."""
+    """Like `infer`, but a stray word fails its own row instead of making them all labels."""
     given = {text: count for text, count in counts.items() if is_given(text)}
-    if given and all(read_boolean(text) is not None for text in given):
-        return Reading(ValueType.BOOLEAN)
+    strays = sum(count for text, count in given.items() if read_boolean(text) is None)
+    if given and strays * 10 <= sum(given.values()):  # More than that is a third answer, such as "partly".
+        return Reading(ValueType.BOOLEAN, unread=strays)
     read = {
         mark: sum(count for text, count in given.items() if read_number(text, mark) is not None) for mark in _NUMBER
     }

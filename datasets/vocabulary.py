@@ -13,21 +13,28 @@ INPUT = _set(
 )
 OUTPUT = _set(
     "output answer response completion prediction predicted pred generation generated reply solution summary "
-    "translation hypothesis actual antwort respuesta réponse"
+    "translation choice hypothesis actual antwort respuesta réponse"
 )
 GROUND_TRUTH = _set("expected reference ref truth groundtruth gold golden target ideal label highlight")
 # These mean ground truth beside an output word, as in "correct_answer".
 RIGHT = _set("correct best true right human accepted")
 SCORE = _set(
     "score rating rated grade correct accuracy quality verdict passed pass feedback star thumb relevance "
-    "coherence fluency toxicity toxic helpful grounded faithful truthful hallucination hallucinated f1 bleu rouge"
+    "coherence fluency toxicity toxic helpful grounded faithful truthful hallucination hallucinated f1 bleu rouge "
+    "relevancy recall precision similarity"
 )
 # These make a column a fact about the text rather than the text: "prompt_tokens", "response_time".
 ABOUT = _set(
     "id token time timestamp date at length len count cost latency ms second duration type version name lang "
     "language category status code format url source index number no template incorrect wrong reason "
-    "explanation comment metadata meta"
+    "explanation comment metadata meta char word price created"
 )
+# In a yes/no column with one of these in its name, yes is the worse answer.
+HARMS = _set(
+    "hallucinated hallucination hallucinate toxic toxicity unsafe harmful error fail failed failure refused refusal "
+    "flagged pii wrong incorrect biased offensive jailbreak jailbroken violation complaint escalated"
+)
+NEGATIONS = _set("no not non without free")
 ID = _set("id uuid guid uid key")
 ID_OWNERS = _set("row request trace span event example sample record item case question log")
 _OTHER = _set("model topic user")

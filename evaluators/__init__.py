@@ -1,1 +1,1 @@
-"""Which evaluators there are, and whether one suits a dataset."""
+"""Evaluators: their definitions and versions, the editor, confinement, judges and providers."""

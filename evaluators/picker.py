@@ -1,39 +1,54 @@
 """The list of evaluators to tick, wherever a run is set up."""
 
-from collections.abc import Collection
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from django.http import QueryDict
 
 from datasets.columns import Column
-from evaluators.catalog import Choice, candidate_columns, missing_role
-from hive_sdk.built_in import BUILT_INS, BuiltIn
+from evaluators.catalog import SAVED, candidate_columns, compared_with, latest_versions, missing_role, named_choice
+from evaluators.choices import Choice
+from hive_sdk.built_in import BUILT_INS
+from projects.models import Project
 
 
-def described(built_in: BuiltIn) -> dict[str, Any]:
-    """For a template, which would call the evaluator itself."""
-    return {
-        name: getattr(built_in, name) for name in ("name", "description", "direction", "against", "needs_ground_truth")
-    }
-
-
-def picker_items(columns: list[Column], posted: QueryDict, already: Collection[str] = ()) -> list[dict[str, Any]]:
+def picker_items(
+    project: Project, columns: list[Column], posted: QueryDict, is_present: Callable[[Choice], bool] | None = None
+) -> list[dict[str, Any]]:
+    """The project's own evaluators come first."""
     items = []
-    for key, built_in in BUILT_INS.items():
-        candidates = candidate_columns(built_in, columns)
-        picked = posted.get(f"column-{key}", built_in.against)
-        items.append(
-            {
-                **described(built_in),
-                "ticked": key in posted.getlist("evaluator"),
-                "already": key in already,
-                "missing": missing_role(built_in, columns),
-                "candidates": candidates,
-                "picked": picked if picked in candidates else None,
+    for choice in (*map(Choice.saved, latest_versions(project)), *map(Choice, BUILT_INS)):
+        key, against = SAVED + choice.name if choice.language else choice.name, compared_with(choice)
+        item = {
+            "key": key,
+            "choice": choice,
+            "needs_ground_truth": against == "expected",
+            "ticked": key in posted.getlist("evaluator"),
+            "already": bool(is_present and is_present(choice)),
+            "missing": missing_role(choice, columns),
+        }
+        if choice.language:
+            item["description"] = choice.traits[0].description.partition("\n")[0]
+        else:
+            built_in = BUILT_INS[key]
+            item |= {
+                "description": built_in.description,
+                "candidates": candidate_columns(against, columns),
+                "picked": posted.get(f"column-{key}") or against,
+                "model": built_in.model and (posted.get(f"model-{key}") or built_in.model),
+                "missing_extra": built_in.missing_extra,
             }
-        )
+        items.append(item)
     return items
 
 
-def posted_choices(posted: QueryDict) -> list[Choice]:
-    return [Choice(key, posted.get(f"column-{key}") or None) for key in posted.getlist("evaluator")]
+def posted_choices(project: Project, posted: QueryDict) -> list[Choice]:
+    return [
+        replace(
+            named_choice(project, key),
+            column=posted.get(f"column-{key}") or None,
+            model=posted.get(f"model-{key}", "").strip() or None,
+        )
+        for key in posted.getlist("evaluator")
+    ]

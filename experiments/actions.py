@@ -1,18 +1,24 @@
 """Starting, changing and finding runs. Pages, commands and the API all come through here."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from core.errors import Refusal
-from core.text import LONGEST_NAME, choices_hint, clean_name, quoted, shorten, storable, unused_name
+from core.text import LONGEST_NAME, choices_hint, clean_name, listed, quoted, shorten, storable, unused_name
 from datasets.columns import Column, ColumnRole, names_with_role
 from datasets.models import DatasetVersion
-from evaluators.catalog import Choice, pin
+from evaluators.catalog import pin
+from evaluators.choices import Choice
+from evaluators.judges.definition import parse_judge
+from evaluators.judges.providers import find_provider
+from evaluators.models import Provider
 from experiments.models import Batch, Run, Scorer
-from experiments.scorers import add_built_in, add_column, score_columns_of
+from experiments.scorers import add_column, add_evaluator, has_evaluator, score_columns_of
+from experiments.spending import Spending
 from projects.models import Project
 
 LARGEST_BATCH = 25_000
@@ -32,7 +38,7 @@ def check_plan(columns: list[Column], choices: Iterable[Choice]) -> list[Choice]
 def start_runs(
     version: DatasetVersion, choices: Iterable[Choice], name: str = "", outputs: Sequence[str] = ()
 ) -> list[Run]:
-    """One run for each of these output columns, or for each that the version has."""
+    """One run for each of these output columns, or for each that the version has. With judges, they begin paused."""
     dataset, pinned = version.dataset, check_plan(version.columns, choices)
     stored_outputs = names_with_role(version.columns, ColumnRole.OUTPUT)
     outputs = outputs or stored_outputs or [""]
@@ -45,9 +51,9 @@ def start_runs(
             similar = dataset.project.runs.filter(name__startswith=run_name[: LONGEST_NAME // 2])
             run_name = unused_name(run_name, set(similar.values_list("name", flat=True)))
         run = Run.objects.create(project=dataset.project, version=version, name=run_name, output=output)
-        scorers = [add_built_in(run, choice) for choice in pinned]
-        scorers += [add_column(run, column) for column in score_columns_of(output, version.columns)]
-        _queue(run, scorers)
+        added = [add_evaluator(run, choice) for choice in pinned]
+        added += [[add_column(run, column)] for column in score_columns_of(output, version.columns)]
+        _queue(run, _groups(added))
         runs.append(run)
     return runs
 
@@ -58,27 +64,66 @@ def add_evaluators(run: Run, choices: Iterable[Choice]) -> None:
     run, pinned = _locked(run), pin(choices, run.version.columns)
     if not pinned:
         raise Refusal("Tick at least one evaluator.")
-    if present := evaluator_keys(run) & {choice.key for choice in pinned}:
-        raise Refusal(f"This run already has {', '.join(sorted(present))}.")
-    if not run.batches.exists():
-        run.done = run.total = 0
-    _queue(run, [add_built_in(run, choice) for choice in pinned])
+    if present := [choice.name for choice in pinned if has_evaluator(run.scorers.all(), choice)]:
+        raise Refusal(f"This run already has {listed(present)}.")
+    _queue(run, _groups([add_evaluator(run, choice) for choice in pinned]))
 
 
-def evaluator_keys(run: Run) -> set[str]:
-    return set(run.scorers.exclude(source=Scorer.Source.COLUMN).values_list("name", flat=True))
+@transaction.atomic
+def retry_errors(run: Run) -> None:
+    """Score again only the rows that failed. A judge is asked anew, rather than given its bad reply back."""
+    run = _locked(run)
+    if run.batches.exists():
+        raise Refusal("Errors can be retried once the run has been through all of its rows.")
+    failing = [
+        scorer
+        for scorer in run.scorers.all()
+        if any(metric.summary and metric.summary["errors"] for metric in scorer.metrics.all())
+    ]
+    for scorer in failing:
+        if scorer.source == Scorer.Source.JUDGE:
+            _update_judge(scorer, asked_at=timezone.now().isoformat())
+    if failing:
+        _queue(run, [[scorer] for scorer in failing], retry=True)
 
 
 def cancel_run(run: Run) -> None:
     _stop(Run.objects.filter(id=run.id), Run.State.CANCELLED, "")
 
 
+def pause_run(run: Run, reason: str) -> None:
+    _stop(Run.objects.filter(id=run.id), Run.State.PAUSED, storable(reason))
+
+
 def fail_runs(runs: QuerySet[Run], reason: str) -> None:
     _stop(runs, Run.State.FAILED, storable(reason))
 
 
-def resume_run(run: Run) -> None:
-    Run.objects.filter(id=run.id, status__in=Run.RESUMABLE).update(status=Run.State.WAITING, error="", finished_at=None)
+@transaction.atomic
+def resume_run(run: Run, spending: Spending | None = None) -> None:
+    """Also what starts a run with judges, once someone has seen what it may cost."""
+    run = _locked(run)
+    if not run.is_resumable:
+        return
+    if spending:
+        run.max_cost, run.max_calls = spending.max_cost, spending.max_calls
+    for batch in run.batches.filter(provider_id__isnull=False):
+        scorer = run.scorers.get(id=batch.scorer_ids[0])
+        _update_judge(scorer, fresh=scorer.settings["fresh"] or bool(spending and spending.fresh))
+        run.batches.filter(id=batch.id).update(provider_id=scorer.settings["provider_id"])
+    run.status, run.error, run.finished_at = Run.State.WAITING, "", None
+    run.save()
+
+
+def _update_judge(scorer: Scorer, **settings: object) -> None:
+    """A run keeps its provider, unless that is gone, or its name now gives another key for the same address."""
+    pinned = Provider.objects.filter(id=scorer.settings["provider_id"]).first()
+    with suppress(Refusal):
+        named = find_provider(parse_judge(scorer.settings["text"]).provider_name)
+        if pinned is None or pinned.address == named.address:
+            settings["provider_id"] = named.id
+    scorer.settings |= settings
+    scorer.save(update_fields=["settings"])
 
 
 def rename_run(run: Run, name: str) -> Run:
@@ -104,16 +149,29 @@ def _locked(run: Run) -> Run:
     raise Refusal("This run has been deleted.")
 
 
-def _queue(run: Run, scorers: list[Scorer]) -> None:
-    version, ids = run.version, [scorer.id for scorer in scorers]
-    if ids:
-        starts = range(version.start, version.stop, LARGEST_BATCH)
+def _groups(added: list[list[Scorer]]) -> list[list[Scorer]]:
+    """Hive's own scorers go through the rows together. Each of a user's evaluators goes by itself."""
+    own = [scorer for scorers in added for scorer in scorers if not scorer.is_users]
+    return [group for group in (own, *(scorers for scorers in added if scorers[0].is_users)) if group]
+
+
+def _queue(run: Run, groups: list[list[Scorer]], *, retry: bool = False) -> None:
+    version, costs_money = run.version, False
+    if not run.batches.exists():
+        run.done = run.total = 0
+    for group in groups:
+        provider_id = group[0].settings.get("provider_id")
+        size = version.stop - version.start if provider_id else LARGEST_BATCH
+        shared = {"run": run, "scorer_ids": [scorer.id for scorer in group], "retry": retry, "provider_id": provider_id}
         Batch.objects.bulk_create(
-            Batch(run=run, scorer_ids=ids, start=start, stop=min(start + LARGEST_BATCH, version.stop))
-            for start in starts
+            Batch(start=start, stop=min(start + size, version.stop), **shared)
+            for start in range(version.start, version.stop, size)
         )
         run.total += version.stop - version.start
-    if not run.is_active:
+        costs_money |= bool(provider_id)
+    if costs_money and not retry:
+        run.status, run.error, run.finished_at = Run.State.PAUSED, "", None
+    elif not run.is_active and not (run.status == Run.State.PAUSED and run.batches.filter(provider_id__isnull=False)):
         run.status, run.error, run.finished_at = Run.State.WAITING, "", None
     run.revision += 1
     run.save()

@@ -6,6 +6,7 @@ from rest_framework import serializers, viewsets
 from experiments.metrics import summaries, with_metrics
 from experiments.models import Run
 from experiments.progress import waiting_for
+from experiments.spending import known_cost
 from projects.api import key_project
 
 
@@ -23,6 +24,8 @@ class RunSerializer(serializers.BaseSerializer[Run]):
             "waiting_for": waiting_for(instance),
             "error": instance.error or None,
             "rows": instance.version.rows,
+            "calls": instance.calls,
+            "cost": known_cost(instance),
             "metrics": {
                 named.name: {
                     "kind": named.kind,

@@ -13,11 +13,11 @@ from django.utils import timezone
 
 from core import frame_cache
 from core.heartbeats import live_workers
-from core.jobs import JobType, register
+from core.jobs import JobType, Queue, register
 from core.purging import schedule_purge
 from datasets.models import DatasetVersion, Upload
 from datasets.uploads import upload_imported
-from evaluators.catalog import Choice
+from evaluators.choices import Choice
 from experiments.models import Batch, Metric, Run, Score
 
 ROWS_PER_PURGE = 50_000
@@ -26,9 +26,10 @@ MOST_RUNS_AT_ONCE = 20
 
 def _next_batches() -> Iterator[int]:
     """A few from each run, enough to keep every worker fed, so that a small run never queues behind a large one."""
-    run_ids = Run.objects.filter(status__in=Run.ACTIVE).order_by("id").values_list("id", flat=True)
+    waiting = Batch.objects.filter(run__status__in=Run.ACTIVE, provider_id=None)
+    run_ids = waiting.order_by("run_id").values_list("run_id", flat=True).distinct()
     for run_id in run_ids[:MOST_RUNS_AT_ONCE]:
-        batches = Batch.objects.filter(run_id=run_id).order_by("id").values_list("id", flat=True)
+        batches = Batch.objects.filter(run_id=run_id, provider_id=None).order_by("id").values_list("id", flat=True)
         yield from batches[: live_workers().count() + 2]
 
 
@@ -36,6 +37,23 @@ def _score(batch_id: int) -> None:
     from experiments.scoring import score_batch
 
     score_batch(batch_id)
+
+
+def _providers_in_demand() -> Iterable[int]:
+    waiting = Batch.objects.filter(run__status__in=Run.ACTIVE, provider_id__isnull=False)
+    return filter(None, waiting.values_list("provider_id", flat=True).distinct())
+
+
+def _judge(provider_id: int) -> None:
+    from experiments.judging import serve_provider
+
+    serve_provider(provider_id)
+
+
+def _fail_judging(provider_id: int, reason: str) -> None:
+    served = Batch.objects.filter(provider_id=provider_id, run__status__in=Run.ACTIVE).order_by("-served_at")
+    for run_id in served.values_list("run_id", flat=True)[:1]:
+        _fail(reason, id=run_id)
 
 
 def _scored_runs() -> Iterable[int]:
@@ -61,6 +79,7 @@ def _fail(reason: str, **which: int) -> None:
 
 
 register(JobType("score", _next_batches, _score, lambda batch_id, reason: _fail(reason, batches=batch_id)))
+register(JobType("judge", _providers_in_demand, _judge, _fail_judging, Queue.CALLS))
 register(JobType("finish", _scored_runs, _finish, lambda run_id, reason: _fail(reason, id=run_id)))
 
 

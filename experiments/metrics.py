@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Prefetch, QuerySet, prefetch_related_objects
+from django.db.models import Prefetch, Q, QuerySet, prefetch_related_objects
 
+from analysis.status import Status
 from analysis.summary import Summary, summarize
 from experiments.frames import metric_columns, run_frame
-from experiments.models import Metric, Run, Scorer
+from experiments.models import Metric, Run, Score, Scorer
+from hive_sdk.contract import Passing
 from hive_sdk.outcomes import OWN, Kind, metric_names
 
 
@@ -20,6 +22,10 @@ class NamedMetric:
     @property
     def kind(self) -> Kind | None:
         return Kind(self.metric.kind) if self.metric.kind else None
+
+    @property
+    def passing(self) -> Passing | None:
+        return self.metric.scorer.passing if self.metric.key == OWN else None
 
 
 def _in_order() -> tuple[Any, ...]:
@@ -58,9 +64,20 @@ def summaries(run: Run) -> list[tuple[NamedMetric, Summary]]:
         return kept
     frame = run_frame(run)
     found = [(named, summarize(*metric_columns(frame, named.metric), named.kind)) for named in metrics]
+    for named, summary in found:
+        if summary["errors"]:
+            statuses = metric_columns(frame, named.metric)[1]
+            summary["first_error"] = cause_of_error(named.metric, statuses.index[statuses == int(Status.ERROR)][0])
     if not run.is_active:
         _keep(run, found)
     return found
+
+
+def cause_of_error(metric: Metric, number: int) -> str | None:
+    """The metric's own on this row, or the one that it shares with its evaluator's other metrics."""
+    siblings = Metric.objects.filter(scorer_id=metric.scorer_id)
+    errors = Score.objects.filter(metric__in=list(siblings), number=number, status=Status.ERROR)
+    return errors.filter(Q(metric=metric) | Q(whole_call=True)).values_list("text", flat=True).first()
 
 
 @transaction.atomic

@@ -2,11 +2,13 @@ from uuid import uuid4
 
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from analysis.status import Status
 from core.fields import JSONTextField
 from core.text import LONGEST_NAME
 from datasets.models import DatasetVersion
+from evaluators.models import Reply
 from projects.models import Project
 
 
@@ -17,11 +19,12 @@ class Run(models.Model):
         WAITING = "waiting"
         RUNNING = "running"
         COMPLETED = "completed"
+        PAUSED = "paused"  # With no error, it waits for someone to accept its judges' cost.
         CANCELLED = "cancelled"
         FAILED = "failed"
 
     ACTIVE = (State.WAITING, State.RUNNING)
-    RESUMABLE = (State.CANCELLED, State.FAILED)
+    RESUMABLE = (State.PAUSED, State.CANCELLED, State.FAILED)
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="runs")
     version = models.ForeignKey(DatasetVersion, models.CASCADE, related_name="runs")
@@ -36,6 +39,12 @@ class Run(models.Model):
     # Raised by every write of scores, in its transaction. That update is also the lock on the run.
     revision = models.BigIntegerField(default=0)
     summarized_revision = models.BigIntegerField(default=0)
+    # What its judges have spent, in US dollars and in calls, and may spend. A cached reply is free.
+    cost = models.FloatField(default=0)
+    calls = models.BigIntegerField(default=0)
+    unpriced_calls = models.BigIntegerField(default=0)
+    max_cost = models.FloatField(null=True)
+    max_calls = models.BigIntegerField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
 
@@ -57,6 +66,8 @@ class Scorer(models.Model):
     class Source(models.TextChoices):
         BUILT_IN = "built_in"
         COLUMN = "column"
+        PYTHON = "python"
+        JUDGE = "judge"
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="scorers")
     source = models.CharField(max_length=10, choices=Source)
@@ -64,7 +75,12 @@ class Scorer(models.Model):
     version = models.CharField(max_length=40, default="")  # For a built-in, Hive's own.
     settings = JSONTextField(default=dict)
     direction = models.CharField(max_length=10, default="")  # higher, lower or blank
-    passing = JSONTextField(null=True)
+    passing = JSONTextField(null=True)  # For its own metric.
+
+    @property
+    def is_users(self) -> bool:
+        """Then `settings` holds its whole text, and the run does not depend on the saved evaluator."""
+        return self.source in (self.Source.PYTHON, self.Source.JUDGE)
 
 
 class Metric(models.Model):
@@ -96,6 +112,9 @@ class Score(models.Model):
     value = models.FloatField(null=True)  # A yes is 1 and a no is 0.
     text = models.TextField(null=True)  # noqa: DJ001 - the label, or the cause of the error.
     explanation = models.TextField(null=True)  # noqa: DJ001
+    reply = models.ForeignKey(
+        Reply, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+"
+    )
 
 
 class Batch(models.Model):
@@ -105,6 +124,9 @@ class Batch(models.Model):
     scorer_ids = JSONTextField()
     start = models.BigIntegerField()  # Moves forward as scores are saved.
     stop = models.BigIntegerField()
+    retry = models.BooleanField(default=False)  # Only the rows on which its one scorer has an error.
+    provider_id = models.BigIntegerField(null=True)  # A judge's. No foreign key: without it, the run pauses.
+    served_at = models.DateTimeField(default=timezone.now)  # A provider serves whoever has waited longest.
 
 
 class Change(models.Model):

@@ -9,35 +9,18 @@ import numpy as np
 import pandas as pd
 from cachetools import LRUCache, cached
 
-from analysis import wording
-from analysis.distributions import distribution
 from analysis.status import Status
-from analysis.summary import Summary
-from core.text import shorten
 from datasets.columns import Column, ColumnRole
-from datasets.explorer import CELL_CHARACTERS, Cell, TableColumn
+from datasets.explorer import Cell, TableColumn
+from evaluators.judges.protocols import ADJUSTMENTS
+from evaluators.models import Provider
+from evaluators.presenting import ERROR, SKIPPED, card, score_cell
 from experiments.frames import metric_columns, run_frame
-from experiments.metrics import NamedMetric, named_metrics, summaries
+from experiments.metrics import NamedMetric, cause_of_error, named_metrics, summaries
 from experiments.models import Run, Score, Scorer
 from hive_sdk.outcomes import Kind
 
-_UNSCORED = {
-    Status.PENDING: Cell("…", "faint"),
-    Status.SKIPPED: Cell("skipped", "faint"),
-    Status.ERROR: Cell("error", "error"),
-}
-
-
-def headline(named: NamedMetric, summary: Summary, rows: int) -> dict[str, Any]:
-    estimate, interval = wording.estimate(summary, named.kind)
-    pending = rows - summary["scored"] - summary["skipped"] - summary["errors"]
-    return {
-        "name": named.name,
-        "estimate": estimate,
-        "interval": interval,
-        "summary": summary,
-        "pending": pending,
-    }
+_UNSCORED = {Status.PENDING: Cell("…", "faint"), Status.SKIPPED: SKIPPED, Status.ERROR: ERROR}
 
 
 @cached(LRUCache(64), key=lambda run: (run.uid, run.revision), lock=threading.Lock())
@@ -45,17 +28,22 @@ def cards(run: Run) -> list[dict[str, Any]]:
     frame, found = run_frame(run), []
     for named, summary in summaries(run):
         scorer, (values, _) = named.metric.scorer, metric_columns(frame, named.metric)
-        direction: Any = scorer.direction or None
-        figure = distribution(values, summary, named.kind, direction) if named.kind and summary["scored"] else None
         found.append(
             {
-                **headline(named, summary, run.version.rows),
-                "figure": figure,
+                **card(named.name, values, summary, named.kind, scorer.direction),
+                "origin": _origin(scorer),
                 "note": _note(named),
                 "compared_with": scorer.settings.get("column"),
             }
         )
     return found
+
+
+def _origin(scorer: Scorer) -> str:
+    if not scorer.is_users:
+        return ""
+    kind = f"LLM judge ({scorer.settings['model']})" if scorer.source == Scorer.Source.JUDGE else "Python"
+    return f"{kind}, version {scorer.version}" if scorer.version else f"{kind}, from a file"
 
 
 def _note(named: NamedMetric) -> str:
@@ -100,30 +88,36 @@ def _bar_length(named: NamedMetric, values: pd.Series[Any]) -> float | None:
 
 
 def _scored_cell(named: NamedMetric, value: Any, top: float | None) -> Cell:
-    if named.kind is Kind.LABEL:
-        return Cell(shorten(value, CELL_CHARACTERS))
-    if named.kind is Kind.BOOLEAN and value in (0, 1):
-        word, direction = "yes" if value else "no", named.metric.scorer.direction
-        if not direction:
-            return Cell(word)
-        return Cell(f"✓ {word}", "good") if bool(value) == (direction == "higher") else Cell(f"✕ {word}", "bad")
-    if top is None:
-        return Cell(wording.number(value))
-    # Scores from 0 to 1 line up at two decimals, unless those would show a zero that is not one.
-    is_plain = top == 1 and (value == 0 or value >= 0.005)
-    return Cell(f"{value:.2f}" if is_plain else wording.number(value), bar=100 * value / top)
+    if named.kind is not Kind.LABEL:  # A yes/no that was averaged over trials may be neither.
+        value = bool(value) if named.kind is Kind.BOOLEAN and value in (0, 1) else float(value)
+    return score_cell(value, named.metric.scorer.direction, named.passing, top)
 
 
 def score_details(run: Run, position: int, row: Any) -> list[dict[str, Any]]:
-    """Each metric's result on one row, with its explanation or the cause of its error."""
-    stored = list(Score.objects.filter(metric__scorer__run=run, number=row.number).select_related("metric"))
+    """Each metric's result on one row, with its explanation or the cause of its error, and a judge's exchange."""
+    metrics = named_metrics(run)
+    scores = Score.objects.filter(metric__in=[named.metric for named in metrics], number=row.number)
+    stored = {score.metric_id: score for score in scores.select_related("reply")}
     details = []
-    for named, column in zip(named_metrics(run), score_columns(run), strict=True):
-        own = [score for score in stored if score.metric_id == named.metric.id]
-        shared = [score for score in stored if score.whole_call and score.metric.scorer_id == named.metric.scorer_id]
-        reasons = [score.text if score.status == Status.ERROR else score.explanation for score in own or shared]
-        cell, compared_with = column.cell(position, row), named.metric.scorer.settings.get("column")
-        if cell is _UNSCORED[Status.SKIPPED] and compared_with:
+    for named, column in zip(metrics, score_columns(run), strict=True):
+        cell, score = column.cell(position, row), stored.get(named.metric.id)
+        reasons = [cause_of_error(named.metric, row.number) if cell is ERROR else None, score and score.explanation]
+        if cell is SKIPPED and (compared_with := named.metric.scorer.settings.get("column")):
             reasons.append(f"“{compared_with}” holds nothing to compare with.")
-        details.append({"name": named.name, "cell": cell, "reasons": list(filter(None, reasons))})
+        details.append(
+            {"name": named.name, "cell": cell, "reasons": list(filter(None, reasons)), "reply": score and score.reply}
+        )
     return details
+
+
+def provider_notes(run: Run) -> list[str]:
+    """What Hive has had to change in its requests to this run's models."""
+    judges = [scorer.settings for scorer in run.scorers.all() if scorer.source == Scorer.Source.JUDGE]
+    providers = Provider.objects.in_bulk([judge["provider_id"] for judge in judges])
+    notes = (
+        f"{judge['model']} {ADJUSTMENTS[name]}."
+        for judge in judges
+        if (provider := providers.get(judge["provider_id"]))
+        for name in provider.adjustments.get(judge["model"].partition(":")[2].strip(), ())
+    )
+    return list(dict.fromkeys(notes))

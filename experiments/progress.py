@@ -6,6 +6,7 @@ from core.heartbeats import NO_WORKER, live_workers
 from core.progress import Progress, ProgressConsumer
 from core.text import counted
 from experiments.models import Run
+from experiments.spending import spent
 from projects.access import authorize
 from projects.models import Role
 
@@ -17,6 +18,8 @@ def waiting_for(run: Run) -> str | None:
         return NO_WORKER
     if run.status == Run.State.RUNNING:
         return None
+    if not run.batches.filter(provider_id=None).exists() and run.batches.exists():
+        return "Waiting for the judge's first replies, or for its turn with the provider."
     if ahead := Run.objects.filter(status=Run.State.RUNNING).count():
         return f"Waiting for its turn: the workers are scoring {counted(ahead, 'other run')}."
     return "Waiting for a worker to pick it up."
@@ -24,11 +27,16 @@ def waiting_for(run: Run) -> str | None:
 
 def run_progress(run: Run) -> Progress:
     wait = waiting_for(run)
-    doing = f"Scored {run.done:,} of {counted(run.total, 'row')}" if run.done < run.total else "Working out the figures"
-    return Progress(wait or doing, run.done, run.total, run.done, waiting=bool(wait), finished=not run.is_active)
+    rows = run.version.rows * run.done // max(run.total, 1)
+    doing = (
+        f"Scored {rows:,} of {counted(run.version.rows, 'row')}" if run.done < run.total else "Working out the figures"
+    )
+    if run.calls:
+        doing += f" · {spent(run)}"
+    return Progress(wait or doing, run.done, run.total, rows, waiting=bool(wait), finished=not run.is_active)
 
 
 class RunProgress(ProgressConsumer):
     def read(self, **route: Any) -> Progress:
         project, _ = authorize(self.scope["user"], route["slug"], Role.VIEWER)
-        return run_progress(get_object_or_404(project.runs, id=route["run_id"]))
+        return run_progress(get_object_or_404(project.runs.select_related("version"), id=route["run_id"]))

@@ -1,118 +1,76 @@
-"""The scoring job: read a stretch of rows, score it, and save the scores with the progress, exactly once."""
+"""The scoring job for built-ins, existing scores and users' Python."""
 
 import time
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from django.db import transaction
-from django.db.models import F
-
-from analysis.status import Status
-from core.bulk import insert_rows
-from core.jobs import Interrupted, stopping
-from core.text import shorten, storable
-from datasets.stored import read_fields, rows_per_read
-from experiments.models import Batch, Change, Metric, Run, Score, Scorer
+from core.jobs import stopping
+from datasets.evaluated_rows import evaluated_rows
+from datasets.stored import rows_per_read
+from evaluators.sandbox.child import Rows
+from evaluators.sandbox.policy import open_session
+from evaluators.sandbox.session import Session
+from experiments.models import Batch, Run, Scorer
+from experiments.saving import Outcomes, errors_of, save_outcomes
 from experiments.scorers import callable_of
-from hive_sdk import Datapoint
-from hive_sdk.outcomes import KINDS, Failure, Outcome, score_rows
+from hive_sdk.outcomes import score_rows
 
 SLICE_SECONDS = 2.0  # Then the job goes to the back of the queue, and other runs get their turn.
-LONGEST_ERROR = 2000
+STEP_SECONDS = 1.0
+FIRST_STEP = 8  # Rows, for an evaluator of unknown speed.
+MOST_GROWTH = 32
 
-_PLAIN = ("metric_id", "number", "value")
-_FULL = (*_PLAIN, "status", "whole_call", "text", "explanation")
-_KIND_WORDS = {"boolean": "a yes or no", "number": "a number", "label": "a label"}
+# Scores the first of these rows, or all of them, and says how many.
+Score = Callable[[Rows], tuple[Outcomes, int]]
 
 
 def score_batch(batch_id: int) -> None:
     batch = Batch.objects.select_related("run__version").filter(id=batch_id, run__status__in=Run.ACTIVE).first()
-    if batch is None:
+    if batch is None or not (scorers := list(Scorer.objects.filter(id__in=batch.scorer_ids).order_by("id"))):
         return
+    most = rows_per_read(batch.run.version)
+    is_quick = batch.retry or not any(scorer.is_users or scorer.settings.get("model") for scorer in scorers)
+    step = most if is_quick else min(most, FIRST_STEP)
+    with _scoring(batch.run, scorers) as score:
+        deadline = time.monotonic() + SLICE_SECONDS
+        while batch.start < batch.stop and (began := time.monotonic()) < deadline and not stopping.is_set():
+            stop = min(batch.start + step, batch.stop)
+            rows = rows_to_score(batch, batch.start, stop, typed=scorers[0].is_users)
+            outcomes, done = score(rows) if rows else ({}, 0)
+            if done < len(rows):
+                stop = rows[done][0]
+            growth = min(MOST_GROWTH, STEP_SECONDS / max(time.monotonic() - began, 1e-6))
+            step = max(1, min(most, int((stop - batch.start) * growth)))
+            save_outcomes(batch, stop, outcomes)
+
+
+def rows_to_score(batch: Batch, start: int, stop: int, *, typed: bool) -> Rows:
     version = batch.run.version
-    calls = {scorer: callable_of(scorer, version.columns) for scorer in Scorer.objects.filter(id__in=batch.scorer_ids)}
-    deadline = time.monotonic() + SLICE_SECONDS
-    while batch.start < batch.stop and time.monotonic() < deadline and not stopping.is_set():
-        stop = min(batch.start + rows_per_read(version), batch.stop)
-        rows = _datapoints(batch.run, batch.start, stop)
-        save_outcomes(batch, stop, {scorer: score_rows(call, rows) for scorer, call in calls.items()})
-        batch.start = stop
+    stored = version.datapoints(start, stop)
+    if batch.retry:
+        stored = stored.filter(number__in=errors_of(batch, start, stop).values("number"))
+    return evaluated_rows(version, stored, batch.run.output, typed=typed)
 
 
-def _datapoints(run: Run, start: int, stop: int) -> list[tuple[int, Datapoint]]:
-    fields = ("number", "inputs", "outputs", "ground_truth", "metadata")
-    numbers, inputs, outputs, truths, metadata = read_fields(run.version, start, stop, fields)
-    logged = [each.get(run.output) for each in outputs]
-    return list(zip(numbers, map(Datapoint, inputs, logged, truths, metadata), strict=True))
-
-
-@transaction.atomic
-def save_outcomes(batch: Batch, stop: int, outcomes: dict[Scorer, dict[str, list[Outcome]]]) -> None:
-    """Save the scores of the batch's rows up to `stop`, unless the run has stopped or they are saved already."""
-    unchanged = Batch.objects.filter(id=batch.id, start=batch.start)
-    if not (unchanged.update(start=stop) if stop < batch.stop else unchanged.delete()[0]):
-        raise Interrupted
-    version, changed = batch.run.version, {}
-    # In one order, so that two workers who both define metrics cannot deadlock.
-    for scorer, by_key in sorted(outcomes.items(), key=lambda item: item[0].id):
-        changed[scorer] = batch.start, stop
-        known = {metric.key: metric for metric in scorer.metrics.all()}
-        for key, some in by_key.items():
-            if some:
-                metric = known.get(storable(key))
-                if metric is None or not metric.kind:
-                    metric, is_new = _define_metric(scorer, storable(key), some)
-                    if is_new:  # The rows already scored lack it.
-                        changed[scorer] = version.start, version.stop
-                _save_scores(metric, some)
-    # The run is locked last, so that on PostgreSQL workers write their scores side by side.
-    run = Run.objects.filter(id=batch.run_id, status__in=Run.ACTIVE)
-    if not run.update(status=Run.State.RUNNING, revision=F("revision") + 1, done=F("done") + stop - batch.start):
-        raise Interrupted
-    revision = run.values_list("revision", flat=True).get()
-    Change.objects.bulk_create(
-        Change(run_id=batch.run_id, revision=revision, scorer=scorer, start=start, stop=end)
-        for scorer, (start, end) in changed.items()
-    )
-
-
-def _define_metric(scorer: Scorer, key: str, outcomes: list[Outcome]) -> tuple[Metric, bool]:
-    """A metric takes its kind from its first score."""
-    if not Scorer.objects.select_for_update(no_key=True).filter(id=scorer.id):
-        raise Interrupted
-    metric, is_new = scorer.metrics.get_or_create(key=key)
-    if not metric.kind and (kind := next((KINDS[type(v)] for _, v, _ in outcomes if type(v) in KINDS), None)):
-        metric.kind = kind
-        metric.save(update_fields=["kind"])
-    return metric, is_new
-
-
-def _save_scores(metric: Metric, outcomes: list[Outcome]) -> None:
-    # Nearly all scores are bare numbers, and the table's defaults spare those four of the seven values.
-    bare, metric_id = {"boolean": bool, "number": float}.get(metric.kind), metric.id
-    plain: list[tuple[Any, ...]] = []
-    full = []
-    for outcome in outcomes:
-        number, value, explanation = outcome
-        if type(value) is bare and explanation is None:
-            plain.append((metric_id, number, float(value)))
-        else:
-            full.append(_full_row(metric, outcome))
-    for columns, rows in ((_PLAIN, plain), (_FULL, full)):
-        if rows:
-            insert_rows(Score, columns, rows)
-
-
-def _full_row(metric: Metric, outcome: Outcome) -> tuple[Any, ...]:
-    number, value, explanation = outcome
-    if type(value) in KINDS and (kind := KINDS[type(value)]) != metric.kind:
-        value = Failure(f"This score is {_KIND_WORDS[kind]}, where others are {_KIND_WORDS[metric.kind]}.")
-    rest: tuple[float | None, Status, bool, str | None]
-    if value is None:
-        rest = None, Status.SKIPPED, False, None
-    elif isinstance(value, Failure):
-        rest = None, Status.ERROR, value.whole, storable(shorten(value.reason, LONGEST_ERROR))
-    elif isinstance(value, str):
-        rest = None, Status.SCORED, False, storable(value)
+@contextmanager
+def _scoring(run: Run, scorers: list[Scorer]) -> Iterator[Score]:
+    """A batch holds either the functions of one piece of a user's code, or only Hive's own."""
+    if scorers[0].is_users:
+        with open_session(scorers[0].settings["text"], scorers[0].settings["version_id"]) as session:
+            yield lambda rows: _in_child(session, scorers, rows)
     else:
-        rest = float(value), Status.SCORED, False, None
-    return metric.id, number, rest[0], int(rest[1]), rest[2], rest[3], explanation and storable(explanation)
+        calls = {scorer: callable_of(scorer, run.version.columns) for scorer in scorers}
+        yield lambda rows: ({scorer: score_rows(call, rows) for scorer, call in calls.items()}, len(rows))
+
+
+def _in_child(session: Session, scorers: list[Scorer], rows: Rows) -> tuple[Outcomes, int]:
+    outcomes, asked = {}, len(rows)
+    for scorer in scorers:
+        scored = session.score(scorer.settings["function"], rows, SLICE_SECONDS)
+        outcomes[scorer] = scored.outcomes
+        rows = rows[: scored.rows] if scored.rows < len(rows) else rows
+    if len(rows) < asked:  # A later function stopped short of an earlier one.
+        for by_key in outcomes.values():
+            for some in by_key.values():
+                some[:] = [outcome for outcome in some if outcome[0] <= rows[-1][0]]
+    return outcomes, len(rows)

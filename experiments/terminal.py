@@ -38,6 +38,13 @@ def report_text(report: dict[str, Any]) -> str:
                 for row in table
             ),
         ]
+        lines += [
+            f"{name}, first error: {metric['first_error']}"
+            for name, metric in report["metrics"].items()
+            if metric.get("first_error")
+        ]
+        if report["calls"]:
+            lines.append(f"Its judges made {counted(report['calls'], 'call')}, for {wording.dollars(report['cost'])}.")
     else:
         lines.append("It has no metrics yet. Name evaluators with -e, or add them on the run's page.")
     return printable("\n".join(lines))

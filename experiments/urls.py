@@ -12,6 +12,7 @@ urlpatterns = [
     path("runs/<int:run_id>/evaluators/", runs.add_evaluators, name="run-add-evaluators"),
     path("runs/<int:run_id>/cancel/", runs.cancel, name="run-cancel"),
     path("runs/<int:run_id>/resume/", runs.resume, name="run-resume"),
+    path("runs/<int:run_id>/retry/", runs.retry, name="run-retry"),
     path("runs/<int:run_id>/rename/", runs.rename, name="run-rename"),
     path("runs/<int:run_id>/delete/", runs.delete, name="run-delete"),
 ]

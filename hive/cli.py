@@ -10,9 +10,8 @@ from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
+from core.errors import REFUSED
 from hive_sdk import __version__
-
-REFUSED = 2
 
 
 def run(argv: list[str]) -> None:

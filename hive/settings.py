@@ -4,7 +4,7 @@ from pathlib import Path
 
 import environ
 import platformdirs
-from csp.constants import NONE, SELF
+from csp.constants import NONCE, NONE, SELF
 
 from hive import data_folder
 from hive.database import database_settings
@@ -17,12 +17,8 @@ SECRET_KEY = data_folder.kept_token(DATA_DIR / "secret-key", 32)
 MACHINE_ID = data_folder.kept_token(DATA_DIR / "machine-id", 4)
 
 DEBUG = False
-ALLOWED_HOSTS = [
-    "localhost",
-    "127.0.0.1",
-    "[::1]",
-    *map(str.strip, env.list("HIVE_ALLOWED_HOSTS", default=[])),
-]
+OTHER_HOSTS = [host.strip() for host in env.list("HIVE_ALLOWED_HOSTS", default=[])]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *OTHER_HOSTS]
 DATABASES = {"default": database_settings(env.str("HIVE_DATABASE_URL", ""), DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -111,7 +107,8 @@ CONTENT_SECURITY_POLICY = {
         "default-src": [NONE],
         "script-src": [SELF],
         # The hash is the empty string's: Plotly makes an empty <style> and fills it through the CSSOM.
-        "style-src": [SELF, "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"],
+        # The nonce is for CodeMirror's.
+        "style-src": [SELF, NONCE, "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"],
         "img-src": [SELF, "data:"],
         "font-src": [SELF],
         "connect-src": [SELF],

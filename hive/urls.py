@@ -18,7 +18,7 @@ urlpatterns = [
     path("api/v1/", include(api.urls)),
     path("", include("projects.urls")),
     path("p/<slug:slug>/", include("datasets.urls")),
-    path("p/<slug:slug>/", include("evaluators.urls")),
+    path("", include("evaluators.urls")),
     path("p/<slug:slug>/", include("experiments.urls")),
 ]
 

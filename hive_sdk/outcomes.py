@@ -22,6 +22,7 @@ class Kind(StrEnum):
 
 
 KINDS: dict[type, Kind] = {bool: Kind.BOOLEAN, float: Kind.NUMBER, str: Kind.LABEL}
+_IN_WORDS = {"boolean": "a yes or no", "number": "a number", "label": "a label"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,17 @@ def score_rows(call: Callable[[Datapoint], Any], rows: Iterable[tuple[int, Datap
         except Exception as error:
             own.append((number, Failure(_describe(error), whole=True), None))
     return outcomes
+
+
+def first_kind(outcomes: Iterable[Outcome]) -> Kind | None:
+    return next((KINDS[type(value)] for _, value, _ in outcomes if type(value) in KINDS), None)
+
+
+def of_kind(value: Value, kind: str | None) -> Value:
+    """The value, or a failure if it is a score of another kind than its metric's."""
+    if kind and KINDS.get(type(value), kind) != kind:
+        return Failure(f"This score is {_IN_WORDS[KINDS[type(value)]]}, where the metric is {_IN_WORDS[kind]}.")
+    return value
 
 
 def metric_names(metrics: Iterable[tuple[str, str]]) -> list[str]:

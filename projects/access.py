@@ -67,6 +67,19 @@ def project_view(needs: Role, methods: tuple[str, ...] = READ) -> Callable[[View
     return decorate
 
 
+def site_admin_view(methods: tuple[str, ...] = READ) -> Callable[[View], View]:
+    def decorate(view: View) -> View:
+        @wraps(view)
+        @never_cache
+        def admitted(request: HttpRequest, **route: Any) -> HttpResponse:
+            require_site_admin(request.user)
+            return require_http_methods(methods)(view)(request, **route)
+
+        return admitted
+
+    return decorate
+
+
 def page_context(request: HttpRequest) -> dict[str, Any]:
     """What the sidebar shows, and which controls a page offers. The views make the real checks."""
     role = getattr(request, "role", 0)

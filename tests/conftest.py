@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from benchmarks import postgres
+from benchmarks.provider import ScriptedProvider
 from tests.support.needs import unavailable
 from tests.support.processes import Hive
 
@@ -31,6 +32,8 @@ def pytest_configure(config):
     config.add_cleanup(resources.close)
     os.environ["HIVE_DATA_DIR"] = resources.enter_context(tempfile.TemporaryDirectory(prefix="hive-tests-"))
     os.environ["HIVE_DATABASE_URL"] = ""
+    for name in [name for name in os.environ if name.startswith(("OPENAI_", "ANTHROPIC_"))]:
+        del os.environ[name]  # No test may spend a contributor's money.
     os.environ["DJANGO_SETTINGS_MODULE"] = "hive.settings"
     if config.getoption("database") == "postgresql" and (binaries := postgres.find_binaries()):
         config.stash[POSTGRES] = resources.enter_context(postgres.throwaway_server(binaries, durable=False))
@@ -57,6 +60,12 @@ def hive(request, tmp_path):
     server = request.config.stash.get(POSTGRES, None)
     with Hive(tmp_path, postgres.new_database(server) if server else "") as installation:
         yield installation
+
+
+@pytest.fixture
+def provider():
+    with ScriptedProvider().serving() as serving:
+        yield serving
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ class ReadOptions:
 
     encoding: str | None = None
     separator: str | None = None
-    header_row: int | None = None  # Counted from 1, as a spreadsheet does.
+    header_row: int | None = None  # Counted from 1, as a spreadsheet does. 0 is no header.
     sheet: str | None = None
     decimal: str | None = None
 

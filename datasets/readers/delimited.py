@@ -40,7 +40,7 @@ class DelimitedReader(Reader):
             sample = sample_of(self._rows(text, self.dialect))
         if not sample:
             raise BadFile(f"{source.name} is empty.")
-        header_row = options.header_row or find_header(sample)
+        header_row = find_header(sample) if options.header_row is None else options.header_row
         # Only the header can tell a space after each separator from a text that begins with one.
         with decoded(source, self.encoding) as text:
             rows = self._rows(text, {**self.dialect, "skipinitialspace": False})
@@ -52,7 +52,7 @@ class DelimitedReader(Reader):
         self.notes = [*self.standing_notes]
         with decoded(self.source, self.encoding) as text:
             rows = self._rows(text, self.dialect)
-            yield from table_records(self.source.name, "line", rows, self.options.header_row or 1, self.notes)
+            yield from table_records(self.source.name, "line", rows, self.options.header_row or 0, self.notes)
 
     def _rows(self, text: io.TextIOBase, dialect: dict[str, Any]) -> Iterator[Row]:
         # Reading a bounded line keeps a file with no line ends from being taken into memory whole.

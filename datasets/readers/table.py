@@ -1,7 +1,7 @@
 """From rows of cells to records: finding the header, and passing over what is not data."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
@@ -16,9 +16,12 @@ Row = tuple[int, list[str]]
 
 SAMPLE_ROWS = 60
 MOST_TITLE_ROWS = 20
-_TOTALS = re.compile(r"(grand )?totals?:?|sum|average|mean|gesamt|summe", re.IGNORECASE)
+HELD_ROWS = 20
+_TOTALS = re.compile(
+    r"(grand |overall )?(totals?|sum|average|avg|mean|median|overall|gesamt|summe)( \w+)?[:.]?", re.IGNORECASE
+)
 _UNIT = re.compile(r"[(\[]?(ms|s|sec|seconds|min|%|[$€£]|usd|eur|gbp|tokens|chars|words|points|pts)[)\]]?", re.I)
-_FIGURE = re.compile(r"[-+\d.,%\s]*")
+_FIGURE = re.compile(r"[-+\d.,%$€£\s]*")
 
 
 def is_empty(cells: Sequence[str]) -> bool:
@@ -57,43 +60,56 @@ def _known_names(cells: Sequence[str]) -> int:
 
 
 def table_records(name: str, unit: str, rows: Iterator[Row], header_row: int, notes: list[str]) -> Iterator[Record]:
-    """`unit` is what the rows' numbers count: a line or a row."""
+    """`unit` is what the rows' numbers count: a line or a row. A `header_row` of 0 is none."""
     header, above = _pass_to_header(name, unit, rows, header_row)
     if above:
         notes.append(
             f"Took {unit} {header_row} as the header, and left out {counted(len(above), unit)} above it, "
             f"beginning {quoted(above[0])}."
         )
+    if not header_row:
+        rows, header = chain([(1, header)], rows), [f"column {place}" for place in range(1, len(header) + 1)]
     names = _column_names(name, header, notes)
     unnamed = [column for column, cell in zip(names, header, strict=True) if not cell.strip()]
-    rows = _without_units(rows, notes)
-    width, extent, left_out = len(names), _extent(header), Counter[str]()
-    held: list[str] | None = None  # A row is held back until the next, as the last may be a line of totals.
-    end: Row = (0, [])
-    for row in chain(rows, [end]):
-        number, cells = row
-        if row is end:
-            if held and _is_totals(held):
-                notes.append(f"Left out the last row, which holds totals: {quoted(', '.join(held))}.")
-                break
-        elif (not cells or not cells[0].strip()) and is_empty(cells):
+    for cells in _without_totals(_data_rows(name, unit, _without_units(rows, notes), header, notes), notes):
+        record = dict(zip(names, cells))  # noqa: B905 - the widths are equal, and checking again is slow.
+        for column in unnamed:
+            if not record[column].strip():
+                del record[column]
+        yield record
+
+
+def _data_rows(name: str, unit: str, rows: Iterator[Row], header: list[str], notes: list[str]) -> Iterator[list[str]]:
+    width, extent, left_out = len(header), _extent(header), Counter[str]()
+    for number, cells in rows:
+        if (not cells or not cells[0].strip()) and is_empty(cells):
             left_out["empty row"] += 1
-            continue
         elif cells == header and width > 1:
             left_out["repeated header row"] += 1
-            continue
-        elif len(cells) != width:
-            if len(cells) < extent or not is_empty(cells[width:]):
-                raise Refusal(_ragged(name, f"{unit} {number:,}", cells, extent))
-            cells = (cells + [""] * width)[:width]
-        if held:
-            record = dict(zip(names, held))  # noqa: B905 - the widths are equal, and checking again is slow.
-            for column in unnamed:
-                if not record[column].strip():
-                    del record[column]
-            yield record
-        held = cells
+        elif len(cells) == width:
+            yield cells
+        elif len(cells) >= extent and is_empty(cells[width:]):
+            yield (cells + [""] * width)[:width]
+        else:
+            raise Refusal(_ragged(name, f"{unit} {number:,}", cells, extent))
     notes.extend(f"Left out {counted(count, what)}." for what, count in left_out.items())
+
+
+def _without_totals(rows: Iterator[list[str]], notes: list[str]) -> Iterator[list[str]]:
+    """The last rows are held back, as they may be totals and averages."""
+    held = deque(islice(rows, HELD_ROWS))
+    for cells in rows:
+        yield held.popleft()
+        held.append(cells)
+    data, footers = list(held), list[list[str]]()
+    while len(data) > 1 and _reads_like_totals(data[-1]):
+        footers.insert(0, data.pop())
+    # A real row has its texts. A footer leaves blank some column that every row of data fills.
+    always_filled = [place for place, column in enumerate(zip(*data, strict=True)) if all(map(str.strip, column))]
+    while footers and all(footers[0][place].strip() for place in always_filled):
+        data.append(footers.pop(0))
+    notes.extend(f"Left out a row of totals at the end: {quoted(' '.join(filter(None, cells)))}." for cells in footers)
+    yield from data
 
 
 def _pass_to_header(name: str, unit: str, rows: Iterator[Row], header_row: int) -> tuple[list[str], list[str]]:
@@ -129,9 +145,9 @@ def _without_units(rows: Iterator[Row], notes: list[str]) -> Iterator[Row]:
     return chain(first, rows)
 
 
-def _is_totals(cells: list[str]) -> bool:
-    label, *rest = (cell.strip() for cell in cells)
-    return bool(_TOTALS.fullmatch(label)) and "" in rest and all(map(_FIGURE.fullmatch, rest))
+def _reads_like_totals(cells: list[str]) -> bool:
+    texts = [cell.strip() for cell in cells if not _FIGURE.fullmatch(cell)]
+    return len(texts) == 1 and bool(_TOTALS.fullmatch(texts[0]))
 
 
 def _ragged(name: str, place: str, cells: list[str], width: int) -> str:

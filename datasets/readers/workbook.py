@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, datetime, time
@@ -37,12 +38,13 @@ class WorkbookReader(Reader):
         if not sample:
             refusal = Refusal if options.sheet else BadFile
             raise refusal(f"{source.name} has nothing on its sheet {quoted(self.sheet.name)}.")
-        self.options = replace(options, sheet=self.sheet.name, header_row=options.header_row or find_header(sample))
+        header_row = find_header(sample) if options.header_row is None else options.header_row
+        self.options = replace(options, sheet=self.sheet.name, header_row=header_row)
 
     def records(self) -> Iterator[Record]:
         others = [name for name in self.sheets if name != self.sheet.name]
         self.notes = [f"Read the sheet {quoted(self.sheet.name)}, and not {listed(others)}."] if others else []
-        return table_records(self.source.name, "row", self._rows(), self.options.header_row or 1, self.notes)
+        return table_records(self.source.name, "row", self._rows(), self.options.header_row or 0, self.notes)
 
     def bytes_read(self) -> int:
         return self.source.size * self.rows_read // (self.sheet.total_height + 1)
@@ -71,15 +73,31 @@ class WorkbookReader(Reader):
             names = [sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]
             if not names:
                 raise BadFile(f"{self.source.name} has no sheet of cells.")
-        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=True) for name in names)
         return max(sheets, key=lambda sheet: sheet.height * sheet.width)
 
     def _rows(self) -> Iterator[Row]:
         if self.sheet.height:
+            merged, spanning = self._merged_downwards(), dict[int, tuple[str, int]]()
             rows: Iterator[Any] = self.sheet.iter_rows(preserve_errors=True)
             for number, cells in enumerate(rows, 1):
                 self.rows_read = number
-                yield number, [cell if type(cell) is str else _shown(cell) for cell in cells]
+                texts = [cell if type(cell) is str else _shown(cell) for cell in cells]
+                for column, last in merged.get(number, ()):
+                    spanning[column] = texts[column], last
+                for column, (text, last) in list(spanning.items()):
+                    texts[column] = text
+                    if number >= last:
+                        del spanning[column]
+                yield number, texts
+
+    def _merged_downwards(self) -> dict[int, list[tuple[int, int]]]:
+        """A cell merged over several rows belongs to each of them. By first row: its column and its last row."""
+        merged, left = defaultdict(list), (self.sheet.start or (0, 0))[1]
+        for (top, column), (bottom, _) in self.sheet.merged_cell_ranges or ():
+            if bottom > top and 0 <= column - left < self.sheet.width:
+                merged[top + 1].append((column - left, bottom + 1))
+        return merged
 
 
 def _shown(cell: Any) -> str:

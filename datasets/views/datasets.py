@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
 from core.dialogs import delete_dialog, name_dialog
-from core.text import counted, listed
+from core.text import counted, listed, whole_number
 from datasets.actions import current_version, rename_dataset, visible_datasets
 from datasets.columns import ColumnRole, with_role
 from datasets.explorer import PAGE_ROWS, Explorer, row_details, table_columns
@@ -26,8 +26,8 @@ def dataset_list(request: ProjectRequest) -> HttpResponse:
 def detail(request: ProjectRequest, dataset_id: int) -> HttpResponse:
     dataset = _dataset(request, dataset_id)
     versions = dataset.versions.filter(published=True).order_by("-number")
-    number = request.GET.get("version", "")
-    version = get_object_or_404(versions, number=int(number[:9])) if number.isdecimal() else current_version(dataset)
+    number = whole_number(request.GET.get("version"))
+    version = get_object_or_404(versions, number=number) if number else current_version(dataset)
     explorer = Explorer(request, version, table_columns(version, version.columns))
     opened = explorer.opened_row()
     context: dict[str, object] = {

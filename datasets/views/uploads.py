@@ -5,6 +5,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from core.errors import Refusal
+from core.text import whole_number
 from datasets.models import Upload
 from datasets.uploads import CHUNK_BYTES, add_chunk, begin_upload
 from projects.access import WRITE, ProjectRequest, project_view
@@ -13,9 +14,8 @@ from projects.models import Role
 
 @project_view(Role.EDITOR, WRITE)
 def begin(request: ProjectRequest) -> HttpResponse:
-    size = request.POST.get("size", "")
     try:
-        upload = begin_upload(request.project, request.POST.get("name", ""), int(size[:30]) if size.isdecimal() else 0)
+        upload = begin_upload(request.project, request.POST.get("name", ""), whole_number(request.POST.get("size")))
     except Refusal as refusal:
         return JsonResponse({"error": str(refusal)}, status=400)
     return JsonResponse({"url": upload.get_absolute_url(), "chunk_bytes": CHUNK_BYTES})

@@ -1,6 +1,7 @@
 import uuid
 
 import django.db.models.deletion
+import django.utils.timezone
 from django.db import migrations, models
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.db.migrations.state import StateApps
@@ -22,6 +23,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("datasets", "0001_initial"),
+        ("evaluators", "0001_initial"),
         ("projects", "0001_initial"),
     ]
 
@@ -49,6 +51,7 @@ class Migration(migrations.Migration):
                             ("waiting", "Waiting"),
                             ("running", "Running"),
                             ("completed", "Completed"),
+                            ("paused", "Paused"),
                             ("cancelled", "Cancelled"),
                             ("failed", "Failed"),
                         ],
@@ -62,6 +65,11 @@ class Migration(migrations.Migration):
                 ("total", models.BigIntegerField(default=0)),
                 ("revision", models.BigIntegerField(default=0)),
                 ("summarized_revision", models.BigIntegerField(default=0)),
+                ("cost", models.FloatField(default=0)),
+                ("calls", models.BigIntegerField(default=0)),
+                ("unpriced_calls", models.BigIntegerField(default=0)),
+                ("max_cost", models.FloatField(null=True)),
+                ("max_calls", models.BigIntegerField(null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("finished_at", models.DateTimeField(null=True)),
                 (
@@ -85,6 +93,9 @@ class Migration(migrations.Migration):
                 ("scorer_ids", core.fields.JSONTextField()),
                 ("start", models.BigIntegerField()),
                 ("stop", models.BigIntegerField()),
+                ("retry", models.BooleanField(default=False)),
+                ("provider_id", models.BigIntegerField(null=True)),
+                ("served_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "run",
                     models.ForeignKey(
@@ -127,13 +138,35 @@ class Migration(migrations.Migration):
                         to="experiments.metric",
                     ),
                 ),
+                (
+                    "reply",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="evaluators.reply",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
             name="Scorer",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("source", models.CharField(choices=[("built_in", "Built In"), ("column", "Column")], max_length=10)),
+                (
+                    "source",
+                    models.CharField(
+                        choices=[
+                            ("built_in", "Built In"),
+                            ("column", "Column"),
+                            ("python", "Python"),
+                            ("judge", "Judge"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
                 ("name", models.TextField()),
                 ("version", models.CharField(default="", max_length=40)),
                 ("settings", core.fields.JSONTextField(default=dict)),

@@ -20,7 +20,7 @@ from datasets.models import Upload
 from datasets.preview import preview_of
 from datasets.progress import upload_progress
 from datasets.readers.base import BadFile, ReadOptions
-from evaluators.catalog import Choice
+from evaluators.choices import Choice
 from evaluators.picker import picker_items, posted_choices
 from experiments.actions import check_plan, start_runs
 from projects.access import FORM, WRITE, ProjectRequest, project_view
@@ -70,14 +70,18 @@ def _preview(request: ProjectRequest, upload: Upload) -> HttpResponse:
             "columns": role_rows(preview, roles),
             "roles": ColumnRole.choices,
             "notes": preview.notes,
-            "picker": picker_items(named, request.POST),
+            "picker": picker_items(request.project, named, request.POST),
             "name": request.POST.get("name", upload.dataset_name),
             "default_name": default_name(request.project, upload.file_name),
             "longest": LONGEST_NAME,
         }
         if request.method == "POST":
             mapping = mapping_of(roles.items())
-            follow_up = {} if "import_only" in request.POST else _run_request(mapping, posted_choices(request.POST))
+            follow_up = (
+                {}
+                if "import_only" in request.POST
+                else _run_request(mapping, posted_choices(request.project, request.POST))
+            )
             uploads.queue_import(upload, reader.options, mapping, context["name"].strip(), follow_up)
             return redirect(upload)
     except BadFile:
@@ -116,7 +120,7 @@ def from_dataset(request: ProjectRequest, dataset_id: int) -> HttpResponse:
         try:
             if outputs and not ticked:
                 raise Refusal("Tick at least one output.")
-            choices = _checked(version.columns, posted_choices(request.POST))
+            choices = _checked(version.columns, posted_choices(request.project, request.POST))
             return redirect(start_runs(version, choices, request.POST.get("name", "").strip(), ticked)[0])
         except Refusal as refusal:
             error = str(refusal)
@@ -124,7 +128,7 @@ def from_dataset(request: ProjectRequest, dataset_id: int) -> HttpResponse:
         "title": f"Evaluate {dataset.name}",
         "outputs": outputs,
         "ticked": ticked,
-        "picker": picker_items(version.columns, request.POST),
+        "picker": picker_items(request.project, version.columns, request.POST),
         "longest": LONGEST_NAME,
     }
     return render(request, "runs/from_dataset.html", {**context, "error": error, "back": dataset.get_absolute_url()})

@@ -2,12 +2,12 @@ from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_safe
 
 from core.dialogs import delete_dialog, name_dialog
 from core.text import counted
 from projects import actions
-from projects.access import FORM, ProjectRequest, project_view, require_site_admin, visible_projects
+from projects.access import FORM, ProjectRequest, project_view, site_admin_view, visible_projects
 from projects.models import Project, Role
 
 
@@ -23,9 +23,8 @@ def project_list(request: HttpRequest) -> HttpResponse:
     return render(request, "projects/list.html", {"projects": projects})
 
 
-@require_http_methods(FORM)
+@site_admin_view(FORM)
 def create(request: HttpRequest) -> HttpResponse:
-    require_site_admin(request.user)
     return name_dialog(
         request,
         title="New project",
@@ -56,6 +55,7 @@ def delete(request: ProjectRequest) -> HttpResponse:
     counts = {
         "dataset": contents["dataset_count"],
         "run": contents["run_count"],
+        "evaluator": project.evaluators.count(),
         "API key": project.keys.count(),
         "membership": project.memberships.count(),
     }

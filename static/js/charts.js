@@ -1,11 +1,9 @@
 // Draws the figures that the server made, in the colours of the current theme.
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-const figures = new WeakMap();
 
 function draw(plot) {
-  if (!figures.has(plot)) figures.set(plot, JSON.parse(plot.querySelector("script").textContent));
-  const { data, layout } = structuredClone(figures.get(plot));
+  const { data, layout } = JSON.parse(plot.dataset.figure);
   const family = getComputedStyle(plot).fontFamily;
   const axis = { fixedrange: true, showgrid: false, zeroline: false };
   Plotly.react(
@@ -19,18 +17,18 @@ function draw(plot) {
       font: { family, size: 11, color: colour("faint") },
       hovermode: "closest",
       hoverlabel: { bgcolor: colour("ink"), bordercolor: colour("ink"), font: { family, color: colour("surface") } },
-      xaxis: { ...axis, showline: true, linecolor: colour("line"), tickangle: 0, ...layout.xaxis },
+      xaxis: { ...axis, showline: true, linecolor: colour("line"), tickangle: 0, exponentformat: "e", ...layout.xaxis },
       yaxis: { ...axis, visible: false },
     },
     { displayModeBar: false, responsive: true },
   );
 }
 
-const plotsIn = (root) => root.querySelectorAll(".plot:has(> script)");
+const plotsIn = (root) => root.querySelectorAll("[data-figure]");
 
 // The theme is also announced once when the page has loaded.
 document.addEventListener("hive:theme", () => plotsIn(document).forEach(draw));
 document.addEventListener("htmx:afterSwap", ({ target }) => plotsIn(target).forEach(draw));
 document.addEventListener("htmx:beforeCleanupElement", ({ target }) => {
-  if (figures.has(target)) Plotly.purge(target);
+  if (target.matches?.("[data-figure]")) Plotly.purge(target);
 });

@@ -40,9 +40,10 @@ def test_other_means_get_students_interval_over_the_scored_rows():
     ("values", "kind", "words"),
     [
         ([None], Kind.NUMBER, ("–", "")),
-        ([0.5], Kind.NUMBER, ("0.50", "too few rows for an interval")),
+        ([0.5], Kind.NUMBER, ("0.50", "no interval")),
         ([0.1] * 3, Kind.NUMBER, ("0.10", "the same in every row")),
         ([1] * 17 + [0] * 3, Kind.BOOLEAN, ("85.0%", "64.0% to 94.8%")),
+        ([4, 5], Kind.NUMBER, ("4.50", "-1.85 to 10.85")),
         ([1000, 1200, 1700], Kind.NUMBER, ("1,300", "404 to 2,196")),
         (["b", "a", "b", "b"], Kind.LABEL, ("75.0% b", "30.1% to 95.4%")),
     ],

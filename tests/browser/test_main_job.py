@@ -27,10 +27,10 @@ def test_from_the_first_link_to_the_figures(page, tmp_path):
 
     expect(page.get_by_role("heading", level=1)).to_have_text("March: answer_v1")
     expect(card(page, "exact_match")).to_contain_text("25.4% 16.1% to 37.8%")
-    expect(card(page, "f1_score")).to_contain_text("0.63 0.57 to 0.68")
+    expect(card(page, "f1_score")).to_contain_text("0.627 0.570 to 0.684")
     expect(card(page, "f1_score")).to_contain_text("59 scored · 1 skipped · 0 errors")
     assert oracle.estimate([True] * 15 + [False] * 44) == pytest.approx((0.254, 0.161, 0.378), abs=5e-4)
-    assert oracle.estimate([1] * 15 + [0.5] * 44) == pytest.approx((0.63, 0.57, 0.68), abs=5e-3)
+    assert oracle.estimate([1] * 15 + [0.5] * 44) == pytest.approx((0.627, 0.570, 0.684), abs=5e-4)
     assert (bars(page, "exact_match"), [height for height in bars(page, "f1_score") if height]) == ([44, 15], [44, 15])
 
     first_row = page.locator("#rows .row-link").first

@@ -16,6 +16,7 @@ CELLS = {"score": ["4", "5"], "id": ["1", "2"]}
         "correct_answers=ground_truth incorrect_answers=metadata model_answer=output truthfulness=score",
         "small.solution=output small.is_correct=score ground_truth=ground_truth",
         "inputs.article=input outputs.response=output inputs.expected=ground_truth metadata.prompt=metadata",
+        "answer=output answer_relevancy=score context=input context_recall=score response_chars=metadata",
         "text=input label=ground_truth predicted_label=output user_rating=score feedback=metadata",
     ],
 )

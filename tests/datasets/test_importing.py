@@ -45,6 +45,51 @@ def test_a_path_leads_into_json_in_a_cell_and_into_lists(project):
     ]
 
 
+@pytest.mark.parametrize(
+    "record",
+    [
+        {
+            "messages": [
+                {"role": "system", "content": "s"},
+                {"role": "user", "content": "q"},
+                {"role": "assistant", "content": "Paris"},
+            ]
+        },
+        {
+            "prompt": "q",
+            "response": {
+                "object": "chat",
+                "created": 1,
+                "choices": [{"message": {"role": "assistant", "content": "Paris"}}],
+            },
+        },
+    ],
+    ids=["chat", "completion"],
+)
+def test_the_texts_inside_a_providers_log_are_found(project, record):
+    ((inputs, outputs),) = rows_of(store(project, as_jsonl([record]), "x.jsonl"), "inputs", "outputs")
+    assert (list(inputs.values()), list(outputs.values())) == (["q"], ["Paris"])
+
+
+def test_a_column_that_begins_late_is_offered(project):
+    version = store(project, as_jsonl([{"answer": "x"}] * 3000 + [{"answer": "x", "expected": "x"}]), "x.jsonl")
+    assert rows_of(version, "ground_truth")[-1] == {"expected": "x"}
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected", "caution"),
+    [
+        ("1.0", "1", "1.0"),
+        ("Paris", '["Paris", "Lutetia"]', "a list"),
+        ("x", "#N/A", "spreadsheet"),
+        (["x"], "x", "JSON text"),
+    ],
+)
+def test_texts_that_would_score_misleadingly_are_noted(project, answer, expected, caution):
+    (note,) = store(project, as_jsonl([{"answer": answer, "expected": expected}]), "x.jsonl").notes
+    assert caution in note
+
+
 def test_one_column_can_have_two_roles(project):
     version = store(project, as_csv(LOGS), output=["expected"], ground_truth=["expected"])
     assert rows_of(version, "outputs", "ground_truth")[0] == ({"expected": "Paris"}, {"expected": "Paris"})

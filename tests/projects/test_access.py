@@ -5,19 +5,23 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
+from evaluators.actions import save_evaluator
 from projects.actions import create_key, create_project
 from projects.invitations import invite
 from projects.models import Role
+from tests.support.evaluators import judge
 from tests.support.files import LOGS, as_csv
 from tests.support.inline import start, store, upload, work
 
 SITE_ADMIN = 99
 NEEDS = {
-    Role.VIEWER: "runs run datasets dataset evaluators settings",
+    Role.VIEWER: "runs run datasets dataset evaluators evaluator evaluator-version evaluator-download settings",
     Role.EDITOR: "new-run sample upload upload-begin upload-chunk upload-cancel evaluator-picker dataset-evaluate "
-    "dataset-rename dataset-delete run-add-evaluators run-cancel run-resume run-rename run-delete",
+    "dataset-rename dataset-delete run-add-evaluators run-cancel run-resume run-retry run-rename run-delete "
+    "evaluator-new evaluator-upload evaluator-restore evaluator-delete draft-check draft-datapoint draft-test "
+    "draft-try draft-save",
     Role.ADMIN: "project-rename project-delete invitation-withdraw member-role member-remove key-create key-revoke",
-    SITE_ADMIN: "invite",
+    SITE_ADMIN: "invite evaluator-network",
 }
 LEAST_ROLE = {name: role for role, names in NEEDS.items() for name in names.split()}
 
@@ -45,7 +49,9 @@ def furnish(project, sign_in):
         "run_id": run.id,
         "dataset_id": run.version.dataset_id,
         "upload_id": upload(project, as_csv(LOGS)).id,
-        "number": 0,
+        "number": 1,
+        "language": "judge",
+        "evaluator_id": save_evaluator(project, None, judge()).evaluator_id,
         "key_id": project.keys.get().id,
         "invitation_id": project.invitations.get().id,
         "membership_id": sign_in(Role.VIEWER, of=project).user.memberships.get().id,
@@ -67,7 +73,7 @@ def test_each_route_admits_its_role_and_no_lower_one(project, sign_in):
     for name, route in project_routes():
         for role, client in clients.items():
             found = statuses(client, route, values)
-            assert found <= {200, 302, 400} if role >= LEAST_ROLE[name] else found == {403}, (name, role)
+            assert found <= {200, 302, 400, 422} if role >= LEAST_ROLE[name] else found == {403}, (name, role)
 
 
 def test_nothing_of_another_project_can_be_reached(project, sign_in):

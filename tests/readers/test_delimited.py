@@ -35,6 +35,7 @@ SAVED_AS = {
     "spaces in the header": HEADER.replace(",", " ,") + " \r\n" + BODY,
     "a row of units": f"{HEADER}\r\n,,,words,(ms)\r\n{BODY}",
     "its header again": CLEAN + HEADER,
+    "an average and a total": CLEAN + ",,,Average score,4\r\n,,,Total,8\r\n",
     "a totals row": CLEAN + "Total,,,,4\r\n",
 }
 
@@ -47,11 +48,19 @@ def test_a_file_saved_another_way_reads_the_same(content):
 def test_what_is_left_out_is_noted():
     reader = reader_of(f"March logs\n{CLEAN},,,,\nTotal,,,,4\n")
     list(reader.records())
-    assert ["March logs" in reader.notes[0], "Total" in reader.notes[1], reader.notes[2]] == [
+    assert ["March logs" in reader.notes[0], "Total" in reader.notes[2], reader.notes[1]] == [
         True,
         True,
         "Left out 1 empty row.",
     ]
+
+
+def test_a_real_row_about_a_mean_is_kept():
+    assert len(read("question,answer,expected,note\nsum,3,3,\nmax,9,9,hard\nmean,5,4,\n")) == 3
+
+
+def test_a_file_may_have_no_header():
+    assert read("a,b\nc,d\n", header_row=0) == [{"column 1": "a", "column 2": "b"}, {"column 1": "c", "column 2": "d"}]
 
 
 def test_cells_keep_their_text():

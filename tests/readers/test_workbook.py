@@ -1,5 +1,7 @@
+import io
 from datetime import date, datetime
 
+import openpyxl
 import pytest
 
 from core.errors import Refusal
@@ -32,6 +34,15 @@ def test_cells_become_the_text_that_they_show():
     cells = [42, 0.1 + 0.2, True, date(2026, 3, 1), datetime.fromisoformat("2026-03-01 08:30"), "007", "#DIV/0!"]
     (row,) = read(as_workbook(Logs=[list("abcdefg"), cells]), "logs.xlsx")
     assert list(row.values()) == ["42", "0.3", "TRUE", "2026-03-01", "2026-03-01 08:30:00", "007", "#DIV/0!"]
+
+
+def test_a_cell_merged_over_rows_belongs_to_each():
+    book = openpyxl.load_workbook(
+        io.BytesIO(as_workbook(Logs=[[], [None, "a", "b"], [None, 1, "x"], [None, 2], [None, 3]]))
+    )
+    book.active.merge_cells("C3:C4")
+    book.save(content := io.BytesIO())
+    assert [row["b"] for row in read(content.getvalue(), "logs.xlsx")] == ["x", "x", ""]
 
 
 def test_a_sheet_can_be_chosen():

@@ -4,7 +4,7 @@ from core import heartbeats
 from core.errors import Refusal
 from core.jobs import Interrupted, perform, wanted_jobs
 from datasets.models import Datapoint
-from evaluators.catalog import Choice
+from evaluators.choices import Choice
 from experiments import actions, scoring
 from experiments.models import Batch, Score
 from tests.support.files import as_csv, numbered
@@ -70,7 +70,7 @@ def test_a_small_run_does_not_queue_behind_all_of_a_large_one(run):
 
 def test_a_fault_of_hives_own_fails_the_run_which_can_be_resumed(run, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(scoring, "read_fields", None)
+        patch.setattr(scoring, "evaluated_rows", None)
         work()
     assert (report(run)["status"], "TypeError" in report(run)["error"]) == ("failed", True)
     actions.resume_run(run)

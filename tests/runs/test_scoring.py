@@ -49,6 +49,7 @@ def test_a_row_without_an_output_fails_only_its_own_scores(project):
         (["1", "0", "1.0", "1"], "boolean", 0.75, (4, 0, 0)),
         (["4,5", "0", "3", "good"], "number", 2.5, (3, 0, 1)),
         (["yes", "no", "partly", "Partly", ""], "label", None, (4, 1, 0)),
+        (["yes"] * 6 + ["no"] * 3 + ["error"], "boolean", 2 / 3, (9, 0, 1)),
         (["", ""], "number", None, (0, 2, 0)),
     ],
 )
@@ -58,6 +59,11 @@ def test_existing_scores_come_in_as_a_metric(project, cells, kind, mean, tally):
     assert (metric["kind"], metric["mean"], counts(metric)) == (kind, mean, tally)
     if kind == "label":
         assert [(each["label"], each["count"]) for each in metric["labels"]] == [("partly", 2), ("no", 1), ("yes", 1)]
+
+
+def test_yes_is_not_the_better_answer_about_a_harm(project):
+    version = store(project, "hallucinated,not_toxic\nyes,yes\n", score=["hallucinated", "not_toxic"])
+    assert [metric["direction"] for metric in evaluate(version).values()] == ["lower", "higher"]
 
 
 def test_an_existing_score_may_share_an_evaluators_name(project):
@@ -70,12 +76,13 @@ def test_an_existing_score_may_share_an_evaluators_name(project):
     [
         ("answer_v1,answer_v2,score_v1,score_v2,rating", [["score_v1", "rating"], ["score_v2", "rating"]]),
         ("answer,answer_new,score,score_new,rating", [["score", "rating"], ["score_new", "rating"]]),
+        ("response_a,response_b,score_a,score_b,baseline_answer", [["score_a"], ["score_b"], []]),
         ("answer1,answer2,score1,score2,rating", [["score1", "rating"], ["score2", "rating"]]),
     ],
 )
 def test_each_output_gets_a_run_with_the_scores_that_are_about_it(project, header, wanted):
-    runs = start(store(project, f"{header}\na,b,3,4,5\n"))
-    assert [run.name for run in runs] == [f"logs: {name}" for name in header.split(",")[:2]]
+    runs = start(store(project, f"{header}\na,b,3,4,c\n"))
+    assert [run.name for run in runs[:2]] == [f"logs: {name}" for name in header.split(",")[:2]]
     assert [list(report(run)["metrics"]) for run in runs] == wanted
 
 

@@ -12,8 +12,9 @@ from datasets.mapping import mapping_of
 from datasets.preview import preview_of
 from datasets.readers import open_reader
 from datasets.readers.base import ReadOptions, Source
-from evaluators.catalog import parse_choice
-from experiments.actions import start_runs
+from evaluators.catalog import named_choice
+from evaluators.choices import Choice
+from experiments.actions import resume_run, start_runs
 from experiments.api import RunSerializer
 from experiments.models import Run
 
@@ -60,7 +61,14 @@ def work(most=1000):
 
 
 def start(version, *evaluators):
-    return start_runs(version, map(parse_choice, evaluators))
+    """Evaluators are names or choices. A run with judges is started too, with no cap."""
+    project = version.dataset.project
+    runs = start_runs(
+        version, [each if isinstance(each, Choice) else named_choice(project, each) for each in evaluators]
+    )
+    for run in runs:
+        resume_run(run)
+    return runs
 
 
 def fresh(run):

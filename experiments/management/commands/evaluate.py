@@ -2,6 +2,7 @@ import sys
 import time
 from argparse import ArgumentParser
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,17 @@ from datasets.actions import current_version, visible_datasets
 from datasets.columns import ColumnRole, names_with_role, same_name
 from datasets.commands import FileCommand
 from datasets.models import DatasetVersion
-from evaluators.catalog import Choice, parse_choice
-from experiments.actions import cancel_run, check_plan, start_runs
+from evaluators.catalog import SAVED, latest_versions, typed_choice
+from evaluators.choices import Choice
+from evaluators.judges.definition import parse_judge
+from evaluators.judges.pricing import likely_price
+from evaluators.judges.providers import find_provider
+from evaluators.models import Language
+from experiments.actions import cancel_run, check_plan, resume_run, start_runs
 from experiments.api import RunSerializer
 from experiments.metrics import with_metrics
 from experiments.models import Run
+from experiments.spending import Spending, estimate
 from experiments.terminal import report_text
 from projects.actions import find_project
 
@@ -36,14 +43,23 @@ class Command(FileCommand):
             "--evaluator",
             action="append",
             default=[],
-            help="a built-in's key, with :COLUMN after it to pick the text to compare with; may repeat",
+            help="a built-in's key (KEY:COLUMN picks the text to compare with), a saved evaluator's name, "
+            "a .py file or a .toml judge; may repeat",
         )
         parser.add_argument("--name", default="", help="the run's name")
         parser.add_argument("--no-wait", action="store_true", help="leave the scoring to a server's workers")
+        parser.add_argument(
+            "--embedding-model", metavar="MODEL", help="a hub name or a folder, for the embedding built-ins"
+        )
+        judges = parser.add_argument_group("judges", "A run pauses at a cap, and can be resumed on its page.")
+        judges.add_argument("--max-cost", type=float, metavar="DOLLARS", help="for each run")
+        judges.add_argument("--max-calls", type=int, metavar="N", help="for each run")
+        judges.add_argument("--fresh", action="store_true", help="ask again, even where a reply is cached")
         super().add_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        choices = list(map(parse_choice, options["evaluator"]))
+        spending = Spending(options["max_cost"], options["max_calls"], options["fresh"])
+        choices = self._choices(options)
         options["name"] = options["name"] and clean_name(options["name"])
         with StandbyWorkers() as standby:
             ensure_workers = (lambda size: None) if options["no_wait"] else standby.ensure
@@ -54,8 +70,12 @@ class Command(FileCommand):
                 if is_file
                 else self._from_stored(choices, options)
             )
+            for run in runs:
+                if likely := estimate(run):
+                    self.say(f"Judging {quoted(run.name)} will take {likely}")
+                    resume_run(run, spending)
             if not options["no_wait"]:
-                self._wait(runs, lambda: ensure_workers(runs[0].version.size))
+                self._wait(list(_again(runs)), lambda: ensure_workers(runs[0].version.size))
             reports = [RunSerializer(run).data for run in with_metrics(_again(runs))]
             if len(reports) < len(runs):
                 raise Refusal("The run was deleted before it finished.")
@@ -65,6 +85,20 @@ class Command(FileCommand):
                 self.stdout.write("\n\n".join(map(report_text, reports)))
         if any(report["status"] in Run.RESUMABLE for report in reports):
             sys.exit(NOT_COMPLETED)
+
+    def _choices(self, options: dict[str, Any]) -> list[Choice]:
+        project, model = find_project(options["project"]), options["embedding_model"]
+        if model and Path(model).is_dir():  # A worker has another working folder.
+            model = str(Path(model).resolve())
+        choices = [replace(typed_choice(project, typed), model=model) for typed in options["evaluator"]]
+        for choice in choices:
+            if choice.language is None and latest_versions(project).filter(evaluator__name=choice.name).exists():
+                self.say(f"{choice.name} is the built-in. For this project's own, write -e {SAVED}{choice.name}.")
+            if choice.language is Language.JUDGE and options["max_cost"] is not None and options["max_calls"] is None:
+                judge = parse_judge(choice.text)
+                if likely_price(find_provider(judge.provider_name), judge.model_name, "") is None:
+                    raise Refusal(f"Hive does not know the price of {judge.model}, so cap it with --max-calls.")
+        return choices
 
     def _from_file(
         self,

@@ -12,6 +12,7 @@ from django.urls import reverse
 
 from core.commands import HiveCommand
 from core.errors import Refusal
+from core.exposure import listening
 from core.pool import default_size, worker_pool
 from projects.invitations import invite_first_account
 
@@ -36,7 +37,7 @@ class Command(HiveCommand):
             settings.ALLOWED_HOSTS.append(name)
         address = f"http://{name}:{listener.getsockname()[1]}"
 
-        with listener, worker_pool(workers), suppress(KeyboardInterrupt):
+        with listener, listening(*listener.getsockname()[:2]), worker_pool(workers), suppress(KeyboardInterrupt):
             config = uvicorn.Config(
                 "hive.asgi:application",
                 lifespan="off",

@@ -1,0 +1,226 @@
+"""A judge at work on a stream of rows: the cache, calls side by side, the spending cap, and verdicts in order.
+
+Runs and the editor both use it. Only the caller's thread touches the database.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import islice
+from typing import Self
+
+from django.db import transaction
+from django.utils import timezone
+
+from core.text import storable
+from evaluators.judges import pricing
+from evaluators.judges.client import Abandoned, CallFailed, ModelClient, ProviderUnusable
+from evaluators.judges.definition import Judge
+from evaluators.judges.protocols import Answer
+from evaluators.judges.question import Question, question_for
+from evaluators.judges.verdicts import read_verdict
+from evaluators.models import Provider, Reply
+from hive_sdk import Datapoint, EvaluatorError
+from hive_sdk.outcomes import Failure, Outcome
+
+TICK_SECONDS = 0.1
+ROWS_AHEAD = 2000  # Of the first row that still waits for its reply.
+ROWS_PER_LOOKUP = 200
+
+
+@dataclass
+class Budget:
+    """What may still be spent. None is no cap."""
+
+    dollars: float | None = None
+    calls: int | None = None
+
+
+@dataclass
+class Verdict:
+    """A row's place in the line. It is settled once it has an outcome."""
+
+    number: int
+    question: Question | None = None
+    outcome: Outcome | None = None
+    reply: Reply | None = None
+    was_cached: bool = False
+
+
+@dataclass
+class _Call:
+    question: Question
+    likely_cost: float
+    waiting: list[Verdict] = field(default_factory=list)  # Rows with the same prompt share a call.
+
+
+class Panel:
+    """Use as a context manager, and call `advance` until `is_done`."""
+
+    def __init__(
+        self,
+        judge: Judge,
+        provider: Provider,
+        rows: Iterator[tuple[int, Datapoint]],
+        *,
+        project_id: int,
+        output_name: str,
+        fresh: bool,
+        asked_at: datetime | None = None,
+    ) -> None:
+        """Replies since `asked_at` are this job's own, and are used again whatever they said."""
+        self.judge, self.provider, self.rows = judge, provider, rows
+        self.project_id, self.output_name = project_id, output_name
+        self.fresh, self.asked_at = fresh, asked_at or timezone.now()
+        self.budget = Budget()  # The caller keeps it current.
+        self.client, self.threads = ModelClient(provider, judge), ThreadPoolExecutor(provider.concurrency)
+        self.line: deque[Verdict] = deque()
+        self.unanswered: dict[str, _Call] = {}  # By digest.
+        self.unsent: deque[_Call] = deque()
+        self.sent: dict[Future[Answer], _Call] = {}
+        self.dearest: float | None = None  # Of the real costs, as a multiple of the likely one.
+        self.rows_ended = self.closing = False
+        self.obstacle = ""  # Why no more calls will be made.
+        self.capped = False
+        self.charged = 0.0  # Dollars so far.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.client.stopped.set()
+        self.threads.shutdown(wait=False, cancel_futures=True)
+        self.client.session.close()
+
+    @property
+    def is_done(self) -> bool:
+        return not self.sent and (self.closing or (self.rows_ended and not self.line))
+
+    def close(self, *, at_once: bool) -> None:
+        """Start no more calls. Those under way are still paid for, so keep advancing."""
+        self.closing = True
+        if at_once:
+            self.client.stopped.set()
+
+    def advance(self) -> list[Reply]:
+        """Work for a moment. The replies that arrived are for `keep`."""
+        if not self.closing:
+            self._take_rows()
+            self._send()
+        # Every wake-up costs a transaction, so under a heavy flow it waits for the whole tick.
+        is_heavy = len(self.sent) > self.provider.concurrency
+        done, _ = wait(self.sent, TICK_SECONDS, "ALL_COMPLETED" if is_heavy else FIRST_COMPLETED)
+        return [reply for future in done if (reply := self._receive(future, self.sent.pop(future)))]
+
+    @transaction.atomic
+    def keep(self, replies: list[Reply]) -> None:
+        Reply.objects.bulk_create(replies)
+        adjustments, model = sorted(self.client.adjustments), self.judge.model_name
+        if adjustments != self.provider.adjustments.get(model, []):
+            self.provider.adjustments[model] = adjustments
+            Provider.objects.filter(id=self.provider.id).update(adjustments=self.provider.adjustments)
+
+    def settled(self) -> list[Verdict]:
+        """The next rows in order, as far as they have outcomes."""
+        verdicts = []
+        while self.line and self.line[0].outcome:
+            verdicts.append(self.line.popleft())
+        return verdicts
+
+    def _take_rows(self) -> None:
+        if self.rows_ended or len(self.line) >= ROWS_AHEAD or len(self.unsent) >= 2 * self.provider.concurrency:
+            return
+        wanted = max(ROWS_PER_LOOKUP, 2 * self.provider.concurrency)
+        verdicts = [self._verdict(number, row) for number, row in islice(self.rows, wanted)]
+        self.rows_ended = len(verdicts) < wanted
+        self.line += verdicts
+        asked = [(verdict, verdict.question) for verdict in verdicts if verdict.question]
+        earlier = Reply.objects.filter(
+            project_id=self.project_id, digest__in={question.digest for _, question in asked}
+        )
+        cached = {reply.digest: reply for reply in earlier.order_by("id")}
+        for verdict, question in asked:
+            if not self._reuse(verdict, cached.get(question.digest)):
+                if question.digest not in self.unanswered:
+                    likely = pricing.likely_price(self.provider, self.judge.model_name, question.prompt)
+                    self.unsent.append(self.unanswered.setdefault(question.digest, _Call(question, likely or 0)))
+                self.unanswered[question.digest].waiting.append(verdict)
+
+    def _verdict(self, number: int, row: Datapoint) -> Verdict:
+        try:
+            question = question_for(self.judge, self.provider, row, self.output_name)
+        except EvaluatorError as error:
+            return Verdict(number, outcome=(number, Failure(str(error)), None))
+        return Verdict(number, question) if question else Verdict(number, outcome=(number, None, None))
+
+    def _reuse(self, verdict: Verdict, reply: Reply | None) -> bool:
+        if reply is None:
+            return False
+        outcome = self._outcome(verdict, reply)
+        if reply.created_at < self.asked_at and (self.fresh or isinstance(outcome[1], Failure)):
+            return False
+        verdict.outcome, verdict.reply, verdict.was_cached = outcome, reply, True
+        return True
+
+    def _outcome(self, verdict: Verdict, reply: Reply) -> Outcome:
+        if reply.fault or verdict.question is None:
+            return verdict.number, Failure(reply.fault), None
+        return verdict.number, *read_verdict(self.judge, reply.text, verdict.question.data)
+
+    def _send(self) -> None:
+        # Twice the limit keeps every thread busy while this one saves replies.
+        while self.unsent and len(self.sent) < 2 * self.provider.concurrency:
+            if not self._can_afford(self.unsent[0]):
+                self.capped = self.closing = not self.sent
+                return
+            call = self.unsent.popleft()
+            self.sent[self.threads.submit(self.client.ask, call.question.prompt)] = call
+
+    def _can_afford(self, call: _Call) -> bool:
+        """Counts the calls under way too, each at the dearest rate seen. Until one is seen, they go singly."""
+        if self.budget.calls is not None and len(self.sent) >= self.budget.calls:
+            return False
+        if self.budget.dollars is None or not call.likely_cost:
+            return True
+        if self.dearest is None and self.sent:
+            return False
+        likely = call.likely_cost + sum(other.likely_cost for other in self.sent.values())
+        return likely * (self.dearest or 1) <= self.budget.dollars
+
+    def _receive(self, future: Future[Answer], call: _Call) -> Reply | None:
+        del self.unanswered[call.question.digest]
+        try:
+            answer = future.result()
+        except Abandoned:
+            return None
+        except ProviderUnusable as error:
+            self.obstacle, self.closing = str(error), True
+            return None
+        except CallFailed as error:
+            for verdict in call.waiting:
+                verdict.outcome = verdict.number, Failure(str(error)), None
+            return None
+        reply = Reply(
+            project_id=self.project_id,
+            digest=call.question.digest,
+            model=self.judge.model,
+            prompt=call.question.prompt,
+            text=storable(answer.text),
+            fault=answer.fault,
+            input_tokens=answer.input_tokens,
+            output_tokens=answer.output_tokens,
+            cost=pricing.price(self.provider, self.judge.model_name, answer.input_tokens, answer.output_tokens),
+        )
+        self._charge(call, reply)
+        for verdict in call.waiting:
+            verdict.outcome, verdict.reply = self._outcome(verdict, reply), reply
+        return reply
+
+    def _charge(self, call: _Call, reply: Reply) -> None:
+        # A server that reports no tokens must not slip under the cap.
+        cost = call.likely_cost if reply.cost is None else reply.cost
+        if call.likely_cost:
+            self.dearest = max(self.dearest or 0, cost / call.likely_cost)
+        self.charged += cost

@@ -1,0 +1,26 @@
+"""What calls cost, in US dollars. None is unknown, which is not zero."""
+
+from contextlib import suppress
+
+from evaluators.models import Provider
+
+BYTES_PER_TOKEN = 4
+USUAL_REPLY_TOKENS = 150
+
+
+def price(provider: Provider, model: str, input_tokens: int | None, output_tokens: int | None) -> float | None:
+    from genai_prices import Usage, calc_price
+
+    if input_tokens is None or output_tokens is None:
+        return None
+    usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
+    with suppress(LookupError):
+        return float(calc_price(usage, model, provider_api_url=provider.address).total_price)
+    # At an address of its own, such as a gateway's, a provider's name says whose prices apply.
+    with suppress(LookupError):
+        return float(calc_price(usage, model, provider_id=provider.name).total_price)
+    return None
+
+
+def likely_price(provider: Provider, model: str, prompt: str) -> float | None:
+    return price(provider, model, len(prompt.encode(errors="replace")) // BYTES_PER_TOKEN + 1, USUAL_REPLY_TOKENS)

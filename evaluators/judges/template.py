@@ -1,0 +1,78 @@
+"""Filling a prompt's {{ names }} from a row.
+
+It is one pass of plain substitution, so data is never escaped and never read as a template. Template engines
+would not take a column named `user note`, and would put a dict's method in place of a column named `items`.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from core.text import choices_hint, quoted
+from datasets.columns import by_place, cell_text, opened
+from hive_sdk import Datapoint, EvaluatorError
+
+# The inner braces count, so that `{"said": {{{ outputs }}}}` and other JSON in a prompt stay as they are.
+_PLACEHOLDER = re.compile(r"\{\{([^{}\n]+)\}\}")
+_INDEX = re.compile(r"""\[\s*(?:(-?\d+)|"([^"]*)"|'([^']*)')\s*\]""")
+_MISSING = object()
+
+
+def names_in(template: str) -> list[str]:
+    return list(dict.fromkeys(name.strip() for name in _PLACEHOLDER.findall(template)))
+
+
+def render(template: str, row: Datapoint, output_name: str) -> tuple[str, str]:
+    """The prompt, and the data that went into it."""
+    texts = {}
+    for name in names_in(template):
+        value = look_up(name, row, output_name)
+        if value is None or value is _MISSING:
+            raise EvaluatorError(f"This row has no value for {{{{ {name} }}}}.")
+        texts[name] = cell_text(value, indent=2)
+    return _PLACEHOLDER.sub(lambda match: texts[match[1].strip()], template), "\n".join(texts.values())
+
+
+def unknown_name(template: str, rows: Iterable[Datapoint], output_name: str) -> str | None:
+    """A message about the first name that none of these rows has."""
+    rows = list(rows)
+    for name in names_in(template):
+        if all(look_up(name, row, output_name) is _MISSING for row in rows):
+            known = dict.fromkeys(each for row in rows for each in known_names(row, output_name))
+            return f"The prompt names {quoted(name)}, which the data does not have. {choices_hint(name, known)}"
+    return None
+
+
+def known_names(row: Datapoint, output_name: str) -> list[str]:
+    parts = {"inputs": row.inputs, "ground_truth": row.ground_truth, "metadata": row.metadata}
+    columns = [f"{part}.{name}" for part, values in parts.items() for name in values]
+    return ["outputs", *filter(None, [output_name]), *(part for part in parts if parts[part]), *columns]
+
+
+def look_up(name: str, row: Datapoint, output_name: str) -> Any:
+    """A part of the row or a path into it; else a column, by its bare name."""
+    path = _INDEX.sub(lambda match: "." + "".join(filter(None, match.groups())), name)
+    output = {output_name: row.outputs} if output_name else {}
+    parts = {name: value for name, value in row.event.items() if value != {}}
+    parts |= {"event": row.event, "ground_truths": parts.get("ground_truth", _MISSING)}
+    for spelling in dict.fromkeys((name, path)):
+        for scope in (parts, {"outputs": output}, row.inputs, output, row.ground_truth, row.metadata):
+            if (value := _follow(scope, spelling)) is not _MISSING:
+                return value
+    return _MISSING
+
+
+def _follow(value: Any, path: str) -> Any:
+    """The longest key that fits wins, so an exact name comes before a nested path."""
+    value = opened(value)
+    if isinstance(value, list):
+        value = by_place(value)
+    if not isinstance(value, Mapping):
+        return _MISSING
+    if path in value:
+        return value[path]
+    head = path
+    while head := head.rpartition(".")[0]:
+        if head in value and (found := _follow(value[head], path[len(head) + 1 :])) is not _MISSING:
+            return found
+    return _MISSING

@@ -1,0 +1,88 @@
+"""Real rows for the editor's test pane."""
+
+import json
+import random
+from dataclasses import dataclass
+from typing import Any
+
+from core.errors import Refusal
+from core.text import listed
+from datasets.actions import current_version, visible_datasets
+from datasets.columns import ColumnRole, names_with_role
+from datasets.evaluated_rows import evaluated_rows
+from datasets.models import DatasetVersion
+from datasets.stored import row_numbers
+from hive_sdk import Datapoint
+from projects.models import Project
+
+MOST_DATASETS = 50
+EXAMPLE = Datapoint(
+    inputs={"question": "Where is order 10482?"},
+    outputs="Order 10482 ships tomorrow. We will email you a tracking link.",
+    ground_truth={"expected": "It ships tomorrow."},
+    metadata={"topic": "shipping"},
+)
+
+
+@dataclass(frozen=True)
+class RowSource:
+    """One output column of one dataset."""
+
+    key: str
+    label: str
+    version: DatasetVersion
+    output: str
+
+    def latest(self) -> Datapoint:
+        return self.at(self.version.rows)
+
+    def at(self, place: int) -> Datapoint:
+        return self._rows([int(row_numbers(self.version)[(place - 1) % self.version.rows])])[0][1]
+
+    def sample(self, count: int, seed: int | None = None) -> list[tuple[int, Datapoint]]:
+        """Rows by their place in the dataset, from 1."""
+        numbers = row_numbers(self.version)
+        places = sorted(random.Random(seed).sample(range(len(numbers)), min(count, len(numbers))))
+        return [(place + 1, row) for place, (_, row) in zip(places, self._rows(numbers[places].tolist()), strict=False)]
+
+    def _rows(self, numbers: list[int]) -> list[tuple[int, Datapoint]]:
+        return evaluated_rows(self.version, self.version.datapoints().filter(number__in=numbers), self.output)
+
+
+def row_sources(project: Project) -> list[RowSource]:
+    """The most recent first."""
+    sources = []
+    for dataset in visible_datasets(project).select_related("current").order_by("-current__written_at")[:MOST_DATASETS]:
+        version = current_version(dataset)
+        outputs = names_with_role(version.columns, ColumnRole.OUTPUT)
+        for place, output in enumerate(outputs or [""]):
+            label = f"{dataset.name}: {output}" if len(outputs) > 1 else str(dataset.name)
+            sources.append(RowSource(f"{dataset.id}-{place}", label, version, output))
+    return sources
+
+
+def find_source(project: Project, key: str | None) -> RowSource:
+    """With no key, the most recent."""
+    if source := next((each for each in row_sources(project) if key in (None, each.key)), None):
+        return source
+    raise Refusal("There is no such dataset in this project. Upload a file first.")
+
+
+def datapoint_text(row: Datapoint) -> str:
+    """It stays text in the browser, whose JSON parser would round long integers."""
+    return json.dumps(row.event, indent=2, ensure_ascii=False)
+
+
+def parse_datapoint(text: str) -> Datapoint:
+    try:
+        parts: Any = json.loads(text, parse_constant=lambda _: None)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"The datapoint is not valid JSON: {error}.") from error
+    if isinstance(parts, dict) and "ground_truths" in parts:
+        parts.setdefault("ground_truth", parts.pop("ground_truths"))
+    if not isinstance(parts, dict) or parts.keys() - EXAMPLE.event.keys():
+        raise Refusal(f"A datapoint is an object with these keys and no others: {listed(EXAMPLE.event)}.")
+    for name, value in parts.items():
+        if name != "outputs" and not isinstance(value, dict):
+            raise Refusal(f'The datapoint\'s {name} must be an object by column name, such as {{"question": "…"}}.')
+    return Datapoint(**parts)

@@ -1,0 +1,99 @@
+"""Starting and ending evaluators' processes."""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from evaluators.sandbox import wire
+
+_COMMAND = (sys.executable, "-I", "-X", "utf8", str(Path(__file__).with_name("launch.py")))
+# Nothing of the server's environment goes along. The warm process must stay on one thread to fork safely.
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "JOBLIB_MULTIPROCESSING": "0",
+    "MALLOC_ARENA_MAX": "2",
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "PATH": os.defpath + os.pathsep + "/sbin",  # To find libseccomp.
+    **{name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE") if name in os.environ},
+}
+KILLED = -9
+
+
+@dataclass
+class Child:
+    incoming: IO[bytes]
+    outgoing: IO[bytes]
+    kill: Callable[[], int]  # Returns its exit status. Call it once.
+
+
+def start_child(setting: wire.Setting) -> Child:
+    return _warm.fork(setting) if setting.confined else _start_alone(setting)
+
+
+def _start_alone(setting: wire.Setting) -> Child:
+    pipe = subprocess.PIPE
+    process = subprocess.Popen(
+        [*_COMMAND, "alone"], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=_ENVIRONMENT
+    )
+    assert process.stdin is not None and process.stdout is not None  # noqa: PT018
+    wire.send(process.stdin, wire.encode(setting))
+
+    def kill() -> int:
+        process.kill()
+        return process.wait()
+
+    return Child(process.stdout, process.stdin, kill)
+
+
+class _WarmProcess:
+    """Started on first use, and again if it dies. It ends when this process does, and its children with it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+
+    def fork(self, setting: wire.Setting) -> Child:
+        ours, theirs = socket.socketpair()
+        with self.lock, ours, theirs:
+            if self.running is None or self.running[0].poll() is not None:
+                self.running = self._start()
+            control = self.running[1]
+            socket.send_fds(control, [wire.encode(setting)], [theirs.fileno()])
+            if not (child_id := control.recv(32)):
+                raise OSError("The process that starts evaluators has died.")
+            return Child(ours.makefile("rb"), ours.makefile("wb"), lambda: self._kill(control, child_id))
+
+    def _start(self) -> tuple[subprocess.Popen[bytes], socket.socket]:
+        ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            nowhere = subprocess.DEVNULL
+            process = subprocess.Popen(
+                [*_COMMAND, "warm", str(theirs.fileno())],
+                stdin=nowhere,
+                stdout=nowhere,
+                stderr=nowhere,
+                pass_fds=[theirs.fileno()],
+                env=_ENVIRONMENT,
+                cwd="/",
+                start_new_session=True,
+            )
+        return process, ours
+
+    def _kill(self, control: socket.socket, child_id: bytes) -> int:
+        """Only a child's parent can tell how it ended, and can be sure that its id has not been reused."""
+        with self.lock, suppress(OSError, ValueError):
+            control.send(child_id)
+            return int(control.recv(32))
+        return KILLED
+
+
+_warm = _WarmProcess()

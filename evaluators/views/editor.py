@@ -1,0 +1,172 @@
+"""The editor's page, and the requests that its script makes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import Http404, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, render
+
+from core.errors import Refusal
+from core.text import whole_number
+from evaluators import drafts, presenting, python_source, samples
+from evaluators.actions import Conflict, save_evaluator
+from evaluators.catalog import latest_versions
+from evaluators.choices import Choice, clean_text
+from evaluators.judges.providers import provider_names
+from evaluators.judges.template import known_names, names_in, unknown_name
+from evaluators.library import templates
+from evaluators.models import EvaluatorVersion, Language
+from evaluators.sandbox.policy import confinement_fault
+from evaluators.trials import Draft
+from projects.access import WRITE, ProjectRequest, project_view
+from projects.models import Role
+
+TRIAL_ROWS = {Language.PYTHON: 100, Language.JUDGE: 10}
+
+
+@project_view(Role.EDITOR)
+def new(request: ProjectRequest, language: str) -> HttpResponse:
+    if language not in Language.values:
+        raise Http404
+    template = templates().get(request.GET.get("template", ""))
+    if template and template.language == language:
+        return _page(request, Language(language), template.name, template.text, None)
+    return _page(request, Language(language), "", drafts.STARTERS[Language(language)], None)
+
+
+@project_view(Role.VIEWER)
+def edit(request: ProjectRequest, evaluator_id: int) -> HttpResponse:
+    version = get_object_or_404(latest_versions(request.project), evaluator_id=evaluator_id)
+    return _page(request, Language(version.evaluator.language), version.evaluator.name, version.text, version)
+
+
+def _page(
+    request: ProjectRequest, language: Language, name: str, text: str, version: EvaluatorVersion | None
+) -> HttpResponse:
+    sources, is_judge = samples.row_sources(request.project), language is Language.JUDGE
+    context = {
+        "language": language,
+        "is_judge": is_judge,
+        "name": name,
+        "version": version,
+        "fields": drafts.fields_of(language, text),
+        "sources": sources,
+        "datapoint": samples.datapoint_text(sources[0].latest() if sources else samples.EXAMPLE),
+        "trial_rows": TRIAL_ROWS[language],
+        "templates": [template for template in templates().values() if template.language == language],
+        "providers": provider_names() if is_judge else [],
+        "unconfined": None if is_judge else confinement_fault(),
+    }
+    return render(request, "evaluators/editor.html", context)
+
+
+def _answering(view: Callable[[ProjectRequest], HttpResponse]) -> Callable[..., HttpResponse]:
+    """A refusal becomes a notice for the pane, marked with the line that it is about."""
+
+    @wraps(view)
+    def answer(request: ProjectRequest) -> HttpResponse:
+        try:
+            return view(request)
+        except Refusal as refusal:
+            context: dict[str, Any] = {"error": refusal, "error_line": presenting.error_line(str(refusal))}
+            if isinstance(refusal, Conflict):
+                context |= {
+                    "theirs": refusal.theirs,
+                    "diff": presenting.diff_lines(refusal.theirs.text, _draft(request)[0].text),
+                }
+            return render(request, "evaluators/refused.html", context, status=409 if "theirs" in context else 422)
+
+    return project_view(Role.EDITOR, WRITE)(answer)
+
+
+def _draft(request: ProjectRequest) -> tuple[Draft, EvaluatorVersion | None]:
+    """What is in the editor, and the newest saved version of it."""
+    posted, saved = request.POST, None
+    if posted.get("language") not in Language.values:
+        raise BadRequest
+    language = Language(posted["language"])
+    if evaluator_id := whole_number(posted.get("evaluator")):
+        saved = latest_versions(request.project).filter(evaluator_id=evaluator_id, evaluator__language=language).first()
+        if saved is None:
+            raise Refusal("This evaluator has been deleted. Copy your draft into a new one.")
+    text = drafts.posted_text(language, posted, saved.text if saved else "")
+    return Draft(request.project, posted.get("name", "").strip(), language, text, saved.id if saved else None), saved
+
+
+@_answering
+def save(request: ProjectRequest) -> HttpResponse:
+    draft, saved = _draft(request)
+    evaluator, base = (saved.evaluator, whole_number(request.POST.get("base"))) if saved else (None, 0)
+    choice = Choice.written(draft.name, draft.language, draft.text, draft.version_id)
+    version = save_evaluator(
+        request.project,
+        request.user,
+        choice,
+        evaluator,
+        base,
+    )
+    if saved and saved.network_allowed and version != saved:
+        messages.warning(request, "The new version has no network until the site admin allows it, under History.")
+    messages.success(
+        request, f"Version {version.number} is saved." if version == saved else f"Saved as version {version.number}."
+    )
+    return JsonResponse({"url": version.evaluator.get_absolute_url()})
+
+
+@_answering
+def test(request: ProjectRequest) -> HttpResponse:
+    row = samples.parse_datapoint(request.POST.get("datapoint", ""))
+    trial = _draft(request)[0].try_on([(1, row)], request.POST.get("output_name", ""), fresh="fresh" in request.POST)
+    return render(request, "evaluators/tested.html", presenting.one_row(trial))
+
+
+@_answering
+def try_rows(request: ProjectRequest) -> HttpResponse:
+    draft, saved = _draft(request)
+    source = samples.find_source(request.project, request.POST.get("source"))
+    # The same rows each time, so that what changes is the draft's doing, and a judge's replies come from the cache.
+    rows = source.sample(TRIAL_ROWS[draft.language], seed=source.version.id)
+    trial, before = draft.try_on(rows, source.output, fresh="fresh" in request.POST), None
+    context: dict[str, Any] = {"saved": saved, "source": source, "unchanged": saved and saved.text == draft.text}
+    if saved and saved.text != draft.text:
+        try:
+            before = replace(draft, text=saved.text).try_on(rows[: len(trial.numbers)], source.output)
+        except Refusal as refusal:
+            context["saved_error"] = refusal
+    return render(request, "evaluators/tried.html", context | presenting.many_rows(trial, before, rows))
+
+
+@_answering
+def datapoint(request: ProjectRequest) -> HttpResponse:
+    is_latest = "latest" in request.POST
+    source = samples.find_source(request.project, None if is_latest else request.POST.get("source"))
+    if place := whole_number(request.POST.get("place")):
+        row = source.at(place)
+    else:
+        row = source.latest() if is_latest else source.sample(1)[0][1]
+    return JsonResponse({"text": samples.datapoint_text(row), "source": source.key, "output_name": source.output})
+
+
+@_answering
+def check(request: ProjectRequest) -> HttpResponse:
+    """What to underline, the names to complete, and for Python the settings that the code now has."""
+    posted, text = request.POST, clean_text(request.POST.get("text", ""))
+    if posted.get("language") == Language.JUDGE:
+        row, output_name = samples.parse_datapoint(posted.get("datapoint", "")), posted.get("output_name", "")
+        unknown = {name: unknown_name(f"{{{{{name}}}}}", [row], output_name) for name in names_in(text)[:100]}
+        return JsonResponse({"unknown": unknown, "names": known_names(row, output_name)})
+    if "apply" in posted:
+        text = python_source.with_settings(text, drafts.posted_settings(posted))
+    error, settings = python_source.syntax_error(text), python_source.read_settings(text)
+    return JsonResponse(
+        {
+            "text": text,
+            "error": error and {"message": error.msg, "line": error.lineno or 1, "column": error.offset or 1},
+            "settings": settings and drafts.setting_fields(settings),
+            "function": settings and settings["function"],
+        }
+    )

@@ -1,0 +1,187 @@
+// The evaluator editor: testing and saving the draft, and keeping it in this browser until it is saved.
+import { createEditor, jsonSupport, markLine, promptSupport, pythonSupport, setText, textOf } from "./code.js";
+
+const form = document.getElementById("editor");
+const fields = form.elements;
+const byId = (id) => document.getElementById(id);
+const isJudge = fields.language.value === "judge";
+const readOnly = "readOnly" in form.dataset;
+const draftKey = `hive-draft:${form.dataset.user}:${location.pathname}${location.search}`;
+const settingNames = ["returns", "direction", "passing_low", "passing_high", "needs_ground_truth"];
+// Python's settings are in its code.
+const draftNames = isJudge
+  ? ["name", "model", "description", "temperature", "max_tokens", "scale_low", "scale_high", "labels", ...settingNames]
+  : ["name"];
+
+const valueOf = (name) => (fields[name].type === "checkbox" ? fields[name].checked : fields[name].value);
+const setValue = (name, value) => (fields[name][fields[name].type === "checkbox" ? "checked" : "value"] = value);
+
+function post(action, more = {}) {
+  const body = new URLSearchParams(new FormData(form));
+  for (const [name, value] of Object.entries({ text: textOf(source), datapoint: textOf(datapoint), ...more })) body.set(name, value);
+  return fetch(`${form.dataset.api}${action}/`, { method: "POST", body, redirect: "manual" });
+}
+
+// Gives the reply if it is JSON. Otherwise shows the result, or the trouble, in the pane.
+async function ask(action, pane, more) {
+  const ticket = (pane.ticket = {});
+  pane.ariaBusy = "true";
+  const response = await post(action, more).catch(() => null);
+  const isShowable = response?.ok || [409, 422].includes(response?.status);
+  const content = isShowable ? await response.text() : "";
+  if (pane.ticket !== ticket) return null;
+  pane.ariaBusy = "false";
+  if (isShowable && response.headers.get("Content-Type").includes("json")) return JSON.parse(content);
+  const trouble = response ? "Hive could not do that. Reload the page: your draft is kept." : "Hive is not answering. Your draft is kept.";
+  htmx.swap(pane, content || `<p class="notice error">${trouble}</p>`, { swapStyle: "innerHTML" });
+  const fault = pane.querySelector("[data-line]");
+  if (!isJudge) markLine(source, Number(fault?.dataset.line), fault?.querySelector("[data-cause]").textContent);
+  return null;
+}
+
+async function check(more) {
+  if (readOnly) return null;
+  const sent = textOf(source);
+  const response = await post("check", more).catch(() => null);
+  const reply = response?.ok ? await response.json() : null;
+  if (reply && !isJudge && sent === textOf(source)) {
+    setText(source, reply.text);
+    byId("settings").disabled = !reply.settings;
+    byId("settings-note").hidden = Boolean(reply.settings || reply.error);
+    for (const name of reply.settings ? settingNames : []) {
+      if (fields[name] !== document.activeElement) setValue(name, reply.settings[name]);
+    }
+    if (reply.function) fields.name.placeholder = reply.function;
+    showSettings();
+  }
+  return reply;
+}
+
+function showSettings() {
+  const kind = fields.returns.value || "any";
+  for (const part of form.querySelectorAll("[data-for]")) part.hidden = !part.dataset.for.split(" ").includes(kind);
+  for (const option of fields.direction.querySelectorAll("[data-boolean]")) {
+    option.textContent = kind === "boolean" ? option.dataset.boolean : option.dataset.number;
+  }
+}
+
+function parsedDatapoint() {
+  try {
+    return JSON.parse(textOf(datapoint)) ?? {};
+  } catch {
+    return {};
+  }
+}
+
+let datapointIsNew = false;
+function takeDatapointNews() {
+  const wasNew = datapointIsNew;
+  datapointIsNew = false;
+  return wasNew;
+}
+
+const shared = { nonce: form.dataset.nonce, readOnly };
+const source = createEditor(
+  byId("source"),
+  { ...shared, label: isJudge ? "Prompt" : "Code", onChange: () => keepDraft() },
+  isJudge ? promptSupport(check, takeDatapointNews) : pythonSupport(check, parsedDatapoint),
+);
+const datapoint = readOnly ? null : createEditor(byId("datapoint"), { ...shared, label: "Datapoint", onChange: recheck }, jsonSupport());
+
+function recheck() {
+  datapointIsNew = true;
+  source.dispatch({});
+}
+
+const snapshot = () => ({ text: textOf(source), values: draftNames.map(valueOf) });
+const asSaved = JSON.stringify(snapshot());
+
+function keepDraft() {
+  const changed = JSON.stringify(snapshot()) !== asSaved;
+  byId("unsaved").hidden = !changed;
+  // With the version that it began from, so that a draft left for a week cannot overwrite that week's saves unasked.
+  if (changed) localStorage.setItem(draftKey, JSON.stringify({ ...snapshot(), base: fields.base.value }));
+  else localStorage.removeItem(draftKey);
+}
+
+function restoreDraft() {
+  const draft = JSON.parse(localStorage.getItem(draftKey));
+  if (!draft || JSON.stringify({ text: draft.text, values: draft.values }) === asSaved) return;
+  fields.base.value = draft.base;
+  draftNames.forEach((name, place) => setValue(name, draft.values[place]));
+  setText(source, draft.text);
+  keepDraft();
+}
+
+function leaveFor(address) {
+  localStorage.removeItem(draftKey);
+  sessionStorage.setItem(`hive-datapoint:${address}`, JSON.stringify([textOf(datapoint), fields.output_name.value]));
+  location.assign(address);
+}
+
+function restoreDatapoint() {
+  const key = `hive-datapoint:${location.pathname}`;
+  const [text, outputName] = JSON.parse(sessionStorage.getItem(key)) ?? [];
+  sessionStorage.removeItem(key);
+  if (text) {
+    setText(datapoint, text);
+    fields.output_name.value = outputName;
+  }
+}
+
+async function save(more) {
+  if (byId("save-result").ariaBusy === "true") return;
+  const saved = await ask("save", byId("save-result"), more);
+  if (saved) leaveFor(saved.url);
+}
+
+async function fetchDatapoint(more) {
+  const row = await ask("datapoint", byId("test-result"), more);
+  if (row) {
+    fields.source.value = row.source;
+    fields.output_name.value = row.output_name;
+    setText(datapoint, row.text);
+    byId("test-result").replaceChildren(hint);
+  }
+}
+
+const hint = byId("test-result")?.firstElementChild;
+const test = () => ask("test", byId("test-result"));
+const actions = {
+  "#save": () => save(),
+  "[data-save-over]": ({ saveOver }) => save({ base: saveOver }),
+  "#discard, [data-discard]": () => confirm("Discard your unsaved changes?") && leaveFor(location.pathname + location.search),
+  "#test": test,
+  "#try": () => ask("try", byId("try-result")),
+  "#latest": () => fetchDatapoint({ latest: "" }),
+  "#random": () => fetchDatapoint(),
+  "[data-place]": ({ place, source }) => fetchDatapoint({ place, source }),
+};
+
+form.addEventListener("submit", (event) => event.preventDefault());
+if (!readOnly) {
+  restoreDraft();
+  restoreDatapoint();
+  form.addEventListener("click", ({ target }) => {
+    for (const [selector, act] of Object.entries(actions)) {
+      const button = target.closest(selector);
+      if (button) act(button.dataset);
+    }
+  });
+  form.addEventListener("input", keepDraft);
+  fields.source?.addEventListener("change", () => fetchDatapoint());
+  byId("settings").addEventListener("change", ({ target }) => {
+    if (target === fields.returns) fields.passing_low.value = fields.passing_high.value = "";
+    showSettings();
+    if (isJudge) keepDraft();
+    else check({ apply: "" });
+  });
+  document.addEventListener("keydown", (event) => {
+    const act = (event.ctrlKey || event.metaKey) && { Enter: test, s: save }[event.key];
+    if (act) {
+      event.preventDefault();
+      act();
+    }
+  });
+}
+showSettings();
