@@ -1,5 +1,6 @@
 """Scoring a few rows with a draft, for the editor. Nothing is stored but the judges' replies."""
 
+import threading
 import time
 from dataclasses import dataclass, field
 
@@ -17,6 +18,9 @@ from projects.models import Project
 
 PYTHON_SECONDS = 15  # A trial then answers with the rows that it has.
 JUDGE_SECONDS = 200
+
+# Trials beyond this wait their turn, as each may take a gigabyte.
+_children = threading.BoundedSemaphore(4)
 
 
 @dataclass
@@ -49,7 +53,7 @@ class Draft:
         if self.language is Language.JUDGE:
             return self._judge(rows, output_name, fresh)
         trial, by_function = Trial(), {}
-        with open_session(self.text, self.version_id) as session:
+        with _children, open_session(self.text, self.version_id) as session:
             trial.printed, functions = session.loaded.printed, session.loaded.evaluators
             for traits in functions:
                 deadline, done = time.monotonic() + PYTHON_SECONDS / len(functions), 0

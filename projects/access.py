@@ -15,6 +15,8 @@ from projects.models import Project, Role, User
 
 View = Callable[..., HttpResponse]
 
+LAST_PROJECT = "last_project"
+
 READ = ("GET", "HEAD")
 WRITE = ("POST",)
 FORM = (*READ, *WRITE)
@@ -60,6 +62,8 @@ def project_view(needs: Role, methods: tuple[str, ...] = READ) -> Callable[[View
         @never_cache  # One address serves a page and its fragments, and some pages show a secret.
         def admitted(request: ProjectRequest, slug: str, **route: Any) -> HttpResponse:
             request.project, request.role = authorize(request.user, slug, needs)
+            if request.session.get(LAST_PROJECT) != slug:
+                request.session[LAST_PROJECT] = slug
             return require_http_methods(methods)(view)(request, **route)
 
         return admitted
@@ -82,10 +86,12 @@ def site_admin_view(methods: tuple[str, ...] = READ) -> Callable[[View], View]:
 
 def page_context(request: HttpRequest) -> dict[str, Any]:
     """What the sidebar shows, and which controls a page offers. The views make the real checks."""
-    role = getattr(request, "role", 0)
+    role, mine = getattr(request, "role", 0), visible_projects(getattr(request, "user", AnonymousUser()))
+    # A page outside any project still leads back to the one that the user was in.
+    last = mine.filter(slug=getattr(request, "session", {}).get(LAST_PROJECT))
     return {
-        "project": getattr(request, "project", None),
-        "my_projects": visible_projects(getattr(request, "user", AnonymousUser())),
+        "project": getattr(request, "project", None) or last.first(),
+        "my_projects": mine,
         "can_edit": role >= Role.EDITOR,
         "can_admin": role >= Role.ADMIN,
     }

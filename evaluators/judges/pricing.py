@@ -16,9 +16,10 @@ def price(provider: Provider, model: str, input_tokens: int | None, output_token
     usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
     with suppress(LookupError):
         return float(calc_price(usage, model, provider_api_url=provider.address).total_price)
-    # At an address of its own, such as a gateway's, a provider's name says whose prices apply.
-    with suppress(LookupError):
-        return float(calc_price(usage, model, provider_id=provider.name).total_price)
+    # Behind a gateway, a model that only its maker serves costs what the maker asks. An open one could cost anything.
+    for maker in () if "oss" in model else ("openai", "anthropic"):
+        with suppress(LookupError):
+            return float(calc_price(usage, model, provider_id=maker).total_price)
     return None
 
 

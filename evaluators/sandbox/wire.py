@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import IO, Any, TypeVar
 
 import msgspec
@@ -52,7 +52,7 @@ def encode(message: Any) -> bytes:
     try:
         return msgspec.json.encode(message)
     except UnicodeEncodeError:
-        return _SURROGATE.sub("\ufffd", json.dumps(message, default=asdict, ensure_ascii=False)).encode()
+        return _SURROGATE.sub("\ufffd", json.dumps(msgspec.to_builtins(message), ensure_ascii=False)).encode()
 
 
 def send(stream: IO[bytes], *frames: bytes) -> None:

@@ -53,8 +53,8 @@ def restore(request: ProjectRequest, evaluator_id: int, number: int) -> HttpResp
 
 @project_view(Role.ADMIN, WRITE)
 def allow_network(request: ProjectRequest, evaluator_id: int, number: int) -> HttpResponse:
-    require_site_admin(request.user)
     found = _version(request, evaluator_id, number)
+    require_site_admin(request.user)
     found.network_allowed = "allow" in request.POST
     found.save(update_fields=["network_allowed"])
     return redirect("evaluator-version", request.project.slug, evaluator_id, number)

@@ -180,7 +180,7 @@ if (!readOnly) {
     const act = (event.ctrlKey || event.metaKey) && { Enter: test, s: save }[event.key];
     if (act) {
       event.preventDefault();
-      act();
+      if (!event.repeat) act();
     }
   });
 }

@@ -79,7 +79,8 @@ def test_it_sees_no_environment_and_changes_no_permissions(confined, tmp_path):
         "import numpy, pandas; return pandas.DataFrame({'a': numpy.ones(3)}).a.sum() == 3",
         "from sklearn.cluster import KMeans; return KMeans(2).fit([[0], [1], [9]]).inertia_ == 0.5",
         "import jsonschema, sqlglot; jsonschema.validate(1, {}); return bool(sqlglot.parse_one('select 1'))",
-        "import zoneinfo, asyncio; return bool(zoneinfo.ZoneInfo('Europe/Oslo')) and asyncio.run(asyncio.sleep(0, True))",
+        "import zoneinfo; return bool(zoneinfo.ZoneInfo('Europe/Oslo'))",
+        "import asyncio; return asyncio.run(asyncio.sleep(0, True))",
     ],
 )
 def test_ordinary_work_is_allowed(confined, body):

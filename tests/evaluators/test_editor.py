@@ -33,7 +33,8 @@ def saved(editor):
 
 
 def test_the_pane_shows_value_verdict_explanation_and_printed_output(editor):
-    code = '@evaluator(passing=(None, 2))\ndef f(outputs):\n    print("<i>" * 10**5)\n    return {"score": 3, "explanation": "why"}'
+    code = "@evaluator(passing=(None, 2))\ndef f(outputs):\n"
+    code += '    print("<i>" * 10**5)\n    return {"score": 3, "explanation": "why"}'
     shown = draft(editor, "test", code)
     (result,) = shown.context["results"]
     assert (result["cell"].text, result["passes"], result["explanation"]) == ("✕ 3", False, "why")
@@ -50,10 +51,10 @@ def test_an_error_is_on_the_users_own_line(editor):
 
 def test_datapoints_come_from_the_project_with_their_integers_whole(project, editor):
     store(project, answers(3))
-    store(project, as_jsonl([{"answer": "old"}, {"answer": "new", "ticket": 812345678901234567}]), "x.jsonl")
+    store(project, as_jsonl([{"answer": "old"}, {"answer": "new", "order": 812345678901234567}]), "x.jsonl")
     latest = draft(editor, "datapoint", latest="").json()
     assert (json.loads(latest["text"])["outputs"], latest["output_name"]) == ("new", "answer")
-    echo = draft(editor, "test", "def f(metadata): return str(metadata['ticket'])", datapoint=latest["text"])
+    echo = draft(editor, "test", "def f(metadata): return str(metadata['order'])", datapoint=latest["text"])
     assert "812345678901234567" in echo.text
     assert "row " in draft(editor, "datapoint", source=f"{project.datasets.order_by('id')[0].id}-0").json()["text"]
 

@@ -63,6 +63,7 @@ def test_users_text_stays_text(project, editor):
 
 
 def test_lists_take_as_many_queries_for_many_as_for_one(project, editor, django_assert_num_queries):
+    editor.get("/p/default/")
     for _ in range(2):
         for _ in range(3):
             finished(project, as_csv(LOGS), "length")

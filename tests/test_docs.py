@@ -1,0 +1,20 @@
+import re
+import tomllib
+
+import pytest
+
+from evaluators.judges.definition import judge_from
+from tests.support.processes import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_examples_work(page):
+    text = page.read_text()
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text().lower(), anchor
+    for language, example in re.findall(r"```(python|toml)\n(.*?)```", text, re.DOTALL):
+        exec(example, {}) if language == "python" else judge_from(tomllib.loads(example))
