@@ -33,6 +33,7 @@ class Say:
     text: str | None
     status: int = 200
     cut_off: bool = False
+    tokens: int = 20
     headers: dict[str, str] = field(default_factory=dict)
 
 
@@ -105,9 +106,9 @@ def _rendered(call: Call, said: Say) -> tuple[Say, dict[str, Any]]:
         return said, {
             "content": [{"type": "text", "text": said.text}] if said.text else [],
             "stop_reason": "max_tokens" if said.cut_off else "end_turn",
-            "usage": {"input_tokens": 100, "output_tokens": 20},
+            "usage": {"input_tokens": 100, "output_tokens": said.tokens},
         }
     return said, {
         "choices": [{"message": {"content": said.text}, "finish_reason": "length" if said.cut_off else "stop"}],
-        "usage": {"prompt_tokens": 100, "completion_tokens": 20},
+        "usage": {"prompt_tokens": 100, "completion_tokens": said.tokens},
     }

@@ -34,7 +34,8 @@ def named_choice(project: Project | None, typed: str) -> Choice:
     name = storable(typed.removeprefix(SAVED))
     if version := latest_versions(project).filter(evaluator__name=name).first():
         return Choice.saved(version)
-    names = [*BUILT_INS, *latest_versions(project).values_list("evaluator__name", flat=True)]
+    saved = latest_versions(project).values_list("evaluator__name", flat=True)
+    names = [*BUILT_INS, *(SAVED + each if each in BUILT_INS else each for each in saved)]
     raise Refusal(f"There is no evaluator named {quoted(name)}. {choices_hint(name, names)}")
 
 

@@ -77,6 +77,7 @@ def one_row(trial: Trial) -> dict[str, Any]:
     return {
         "results": results,
         "error_line": next(filter(None, (error_line(str(result["error"])) for result in results)), None),
+        "functions": [] if trial.verdicts else list(dict.fromkeys(metric.traits.name for metric in trial.metrics)),
         "printed": trial.printed,
         "milliseconds": trial.seconds * 1000,
         "verdict": next(iter(trial.verdicts), None),

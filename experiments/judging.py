@@ -8,8 +8,10 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from analysis.wording import dollars
 from core.errors import Refusal
 from core.jobs import Interrupted, stopping
+from core.text import counted
 from evaluators.judges.client import ProviderUnusable
 from evaluators.judges.definition import parse_judge
 from evaluators.judges.panel import ROWS_PER_LOOKUP, Budget, Panel
@@ -77,7 +79,13 @@ def _judge(batch: Batch, scorer: Scorer, provider: Provider) -> None:
     if panel.obstacle:
         raise ProviderUnusable(panel.obstacle)
     if panel.capped:
-        pause_run(run, "It has reached its spending cap.")
+        pause_run(run, _cap_reached(Run.objects.filter(id=run.id).first() or run))
+
+
+def _cap_reached(run: Run) -> str:
+    if run.max_calls is not None and run.calls >= run.max_calls:
+        return f"It has reached its cap of {counted(run.max_calls, 'call')}."
+    return f"It has reached its cap of {dollars(run.max_cost)}, with {dollars(run.cost)} spent."
 
 
 def _rows(batch: Batch) -> Iterator[tuple[int, Datapoint]]:

@@ -24,6 +24,7 @@ from evaluators.models import Provider
 
 TIMEOUT_SECONDS = (10, 180)  # To connect, and to answer.
 ATTEMPTS = 5
+OUTAGE_CALLS = 8  # Given up on with no reply between them, before the run pauses.
 FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 120
 RATE_LIMITED_SECONDS = 180  # Of nothing but 429s, before the run pauses.
@@ -98,7 +99,7 @@ class ModelClient(Connection):
         self.adjustments = frozenset(provider.adjustments.get(judge.model_name, ()))
         self.stopped = threading.Event()
         self.not_before = 0.0  # One thread's 429 makes them all wait.
-        self.answered_at = time.monotonic()
+        self.answered_at, self.failed_in_a_row = time.monotonic(), 0
 
     def ask(self, prompt: str) -> protocols.Answer:
         try:
@@ -136,6 +137,9 @@ class ModelClient(Connection):
             elif (status >= 500 or status == 408) and (failures := failures + 1) < ATTEMPTS:
                 delay = min(_retry_after(headers) or delay, LONGEST_WAIT_SECONDS)
             else:
+                self.failed_in_a_row += status >= 500
+                if self.failed_in_a_row >= OUTAGE_CALLS:
+                    raise ProviderUnusable(f"{self.label} seems to be down ({complaint}).")
                 raise CallFailed(f"{self.label} answered {complaint}.")
 
     def _answer(self, reply: Any, tried: frozenset[str]) -> protocols.Answer:
@@ -145,7 +149,7 @@ class ModelClient(Connection):
             raise CallFailed(
                 f"{self.label} sent something that is no model's reply ({self.complaint(200, reply)})."
             ) from None
-        self.answered_at = time.monotonic()
+        self.answered_at, self.failed_in_a_row = time.monotonic(), 0
         self.adjustments |= tried  # Remembered only now that they have proved to help.
         return answer
 

@@ -53,6 +53,7 @@ class Verdict:
 class _Call:
     question: Question
     likely_cost: float
+    highest_cost: float
     waiting: list[Verdict] = field(default_factory=list)  # Rows with the same prompt share a call.
 
 
@@ -80,7 +81,7 @@ class Panel:
         self.unanswered: dict[str, _Call] = {}  # By digest.
         self.unsent: deque[_Call] = deque()
         self.sent: dict[Future[Answer], _Call] = {}
-        self.dearest: float | None = None  # Of the real costs, as a multiple of the likely one.
+        self.dearest = 0.0  # Of the calls so far.
         self.rows_ended = self.closing = False
         self.obstacle = ""  # Why no more calls will be made.
         self.capped = False
@@ -144,9 +145,13 @@ class Panel:
         for verdict, question in asked:
             if not self._reuse(verdict, cached.get(question.digest)):
                 if question.digest not in self.unanswered:
-                    likely = pricing.likely_price(self.provider, self.judge.model_name, question.prompt)
-                    self.unsent.append(self.unanswered.setdefault(question.digest, _Call(question, likely or 0)))
+                    self.unsent.append(self.unanswered.setdefault(question.digest, self._call(question)))
                 self.unanswered[question.digest].waiting.append(verdict)
+
+    def _call(self, question: Question) -> _Call:
+        asked = self.provider, self.judge.model_name, question.prompt
+        likely = pricing.likely_price(*asked)
+        return _Call(question, likely or 0, (likely and pricing.highest_price(*asked, self.judge.max_tokens)) or 0)
 
     def _verdict(self, number: int, row: Datapoint) -> Verdict:
         try:
@@ -179,15 +184,14 @@ class Panel:
             self.sent[self.threads.submit(self.client.ask, call.question.prompt)] = call
 
     def _can_afford(self, call: _Call) -> bool:
-        """Counts the calls under way too, each at the dearest rate seen. Until one is seen, they go singly."""
+        """Calls go side by side only while the most that they could all cost fits. The last ones go singly."""
         if self.budget.calls is not None and len(self.sent) >= self.budget.calls:
             return False
         if self.budget.dollars is None or not call.likely_cost:
             return True
-        if self.dearest is None and self.sent:
-            return False
-        likely = call.likely_cost + sum(other.likely_cost for other in self.sent.values())
-        return likely * (self.dearest or 1) <= self.budget.dollars
+        if not self.sent:
+            return (self.dearest or call.likely_cost) <= self.budget.dollars
+        return call.highest_cost + sum(other.highest_cost for other in self.sent.values()) <= self.budget.dollars
 
     def _receive(self, future: Future[Answer], call: _Call) -> Reply | None:
         del self.unanswered[call.question.digest]
@@ -221,6 +225,5 @@ class Panel:
     def _charge(self, call: _Call, reply: Reply) -> None:
         # A server that reports no tokens must not slip under the cap.
         cost = call.likely_cost if reply.cost is None else reply.cost
-        if call.likely_cost:
-            self.dearest = max(self.dearest or 0, cost / call.likely_cost)
+        self.dearest = max(self.dearest, cost)
         self.charged += cost

@@ -6,6 +6,7 @@ from evaluators.models import Provider
 
 BYTES_PER_TOKEN = 4
 USUAL_REPLY_TOKENS = 150
+FRAMING_TOKENS = 500  # What a provider adds for the schema and the message.
 
 
 def price(provider: Provider, model: str, input_tokens: int | None, output_tokens: int | None) -> float | None:
@@ -25,3 +26,8 @@ def price(provider: Provider, model: str, input_tokens: int | None, output_token
 
 def likely_price(provider: Provider, model: str, prompt: str) -> float | None:
     return price(provider, model, len(prompt.encode(errors="replace")) // BYTES_PER_TOKEN + 1, USUAL_REPLY_TOKENS)
+
+
+def highest_price(provider: Provider, model: str, prompt: str, max_tokens: int) -> float | None:
+    """A token is never less than a byte."""
+    return price(provider, model, len(prompt.encode(errors="replace")) + FRAMING_TOKENS, max_tokens)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from core.text import listed, quoted
@@ -13,7 +14,7 @@ from evaluators.judges.definition import Judge
 from evaluators.judges.question import expected_verdict
 from hive_sdk.outcomes import Failure, Value
 
-VERDICT_KEYS = ("score", "verdict", "rating", "label", "answer")
+VERDICT_KEYS = ("score", "verdict", "rating", "label", "grade")
 REASON_KEYS = ("reasoning", "reason", "explanation", "rationale")
 MOST_OBJECTS = 200  # Tried in one reply, each of which may be read to its end.
 
@@ -24,9 +25,12 @@ _ON_A_LINE = re.compile(
     r"(?:^|(?<=[.!] ))[ *_#>-]{0,8}(?:final |overall )?(?:score|rating|verdict|label)[ *_]{0,4}[:=]([^\n\[{]{1,200})$",
     re.IGNORECASE | re.MULTILINE,
 )
+_AS_A_KEY = re.compile(rf"""["'](?:{"|".join(VERDICT_KEYS)})["']\s*:\s*("[^"\n]{{0,200}}"|[^\s,}}]{{1,200}})""", re.I)
+_LINE_OPENING = re.compile(r"[ *_#>-]*((final |overall )?(score|rating|verdict|label)[ *_:=]*)?", re.IGNORECASE)
 _NUMBER = re.compile(r"(-?\d+(?:\.\d+)?)(?:\s*(?:/|out of)\s*(\d+(?:\.\d+)?))?")
 _YES_NO = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
-_decoder = json.JSONDecoder(strict=False)  # Local models put real line breaks in strings.
+# Local models put real line breaks in strings. Objects are read as pairs, so that a repeated key is seen twice.
+_decoder = json.JSONDecoder(strict=False, object_pairs_hook=tuple)
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class _Candidate:
     verdict: Any
     written: str
     reason: str | None = None
+    in_passing: bool = False  # It can contradict a verdict, but is not one by itself.
 
 
 def read_verdict(judge: Judge, reply: str, data: str) -> tuple[Value, str | None]:
@@ -52,8 +57,8 @@ def read_verdict(judge: Judge, reply: str, data: str) -> tuple[Value, str | None
     ]
     if not candidates and (bare := _value(judge, answer)) is not None:
         return bare, None
-    if not own:
-        why = "only repeats a verdict that is in the data" if candidates else "has no clear verdict"
+    if all(each.in_passing for each in own):
+        why = "only repeats a verdict that is in the data" if candidates and not own else "has no clear verdict"
         return Failure(f"The judge's reply {why}: {quoted(answer)}"), None
     values = [_value(judge, each.verdict) for each in own]
     if len(own) > 1 and len(set(values)) > 1:
@@ -71,7 +76,7 @@ def read_verdict(judge: Judge, reply: str, data: str) -> tuple[Value, str | None
 def _without_thinking(reply: str) -> str | None:
     """Some servers leave out the opening tag."""
     with suppress(ValueError, RecursionError):
-        if isinstance(_decoder.decode(reply), dict):  # Then any tag is inside a string.
+        if isinstance(_decoder.decode(reply), tuple):  # Then any tag is inside a string.
             return reply.strip()
     answer = _THINKING_END.split(reply)[-1]
     return None if _THINKING_START.search(answer) else answer.strip()
@@ -79,26 +84,35 @@ def _without_thinking(reply: str) -> str | None:
 
 def _candidates(answer: str) -> Iterator[_Candidate]:
     prose, at = [], 0
-    for _, start in zip(range(MOST_OBJECTS), _OBJECT_START.finditer(answer), strict=False):
+    for start in islice(_OBJECT_START.finditer(answer), MOST_OBJECTS):
         if start.start() < at:
             continue
         try:
-            found, end = _decoder.raw_decode(answer, start.start())
+            pairs, end = _decoder.raw_decode(answer, start.start())
         except (ValueError, RecursionError):
-            continue
+            break  # What follows may be inside this broken object, so none of it can be taken for a whole one.
         prose.append(answer[at : start.start()])
-        at, by_key = end, {key.strip().lower(): value for key, value in found.items()}
-        reason = next((cell_text(by_key[key]) for key in REASON_KEYS if by_key.get(key)), None)
-        for key in [key for key in VERDICT_KEYS if key in by_key][:1]:
-            yield _Candidate(by_key[key], answer[start.start() : end], reason)
-    text = "\n".join([*prose, answer[at:]])
+        at, pairs = end, [(key.strip().lower(), value) for key, value in pairs]
+        reason = next((value for key, value in pairs if key in REASON_KEYS and isinstance(value, str)), None)
+        yield from (
+            _Candidate(value, answer[start.start() : end], reason) for key, value in pairs if key in VERDICT_KEYS
+        )
+    text = "\n".join([*prose, answer[at:]]).strip()
+    yield from (_Candidate(match[1], match[0]) for match in _AS_A_KEY.finditer(text))
     for pattern in (_IN_BRACKETS, _ON_A_LINE):
-        yield from (_Candidate(match[1], match[0].strip()) for match in pattern.finditer(text))
+        for match in pattern.finditer(text):
+            yield _Candidate(match[1], match[0].strip(), in_passing=_is_in_passing(text, match))
+
+
+def _is_in_passing(text: str, match: re.Match[str]) -> bool:
+    """A verdict ends the reply or opens a line. Elsewhere it may be an example, or a mark for one aspect."""
+    before = text[: match.start()].rpartition("\n")[2]
+    return bool(text[match.end() :].strip(" \n*_.!`")) and not _LINE_OPENING.fullmatch(before)
 
 
 def _value(judge: Judge, verdict: Any) -> bool | float | str | None:
     """None unless it is plainly one of the judge's possible answers."""
-    if verdict is None or isinstance(verdict, dict | list):
+    if verdict is None or isinstance(verdict, tuple | list):
         return None
     written = cell_text(verdict).strip().casefold()
     text = written.strip(" *_`\"'“”").rstrip(".!").strip(" *_`\"'“”")

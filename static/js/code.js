@@ -23,7 +23,7 @@ export function createEditor(holder, { label, nonce, readOnly, onChange }, exten
       extensions,
       cm.syntaxHighlighting(colours),
       cm.EditorView.cspNonce.of(nonce),
-      cm.EditorView.contentAttributes.of({ "aria-label": label }),
+      cm.EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
       cm.EditorState.readOnly.of(Boolean(readOnly)),
       cm.EditorView.updateListener.of((update) => update.docChanged && onChange?.()),
     ],

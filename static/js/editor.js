@@ -6,7 +6,9 @@ const fields = form.elements;
 const byId = (id) => document.getElementById(id);
 const isJudge = fields.language.value === "judge";
 const readOnly = "readOnly" in form.dataset;
-const draftKey = `hive-draft:${form.dataset.user}:${location.pathname}${location.search}`;
+// Each tab keeps a draft of its own, so that saving in one does not take away another's.
+const draftPrefix = `hive-draft:${form.dataset.user}:${location.pathname}${location.search}#`;
+const draftKey = draftPrefix + Date.now();
 const settingNames = ["returns", "direction", "passing_low", "passing_high", "needs_ground_truth"];
 // Python's settings are in its code.
 const draftNames = isJudge
@@ -26,6 +28,7 @@ function post(action, more = {}) {
 async function ask(action, pane, more) {
   const ticket = (pane.ticket = {});
   pane.ariaBusy = "true";
+  await applySettings();
   const response = await post(action, more).catch(() => null);
   const isShowable = response?.ok || [409, 422].includes(response?.status);
   const content = isShowable ? await response.text() : "";
@@ -48,13 +51,22 @@ async function check(more) {
     setText(source, reply.text);
     byId("settings").disabled = !reply.settings;
     byId("settings-note").hidden = Boolean(reply.settings || reply.error);
-    for (const name of reply.settings ? settingNames : []) {
+    for (const name of reply.settings && !settingsAreNew ? settingNames : []) {
       if (fields[name] !== document.activeElement) setValue(name, reply.settings[name]);
     }
     if (reply.function) fields.name.placeholder = reply.function;
     showSettings();
   }
   return reply;
+}
+
+// A value that is still being typed counts too, when Run or Save is pressed.
+let settingsAreNew = false;
+let applying = null;
+function applySettings() {
+  if (settingsAreNew) applying = check({ apply: "" });
+  settingsAreNew = false;
+  return applying;
 }
 
 function showSettings() {
@@ -105,7 +117,9 @@ function keepDraft() {
 }
 
 function restoreDraft() {
-  const draft = JSON.parse(localStorage.getItem(draftKey));
+  const newest = Object.keys(localStorage).filter((key) => key.startsWith(draftPrefix)).sort().at(-1);
+  const draft = JSON.parse(localStorage.getItem(newest));
+  localStorage.removeItem(newest); // It becomes this tab's.
   if (!draft || JSON.stringify({ text: draft.text, values: draft.values }) === asSaved) return;
   fields.base.value = draft.base;
   draftNames.forEach((name, place) => setValue(name, draft.values[place]));
@@ -146,7 +160,10 @@ async function fetchDatapoint(more) {
 }
 
 const hint = byId("test-result")?.firstElementChild;
-const test = () => ask("test", byId("test-result"));
+function test() {
+  byId("try-result").querySelector(":scope > .notice")?.remove(); // It was about an earlier draft.
+  ask("test", byId("test-result"));
+}
 const actions = {
   "#save": () => save(),
   "[data-save-over]": ({ saveOver }) => save({ base: saveOver }),
@@ -169,12 +186,13 @@ if (!readOnly) {
     }
   });
   form.addEventListener("input", keepDraft);
+  byId("settings").addEventListener("input", () => (settingsAreNew = !isJudge));
   fields.source?.addEventListener("change", () => fetchDatapoint());
   byId("settings").addEventListener("change", ({ target }) => {
-    if (target === fields.returns) fields.passing_low.value = fields.passing_high.value = "";
+    if (target === fields.returns && ["boolean", "label"].includes(target.value)) fields.passing_low.value = fields.passing_high.value = "";
     showSettings();
     if (isJudge) keepDraft();
-    else check({ apply: "" });
+    else applySettings();
   });
   document.addEventListener("keydown", (event) => {
     const act = (event.ctrlKey || event.metaKey) && { Enter: test, s: save }[event.key];

@@ -20,8 +20,8 @@ def new_page(browser):
         if message.type == "error" and not message.text.startswith(("Failed to load", "WebSocket connection")):
             problems.append(message.text)
 
-    def open_page(**options):
-        page = browser.new_page(viewport={"width": 1280, "height": 800}, **options)
+    def open_page():
+        page = browser.new_context(viewport={"width": 1280, "height": 800}).new_page()
         page.on("pageerror", problems.append)
         page.on("console", note_error)
         page.on("response", lambda reply: reply.status >= 500 and problems.append(reply.url))

@@ -62,7 +62,8 @@ def test_a_sentence_counter_is_written_tested_saved_and_run(with_run):
     page.keyboard.press("Control+Enter")
     expect(result).to_contain_text("looking at Soon. Very soon.")
     page.get_by_label("Passes up to").fill("1")
-    page.keyboard.press("Tab")
+    page.keyboard.press("Control+Enter")
+    expect(result).to_contain_text("fails")
     expect(page.get_by_label("Code")).to_contain_text("@evaluator(passing=(None, 1))")
     page.reload()
     expect(page.get_by_text("unsaved changes")).to_be_visible()
@@ -75,6 +76,24 @@ def test_a_sentence_counter_is_written_tested_saved_and_run(with_run):
 
     save_and_add_to_the_run(page, "sentences")
     expect(card(page, "sentences")).to_contain_text("2.00")
+
+
+def test_a_draft_survives_another_tabs_save_and_meets_it_as_a_conflict(page):
+    add_evaluator(page, "Python")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Saved as version 1.")).to_be_visible()
+    other = page.context.new_page()
+    other.goto(page.url)
+    expect(other.get_by_label("Code")).to_be_visible()
+    write(page, "Code", "def f(outputs): return 777")
+    write(other, "Code", "def f(outputs): return 2")
+    other.keyboard.press("Control+s")
+    expect(other.get_by_text("Saved as version 2.")).to_be_visible()
+    page.reload()
+    page.get_by_role("button", name="Save as").click()
+    expect(page.get_by_label("Changes")).to_contain_text("+def f(outputs): return 777")
+    page.get_by_role("button", name="Save mine as version 3").click()
+    expect(page.get_by_text("Saved as version 3.")).to_be_visible()
 
 
 def test_a_pii_judge_is_written_tested_saved_and_run(with_run, provider):

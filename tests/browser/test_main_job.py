@@ -84,6 +84,7 @@ def test_progress_arrives_live_and_says_what_it_waits_for(hive, new_page, tmp_pa
     page.get_by_role("button", name="Run", exact=True).click()
     expect(page.get_by_role("status")).to_contain_text("none is running")
     hive.start("worker")
+    expect(card(page, "exact_match")).to_be_visible()
     wait_until_completed(page)
     expect(card(page, "exact_match")).to_contain_text("120,000 scored")
     assert {"Imported", "Scored"} <= {message.get("message", "-").split()[0] for message in messages}

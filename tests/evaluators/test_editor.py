@@ -2,6 +2,7 @@ import json
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import call_command
 
 from evaluators.drafts import fields_of
 from evaluators.library import templates
@@ -95,6 +96,14 @@ def test_a_second_editors_save_is_not_overwritten_unasked(editor, sign_in, saved
     assert "already an evaluator named" in draft(editor, "save").text
     draft(editor, "save", ONE + "# mine", evaluator=saved.id, base=2)
     assert texts() == [ONE, ONE + "# theirs", ONE + "# mine"]
+
+
+def test_a_saved_evaluator_may_share_a_built_ins_key(project, editor, capsys):
+    draft(editor, "save", name="length")
+    store(project, answers(1), dataset="logs")
+    call_command("evaluate", "logs", "-e", "length", "-e", "saved:length", "--no-wait")
+    assert "For this project's own, write -e saved:length" in capsys.readouterr().err
+    assert list(project.runs.get().scorers.order_by("id").values_list("source", flat=True)) == ["built_in", "python"]
 
 
 def test_history_diff_and_restore(editor, saved):

@@ -178,10 +178,28 @@ def test_a_run_with_a_judge_shows_its_cost_and_waits_for_a_cap(project, mock, ed
     assert (mock.calls, "up to 200 calls, for about $0.3" in page.text, "max_cost" in page.text) == ([], True, True)
     editor.post(f"{run.get_absolute_url()}resume/", {"capped": "", "max_cost": "0.02"})
     work()
-    assert (report(run)["error"], len(mock.calls)) == ("It has reached its spending cap.", int(0.02 / COST))
+    assert (report(run)["error"], len(mock.calls)) == (
+        "It has reached its cap of $0.020, with $0.020 spent.",
+        int(0.02 / COST),
+    )
     editor.post(f"{run.get_absolute_url()}resume/", {"capped": "", "max_cost": ""})
     work()
     assert (report(run)["status"], len(mock.calls)) == ("completed", 200)
+
+
+def test_one_cheap_reply_does_not_release_many_dear_ones(project, mock):
+    mock.script = lambda call: Say("yes", tokens=20 if len(mock.calls) == 1 else 4000)
+    (run,) = actions.start_runs(store(project, answers(40)), [judge()])
+    actions.resume_run(run, Spending(max_cost=0.2))
+    work()
+    assert (report(run)["status"], 0.15 < report(run)["cost"] <= 0.2) == ("paused", True)
+
+
+def test_a_provider_that_is_down_pauses_the_run(project, mock):
+    mock.script = lambda call: Say("Unavailable", 503)
+    (run,) = start(store(project, answers(20)), judge())
+    work()
+    assert (report(run)["status"], "seems to be down" in report(run)["error"]) == ("paused", True)
 
 
 def test_an_unpriced_model_costs_unknown_and_is_capped_by_calls(project, mock, editor):
