@@ -51,6 +51,17 @@ def test_no_worker_outlives_the_server(hive, ending):
     assert "Traceback" not in server.output()
 
 
+def test_an_interrupted_or_killed_import_shows_nothing(hive):
+    (hive.folder / "logs.csv").write_text(as_csv(numbered(1_500_000)), newline="")
+    server, key = hive.serve("--workers", 0), hive.run("create_key").stdout.strip()
+    for ending, status in ((signal.SIGINT, 130), (signal.SIGKILL, -9)):
+        command = hive.start("import_dataset", "logs.csv")
+        eventually(lambda: sum(command.cpu_times()[:2]) > 2.5)  # noqa: B023
+        command.send_signal(ending)
+        assert (command.wait(60), "Traceback" in command.output()) == (status, False)
+    assert json.loads(ask(server, "/api/v1/datasets/", Authorization=f"Bearer {key}")[1])["results"] == []
+
+
 def test_a_port_in_use_is_one_message(hive):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "already in use" in hive.run("serve", "--port", taken.getsockname()[1], status=2).stderr

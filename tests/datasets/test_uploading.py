@@ -7,10 +7,11 @@ from core.errors import Refusal
 from core.jobs import stopping
 from datasets import uploads
 from datasets.frames import version_frame
+from datasets.importing import Import
 from datasets.models import Datapoint, Dataset, Upload, UploadChunk
 from experiments.models import Run
 from tests.support.files import LOGS, as_csv, as_table, as_workbook, numbered
-from tests.support.inline import counts, report, upload, work
+from tests.support.inline import counts, reader_of, report, upload, work
 
 
 def nothing_is_left():
@@ -97,6 +98,16 @@ def test_an_import_cut_off_by_a_stopping_worker_starts_again(project, editor):
     assert not Dataset.objects.exists()
     work()
     assert (Dataset.objects.get().current.rows, Datapoint.objects.count(), Run.objects.count()) == (12_000, 12_000, 0)
+
+
+def test_an_import_whose_worker_died_is_done_again_without_its_leftovers(project, editor):
+    content = as_csv(numbered(12_000))
+    editor.post(upload(project, content).get_absolute_url(), {"import_only": ""})
+    dead = Import(project, reader_of(content), [], None).__enter__()
+    next(dead.write())
+    Upload.objects.update(version=dead.version)
+    work()
+    assert (Dataset.objects.get().current.rows, Datapoint.objects.count()) == (12_000, 12_000)
 
 
 def test_cancelled_and_forgotten_uploads_go(project, editor):
