@@ -46,6 +46,8 @@ def _guess(path: Path, texts: list[str]) -> ColumnRole:
     filled = [text for text in texts if text.strip()]
     if len(path) > 2 and path[-1] == "content" and path[-2] in ("-1", "-2"):
         return ColumnRole.OUTPUT if path[-2] == "-1" else ColumnRole.INPUT
+    if path[:2] == ("choices", "0") and path[-1] in ("content", "text"):  # A bare `choices` is a quiz's options.
+        return ColumnRole.OUTPUT
     if name & known.ID and name <= known.ID | known.ID_OWNERS:
         return ColumnRole.ID if filled and len(set(filled)) > len(filled) * 0.9 else ColumnRole.METADATA
     if name & known.ABOUT and not name & {"score", "rating"}:

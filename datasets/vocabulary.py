@@ -13,7 +13,7 @@ INPUT = _set(
 )
 OUTPUT = _set(
     "output answer response completion prediction predicted pred generation generated reply solution summary "
-    "translation choice hypothesis actual antwort respuesta réponse"
+    "translation hypothesis actual antwort respuesta réponse"
 )
 GROUND_TRUTH = _set("expected reference ref truth groundtruth gold golden target ideal label highlight")
 # These mean ground truth beside an output word, as in "correct_answer".

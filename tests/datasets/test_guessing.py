@@ -17,6 +17,8 @@ CELLS = {"score": ["4", "5"], "id": ["1", "2"]}
         "small.solution=output small.is_correct=score ground_truth=ground_truth",
         "inputs.article=input outputs.response=output inputs.expected=ground_truth metadata.prompt=metadata",
         "answer=output answer_relevancy=score context=input context_recall=score response_chars=metadata",
+        "question=input choices=metadata prediction=output",
+        "prompt=input choices=metadata choices.0.message.content=output choices.0.finish_reason=metadata",
         "text=input label=ground_truth predicted_label=output user_rating=score feedback=metadata",
     ],
 )
