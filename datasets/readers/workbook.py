@@ -33,6 +33,11 @@ class WorkbookReader(Reader):
         except PasswordError as error:
             raise BadFile(f"{source.name} is protected by a password. Save a copy without one.") from error
         except (CalamineError, zipfile.BadZipFile) as error:
+            if "Cell limit" in str(error):
+                raise BadFile(
+                    f"{source.name} has a sheet that spans more than the limit of 100 million cells. "
+                    "Look for a stray cell far from the table, or save the table as CSV."
+                ) from error
             raise BadFile(f"{source.name} is not a workbook that can be opened. It may be cut short.") from error
         sample = sample_of(self._rows())
         if not sample:

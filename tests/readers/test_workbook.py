@@ -62,6 +62,14 @@ def test_a_bad_workbook_is_named(content, message):
         read(content, "logs.xlsx")
 
 
+def test_a_stray_cell_in_the_far_corner_is_named_as_the_cause():
+    book = openpyxl.load_workbook(io.BytesIO(as_workbook(Logs=TABLE)))
+    book.active["XFD1048576"] = "x"
+    book.save(content := io.BytesIO())
+    with pytest.raises(Refusal, match="stray cell"):
+        read(content.getvalue(), "logs.xlsx")
+
+
 def test_the_unpacked_size_is_limited(monkeypatch):
     monkeypatch.setattr(workbook, "LARGEST_WORKBOOK", 1000)
     with pytest.raises(Refusal, match="unpacks to more than the limit"):
