@@ -203,3 +203,4 @@ if (!readOnly) {
   });
 }
 showSettings();
+form.inert = false; // Until now, a click would have done nothing.

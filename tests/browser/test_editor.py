@@ -29,6 +29,7 @@ def add_evaluator(page, kind):
     page.get_by_role("link", name="Evaluators").click()
     page.get_by_text("Add Evaluator", exact=True).click()
     page.get_by_role("link", name=kind).click()
+    expect(page.locator("#editor:not([inert])")).to_be_visible()
 
 
 def write(page, label, text):

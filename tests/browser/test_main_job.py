@@ -21,6 +21,7 @@ def test_from_the_first_link_to_the_figures(page, tmp_path):
     page.dispatch_event(".dropzone", "drop", {"dataTransfer": dropped})
 
     expect(page.get_by_label("f1_score", exact=True)).to_be_disabled()
+    page.wait_for_load_state()
     assert roles(page) == {"prompt": "input", "wanted": "metadata", "answer_v1": "output", "answer_v2": "output"}
     page.get_by_label("wanted").select_option("Ground truth")
     run_with(page, "exact_match", "f1_score")

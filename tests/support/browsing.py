@@ -32,11 +32,13 @@ def create_account(page, link, email=EMAIL):
     page.get_by_label("Password (again)").fill(PASSWORD)
     page.get_by_role("button", name="Create account").click()
     expect(page.get_by_role("heading", name="Experiments")).to_be_visible()
+    page.wait_for_load_state()
 
 
 def choose_file(page, path):
     page.get_by_label("Choose a file").set_input_files(path)
     expect(page.get_by_role("heading", name="1. Check each column")).to_be_visible()
+    page.wait_for_load_state()
 
 
 def roles(page):
