@@ -77,7 +77,8 @@ class Draft:
             judge, provider, iter(rows), project_id=self.project.id, output_name=output_name, fresh=fresh
         ) as panel:
             while not panel.is_done:
-                panel.keep(panel.advance())
+                if replies := panel.advance():
+                    panel.keep(replies)
                 trial.verdicts += panel.settled()
                 if time.monotonic() - began > JUDGE_SECONDS:
                     panel.close(at_once=True)

@@ -12,6 +12,7 @@ from cachetools import LRUCache, cached
 from analysis.status import Status
 from datasets.columns import Column, ColumnRole
 from datasets.explorer import Cell, TableColumn
+from evaluators.judges.definition import parse_judge
 from evaluators.judges.protocols import ADJUSTMENTS
 from evaluators.models import Provider
 from evaluators.presenting import ERROR, SKIPPED, card, score_cell
@@ -118,6 +119,6 @@ def provider_notes(run: Run) -> list[str]:
         f"{judge['model']} {ADJUSTMENTS[name]}."
         for judge in judges
         if (provider := providers.get(judge["provider_id"]))
-        for name in provider.adjustments.get(judge["model"].partition(":")[2].strip(), ())
+        for name in provider.adjustments.get(parse_judge(judge["text"]).model_name, ())
     )
     return list(dict.fromkeys(notes))

@@ -72,7 +72,7 @@ def estimate(run: Run) -> Estimate | None:
             rows = errors_of(batch, batch.start, batch.stop).count() if batch.retry else batch.stop - batch.start
             prices = _sampled_prices(run, batch, provider)
             found.calls += rows
-            found.cost += rows * fmean(price or 0 for price in prices or [0])
+            found.cost += rows * fmean(price or 0 for price in prices)
             found.unpriced |= None in prices
             found.priced |= any(prices)
     return found if batches else None
@@ -80,7 +80,8 @@ def estimate(run: Run) -> Estimate | None:
 
 def _sampled_prices(run: Run, batch: Batch, provider: Provider) -> list[float | None]:
     """From rows spread over the batch, as logs often grow longer towards their end."""
-    judge, prices = parse_judge(Scorer.objects.get(id=batch.scorer_ids[0]).settings["text"]), []
+    judge = parse_judge(Scorer.objects.get(id=batch.scorer_ids[0]).settings["text"])
+    prices: list[float | None] = []
     numbers = range(batch.start, batch.stop, ceil((batch.stop - batch.start) / SAMPLE_ROWS))
     for _, row in evaluated_rows(run.version, run.version.datapoints().filter(number__in=numbers), run.output):
         try:
@@ -88,6 +89,6 @@ def _sampled_prices(run: Run, batch: Batch, provider: Provider) -> list[float | 
         except EvaluatorError:
             question = None
         prices.append(likely_price(provider, judge.model_name, question.prompt) if question else 0)
-    return (
-        [*prices] if any(price != 0 for price in prices) else [likely_price(provider, judge.model_name, judge.prompt)]
-    )
+    if all(price == 0 for price in prices):  # No sampled row would be asked about, but others may be.
+        return [likely_price(provider, judge.model_name, judge.prompt)]
+    return prices

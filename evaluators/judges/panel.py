@@ -5,7 +5,7 @@ Runs and the editor both use it. Only the caller's thread touches the database.
 
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import ALL_COMPLETED, FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
@@ -112,7 +112,7 @@ class Panel:
             self._send()
         # Every wake-up costs a transaction, so under a heavy flow it waits for the whole tick.
         is_heavy = len(self.sent) > self.provider.concurrency
-        done, _ = wait(self.sent, TICK_SECONDS, "ALL_COMPLETED" if is_heavy else FIRST_COMPLETED)
+        done, _ = wait(self.sent, TICK_SECONDS, ALL_COMPLETED if is_heavy else FIRST_COMPLETED)
         return [reply for future in done if (reply := self._receive(future, self.sent.pop(future)))]
 
     @transaction.atomic

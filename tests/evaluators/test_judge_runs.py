@@ -83,6 +83,13 @@ def test_a_misspelt_name_costs_nothing_and_a_missing_value_costs_its_row(project
     assert (scores(), len(mock.calls)) == ([1, "This row has no value for {{ note }}."], 1)
 
 
+def test_a_judge_of_labels_skips_rows_without_the_ground_truth_that_it_needs(project, either):
+    either.script = lambda call: '{"score": "RUDE"}' if "oi" in call.prompt.split() else "[[polite]]"
+    labelling = judge(returns="label", labels=["polite", "rude"], needs_ground_truth=True)
+    evaluate(store(project, "answer,expected\noi,x\nhello,x\nbye,\n"), labelling)
+    assert (scores(), len(either.calls)) == (["rude", "polite", None], 2)
+
+
 def test_retry_after_is_honoured(project, either):
     either.script = lambda call: (
         Say("Slow down", 429, headers={"Retry-After": "2"}) if len(either.calls) == 1 else "yes"
