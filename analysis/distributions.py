@@ -1,105 +1,135 @@
-"""A metric's distribution as a Plotly figure. Counting happens here, so a figure's size is fixed."""
+"""Distributions as Plotly figures. Counting happens here, so a figure's size is fixed.
+
+A trace names tones in `meta` rather than colours, which the page takes from its theme. Each point's `customdata`
+is its filter, followed for a range by the two halves from which a drag makes a wider one.
+"""
 
 from __future__ import annotations
 
 from html import escape
-from math import ceil, floor, log10
 from typing import Any
 
-import numpy as np
-import pandas as pd
 import plotly.graph_objects as go
-from numpy.typing import NDArray
 
-from analysis.summary import Summary
-from hive_sdk.contract import Direction
+from analysis.bins import MOST_LABEL_BARS, Bins, change_bins, label_bins, number_bins, yes_no_bins
+from analysis.intervals import Numbers
+from analysis.measures import Measure
+from analysis.summary import ordered_scores
 from hive_sdk.outcomes import Kind
 
-MOST_BINS = 24
-MOST_LABEL_BARS = 7
 LONGEST_TICK = 14
-LARGEST_DRAWN = 1e300  # Beyond this, a bar's far edge would overflow.
+FAINTEST = 0.1  # Filtered bars lower than this, beside those of all rows, get a scale of their own.
 
 Figure = dict[str, Any]
 
 
-def distribution(values: pd.Series[Any], summary: Summary, kind: Kind | None, direction: Direction) -> Figure | None:
-    """Bars name a tone in `meta` rather than a colour, which the page takes from its theme."""
-    if not summary["scored"]:
-        return None
-    if kind is Kind.LABEL:
-        return _label_bars(summary)
-    if kind is Kind.BOOLEAN:
-        yes = round((summary["mean"] or 0) * summary["scored"])
-        tones = {"higher": ["bad", "good"], "lower": ["good", "bad"], None: ["plain", "plain"]}[direction]
-        return _category_bars(["no", "yes"], [summary["scored"] - yes, yes], tones)
-    return _histogram(values.dropna().to_numpy().clip(-LARGEST_DRAWN, LARGEST_DRAWN))
+class Shape:
+    """A measure's scores, in the form that bins count."""
+
+    def __init__(self, measure: Measure) -> None:
+        self.measure = measure
+        self.scores = measure.values if measure.kind is Kind.LABEL else ordered_scores(measure.values)
+
+    def bins(self, *others: Shape) -> Bins:
+        """It must have a score. The bins also suit the others."""
+        name, shapes = self.measure.name, [shape for shape in (self, *others) if len(shape.scores)]
+        if self.measure.kind is Kind.LABEL:
+            labels = [label for shape in shapes for label in shape.measure.labels(MOST_LABEL_BARS + 1)]
+            return label_bins(name, list(dict.fromkeys(labels)))
+        make = yes_no_bins if self.measure.kind is Kind.BOOLEAN else number_bins
+        return make(name, *(shape.scores for shape in shapes))
 
 
-def _label_bars(summary: Summary) -> Figure:
-    shown = summary["labels"][:MOST_LABEL_BARS]
-    names, counts = [share["label"] for share in shown], [share["count"] for share in shown]
-    tones = ["plain"] * len(shown)
-    if rest := summary["scored"] - sum(counts):
-        names, counts, tones = [*names, "all others"], [*counts, rest], [*tones, "faint"]
-    return _category_bars(names, counts, tones)
+def distribution(measure: Measure, bins: Bins, of_all: list[int], filtered: list[int] | None = None) -> Figure:
+    """The filtered rows are drawn over all rows."""
+    tones = _tones(measure, bins)
+    if filtered is None:
+        return _figure(bins, [_bars(bins, of_all, tones, _hover(bins, {"": of_all}))])
+    behind = _bars(bins, of_all, ["faint"] * len(tones), _hover(bins, {"filtered: ": filtered, "all: ": of_all}))
+    figure = _figure(bins, [behind, _bars(bins, filtered, tones)])
+    if is_enlarged(of_all, filtered):
+        figure["data"][1]["yaxis"] = "y2"
+        figure["layout"]["yaxis2"] = {"overlaying": "y", "range": [0, 1.5 * max(filtered)]}
+    return figure
 
 
-def _category_bars(names: list[str], counts: list[int], tones: list[str]) -> Figure:
-    places = list(range(len(names)))
-    ticks = [name if len(name) <= LONGEST_TICK else name[: LONGEST_TICK - 1] + "…" for name in names]
-    # Plotly reads tags in any text that it draws.
-    axis = {"tickvals": places, "ticktext": [escape(tick, quote=False) for tick in ticks]}
-    return _bars(places, counts, [name[:100] for name in names], tones, width=1, axis=axis)
+def is_enlarged(of_all: list[int], filtered: list[int]) -> bool:
+    return 0 < max(filtered) < FAINTEST * max(of_all)
 
 
-def _histogram(numbers: NDArray[np.float64]) -> Figure:
-    lowest, highest = float(numbers.min()), float(numbers.max())
-    if highest - lowest <= max(abs(lowest), abs(highest), 1e-290) * 1e-12:
-        return _category_bars([f"{lowest:,.10g}"], [len(numbers)], ["plain"])
-    whole = bool((numbers == np.floor(numbers)).all())
-    step = _round_step(highest / MOST_BINS - lowest / MOST_BINS, whole)
-    # The nudge keeps 0.15 in the bin that starts at 0.15, although 0.15 / 0.05 is just under 3.
-    nudge = 1e-9
-    first = floor(lowest / step + nudge)
-    last = floor(highest / step + nudge) if whole else max(first, ceil(highest / step - nudge) - 1)
-    bins = np.minimum(np.floor(numbers / step + nudge) - first, last - first).astype(np.intp)
-    counts = np.bincount(bins, minlength=last - first + 1).tolist()
-    starts = [index * step for index in range(first, last + 1)]
-    if whole and step == 1:
-        centres, names = starts, [f"{start:,.0f}" for start in starts]
-    else:
-        centres = [start + step / 2 for start in starts]
-        names = [f"{start:,.12g} to {start + step - whole:,.12g}" for start in starts]
-    axis = {"dtick": 1} if whole and highest - lowest <= 10 else {"nticks": 6}
-    return _bars(centres, counts, names, ["plain"] * len(counts), width=step, axis=axis)
+def overlay(base: Measure, new: Measure) -> Figure:
+    """Each side's shares, the new one's in front. A bar filters by the new score."""
+    shapes = Shape(base), Shape(new)
+    bins = shapes[1].bins(shapes[0])
+    before, after = (bins.counts(shape.scores) for shape in shapes)
+    hover, count = _hover(bins, {"base: ": before, "new: ": after}), len(bins.each)
+    behind = _bars(bins, [each / sum(before) for each in before], ["faint"] * count, hover)
+    return _figure(bins, [behind, _bars(bins, [each / sum(after) for each in after], ["plain"] * count, width=0.5)])
 
 
-def _round_step(least: float, whole: bool) -> float:
-    if whole and least <= 1:
-        return 1.0
-    power = 10.0 ** floor(log10(least))
-    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+def changes(key: str, differences: Numbers, sign: int) -> Figure:
+    """How far each row moved, toned by whether that is better."""
+    ordered = ordered_scores(differences)
+    bins = change_bins(key, ordered)
+    counts = bins.counts(ordered)
+    tones = [
+        "faint" if not each.centre else "plain" if not sign else "good" if each.centre * sign > 0 else "bad"
+        for each in bins.each
+    ]
+    return _figure(bins, [_bars(bins, counts, tones, _hover(bins, {"": counts}))])
+
+
+def plain_text(text: str, length: int = 100) -> str:
+    """Plotly reads tags in any text that it draws."""
+    return escape(text if len(text) <= length else text[: length - 1] + "…", quote=False)
+
+
+def rows_text(count: int) -> str:
+    return f"{count:,} {'row' if count == 1 else 'rows'}"
+
+
+def _tones(measure: Measure, bins: Bins) -> list[str]:
+    passing = measure.passing_range() if measure.kind is Kind.BOOLEAN else None
+    if not passing:
+        return ["plain"] * len(bins.each)
+    yes_passes = passing.low is not None and float(passing.low) > 0
+    tones = {"yes": "good" if yes_passes else "bad", "no": "bad" if yes_passes else "good"}
+    return [tones.get(each.name, "plain") for each in bins.each]
+
+
+def _hover(bins: Bins, counts: dict[str, list[int]]) -> list[str]:
+    return [
+        plain_text(each.name)
+        + "".join(
+            f"<br>{name}{rows_text(some[place])} ({some[place] / max(1, sum(some)):.1%})"
+            for name, some in counts.items()
+        )
+        for place, each in enumerate(bins.each)
+    ]
 
 
 def _bars(
-    places: list[Any],
-    counts: list[int],
-    names: list[str],
-    tones: list[str],
-    width: float,
-    axis: dict[str, Any],
-) -> Figure:
-    total = sum(counts)
-    bar = go.Bar(
-        x=places,
-        y=counts,
-        width=width * 0.92,
-        hovertext=[
-            f"{escape(name, quote=False)}<br>{count:,} {'row' if count == 1 else 'rows'} ({count / total:.1%})"
-            for name, count in zip(names, counts, strict=True)
-        ],
-        hoverinfo="text",
-        meta=tones,
-    )
-    return {"data": [bar.to_plotly_json()], "layout": {"xaxis": axis}}
+    bins: Bins, heights: list[int] | list[float], tones: list[str], hover: list[str] | None = None, width: float = 0.92
+) -> dict[str, Any]:
+    """Only the trace with the hover texts answers to the pointer."""
+    bar = go.Bar(x=[each.centre for each in bins.each], y=heights, width=bins.width * width, meta=tones)
+    bar.hoverinfo = "text" if hover else "skip"
+    if hover:
+        bar.hovertext = hover
+        bar.customdata = [
+            [str(each.condition), *(each.range.halves() if bins.is_scale and each.range else ())] for each in bins.each
+        ]
+    trace: dict[str, Any] = bar.to_plotly_json()
+    return trace
+
+
+def _figure(bins: Bins, traces: list[dict[str, Any]]) -> Figure:
+    axis: dict[str, Any]
+    if bins.is_scale:
+        axis = {"dtick": 1} if bins.whole and bins.width == 1 and len(bins.each) <= 11 else {"nticks": 6}
+    else:
+        length = LONGEST_TICK if len(bins.each) <= 3 else max(4, 40 // len(bins.each))
+        names = [plain_text(each.name, length) for each in bins.each]
+        axis = {"tickvals": [each.centre for each in bins.each], "ticktext": names}
+    layout = {"xaxis": axis, "barmode": "overlay", "hovermode": "x", "dragmode": bins.is_scale and "select"}
+    return {"data": traces, "layout": layout}

@@ -1,4 +1,4 @@
-"""One page of a sorted frame, without sorting all of it."""
+"""One page of sorted rows, without sorting them all."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 
-def page_positions(column: pd.Series[Any], descending: bool, start: int, stop: int) -> NDArray[np.intp]:
+def page_positions(values: Any, descending: bool, start: int, stop: int) -> NDArray[np.intp]:
     """The positions of rows `start` to `stop` in order. Ties keep their order, and missing values go last."""
-    stop = min(stop, len(column))
+    stop = min(stop, len(values))
     if start >= stop:
         return np.empty(0, np.intp)
-    keys = _as_numbers(column)
-    keys = np.where(column.isna(), np.inf, -keys if descending else keys)
+    keys = _as_numbers(values)
+    keys = np.where(pd.isna(values), np.inf, -keys if descending else keys)
     low = np.partition(keys, start)[start]
     high = np.partition(keys, stop - 1)[stop - 1]
     between = np.flatnonzero((keys >= low) & (keys <= high))
@@ -23,9 +23,7 @@ def page_positions(column: pd.Series[Any], descending: bool, start: int, stop: i
     return between[np.argsort(keys[between], kind="stable")][start - before : stop - before]
 
 
-def _as_numbers(column: pd.Series[Any]) -> NDArray[np.float64]:
-    if isinstance(column.dtype, pd.CategoricalDtype):  # Frames keep categories in order.
-        return column.cat.codes.to_numpy().astype(np.float64)
-    if column.dtype.kind == "M":
-        return column.to_numpy().view(np.int64).astype(np.float64)
-    return column.to_numpy(np.float64)
+def _as_numbers(values: Any) -> NDArray[np.float64]:
+    if isinstance(values, pd.Categorical):  # Frames keep categories in order.
+        values = values.codes
+    return np.asarray(values.view(np.int64) if values.dtype.kind == "M" else values, np.float64)

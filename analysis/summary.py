@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from math import frexp, isfinite, ldexp
-from typing import Any, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-from analysis.intervals import Interval, student, wilson
+from analysis.fields import category_counts
+from analysis.intervals import Clusters, Numbers, wilson
+from analysis.levels import commonest_places
+from analysis.measures import Measure
 from analysis.status import Status
 from hive_sdk.outcomes import Kind
 
 MOST_LABELS = 20
+PERCENTILES = (5, 25, 50, 75, 95)
 
 
 class LabelShare(TypedDict):
@@ -28,6 +29,7 @@ class Summary(TypedDict):
     mean: float | None
     low: float | None
     high: float | None
+    standard_error: float | None
     scored: int
     skipped: int
     errors: int
@@ -35,43 +37,41 @@ class Summary(TypedDict):
     labels: NotRequired[list[LabelShare]]  # The commonest first.
 
 
-def summarize(values: pd.Series[Any], statuses: pd.Series[Any], kind: Kind | None) -> Summary:
-    codes = statuses.to_numpy()
+def summarize(measure: Measure, clusters: Clusters | None = None) -> Summary:
     scored, skipped, errors = (
-        int(np.count_nonzero(codes == int(status))) for status in (Status.SCORED, Status.SKIPPED, Status.ERROR)
+        int(np.count_nonzero(measure.statuses == int(status)))
+        for status in (Status.SCORED, Status.SKIPPED, Status.ERROR)
     )
-    summary = Summary(mean=None, low=None, high=None, scored=scored, skipped=skipped, errors=errors)
-    if kind is Kind.LABEL:
-        summary["labels"] = _label_shares(values, scored)
-    elif scored:
-        summary["mean"], interval = _estimate(values.dropna().to_numpy(), kind)
-        if interval:
-            summary["low"], summary["high"] = interval
+    summary = Summary(
+        mean=None, low=None, high=None, standard_error=None, scored=scored, skipped=skipped, errors=errors
+    )
+    if measure.kind is Kind.LABEL:
+        summary["labels"] = _label_shares(measure, scored, clusters)
+    elif found := measure.mean(clusters):
+        summary["mean"], summary["standard_error"] = found.mean, found.standard_error
+        summary["low"], summary["high"] = found.low, found.high
     return summary
 
 
-def _estimate(numbers: NDArray[np.float64], kind: Kind | None) -> tuple[float, Interval | None]:
-    count, lowest, highest = len(numbers), float(numbers.min()), float(numbers.max())
-    if count == 1:
-        return lowest, None
-    if kind is Kind.BOOLEAN:
-        yes = int(np.count_nonzero(numbers == 1))
-        # A row with several trials holds their mean, which is no longer a yes or a no.
-        if yes == np.count_nonzero(numbers):
-            return yes / count, wilson(yes, count)
-    if lowest == highest:
-        return lowest, (lowest, highest)
-    # Scaling by a power of two is exact, and keeps the squares of huge or tiny scores within a float.
-    unit = ldexp(1, frexp(max(-lowest, highest))[1] - 1)
-    scaled = numbers / unit
-    low, high = (end * unit for end in student(scaled))
-    return float(scaled.mean()) * unit, (low, high) if isfinite(low) and isfinite(high) else None
+def ordered_scores(values: Numbers) -> Numbers:
+    """Sorted, without the missing ones."""
+    ordered = np.sort(values)
+    return ordered[: ordered.searchsorted(np.nan)]
 
 
-def _label_shares(labels: pd.Series[Any], scored: int) -> list[LabelShare]:
-    counts = labels.value_counts(sort=False).sort_index().sort_values(ascending=False, kind="stable")
-    shares = []
-    for label, count in counts[counts > 0].head(MOST_LABELS).items():
+def percentile(ordered: Numbers, percent: float) -> float:
+    """Between the two nearest scores, as a spreadsheet's PERCENTILE is."""
+    below, part = divmod((len(ordered) - 1) * percent / 100, 1)
+    low, high = float(ordered[int(below)]), float(ordered[int(below) + (part > 0)])
+    return low if low == high else low * (1 - part) + high * part
+
+
+def _label_shares(measure: Measure, scored: int, clusters: Clusters | None) -> list[LabelShare]:
+    counts, shares = category_counts(measure.values), []
+    for place in commonest_places(counts, MOST_LABELS):
+        label, count = str(measure.values.categories[place]), int(counts[place])
         low, high = wilson(count, scored) if scored > 1 else (None, None)
-        shares.append(LabelShare(label=str(label), count=count, share=count / scored, low=low, high=high))
+        if clusters is not None and (clustered := measure.share_of(label).mean(clusters)):
+            low, high = clustered.low, clustered.high
+        shares.append(LabelShare(label=label, count=count, share=count / scored, low=low, high=high))
     return shares

@@ -26,25 +26,52 @@ def estimate(summary: Mapping[str, Any], kind: str | None) -> tuple[str, str]:
     """A summary's headline and its interval, with the digits that the interval supports."""
     if kind == Kind.LABEL and summary["scored"]:
         top = summary["labels"][0]
-        share, interval = _with_interval(top["share"], top["low"], top["high"], percent=True)
+        share, interval = with_interval(top["share"], top["low"], top["high"], percent=True)
         return f"{share} {top['label']}", interval
     if summary["mean"] is None:
         return "–", ""
-    return _with_interval(summary["mean"], summary["low"], summary["high"], percent=kind == Kind.BOOLEAN)
+    return with_interval(summary["mean"], summary["low"], summary["high"], percent=kind == Kind.BOOLEAN)
 
 
-def _with_interval(mean: float, low: float | None, high: float | None, percent: bool) -> tuple[str, str]:
+def counts(summary: Mapping[str, Any]) -> str:
+    """The rows behind a mean, and any that are not."""
+    errors = f"{summary['errors']:,} error{'' if summary['errors'] == 1 else 's'}"
+    parts = {f"{summary['scored']:,} scored": 1, f"{summary['skipped']:,} skipped": summary["skipped"]}
+    return " · ".join(part for part, count in {**parts, errors: summary["errors"]}.items() if count)
+
+
+def with_interval(mean: float, low: float | None, high: float | None, percent: bool) -> tuple[str, str]:
     scale, unit = (100, "%") if percent else (1, "")
-    if low is None or high is None:
-        return number(mean * scale) + unit, "no interval"
-    if low == high:
-        return number(mean * scale) + unit, "the same in every row"
-    width = (high - low) * scale
-    if 1e-8 < width < 1e12:
-        digits = max(1, -floor(log10(width))) if percent else max(0, 1 - floor(log10(width)))
-        # However wide the interval, a mean of 4.5 must not read as 4.
-        form = f",.{digits if percent or not mean else max(digits, min(digits + 3, 2 - floor(log10(abs(mean)))))}f"
-    else:
-        form = ".4g"
+    if low is None or high is None or low == high:
+        return number(mean * scale) + unit, "no interval" if low is None else "the same in every row"
+    form = _form(mean, (high - low) * scale, percent)
     headline, start, end = (format(value * scale, form) + unit for value in (mean, low, high))
     return headline, f"{start} to {end}"
+
+
+def change(difference: float, low: float | None, high: float | None, percent: bool) -> tuple[str, str]:
+    """A difference with its sign, and its interval. Shares differ by points."""
+    scale, unit = (100, " pt") if percent else (1, "")
+    if low is None or high is None or low == high:
+        headline, interval = number(difference * scale), "no interval" if low is None else "the same in every row"
+    else:
+        form = _form(0, (high - low) * scale, percent)
+        headline, interval = format(difference * scale, form), f"{low * scale:{form}} to {high * scale:{form}}"
+    return ("+" if difference > 0 else "") + headline.replace("-", "−") + unit, interval.replace("-", "−")
+
+
+def amount(size: float, percent: bool) -> str:
+    """The size of a difference."""
+    return f"{float(f'{size * 100:.2g}'):g} points" if percent else f"{float(f'{size:.2g}'):,.10g}"
+
+
+def p_value(value: float) -> str:
+    return "p < 0.0001" if value < 1e-4 else f"p = {value:.2g}"
+
+
+def _form(mean: float, width: float, percent: bool) -> str:
+    if not 1e-8 < width < 1e12:
+        return ".4g"
+    digits = max(1, -floor(log10(width))) if percent else max(0, 1 - floor(log10(width)))
+    # However wide the interval, a mean of 4.5 must not read as 4.
+    return f",.{digits if percent or not mean else max(digits, min(digits + 3, 2 - floor(log10(abs(mean)))))}f"

@@ -3,31 +3,21 @@
 import argparse
 import json
 import math
-import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 from benchmarks import postgres, workload
 from benchmarks.installation import Installation, Measured, Session
+from benchmarks.pages import REQUESTS, RUN, milliseconds, repeat, time_pages
 from benchmarks.provider import ScriptedProvider
 from evaluators.library import templates
 
-REQUESTS = 20
 JUDGE_CALLS, JUDGE_LATENCY, JUDGE_LIMIT = 5000, 0.2, 64
-PAGES = {
-    "List of runs": "/p/default/",
-    "Run page": "/p/default/runs/1/",
-    "Run page, sorted by a score": "/p/default/runs/1/?sort=metric.f1_score",
-    "Run page, middle page by metadata": "/p/default/runs/1/?sort=-metadata.topic&page={middle}",
-    "Run page with a row open": "/p/default/runs/1/?row=7",
-    "Dataset page, sorted": "/p/default/datasets/1/?sort=metadata.latency_ms",
-    "API: one run": "/api/v1/runs/1/",
-}
 
 
 def main() -> None:
@@ -52,7 +42,7 @@ def _measure(hive: Installation, file: Path, rows: int) -> None:
     floor = time.perf_counter() - began
 
     def report(name: str, seconds: float, more: str = "") -> None:
-        print(f"{name:<36}{seconds:8.2f} s {seconds / floor:8,.2f} times the loop  {more}", flush=True)
+        print(f"{name:<44}{seconds:8.2f} s {seconds / floor:8,.2f} times the loop  {more}", flush=True)
 
     report("Plain loop", floor)
     (users_file := file.with_name("metrics.py")).write_text(workload.AS_USERS_FILE)
@@ -61,13 +51,17 @@ def _measure(hive: Installation, file: Path, rows: int) -> None:
     users = _evaluate(hive, file, [str(users_file)], means)
     report("evaluate, as a user's Python", users.seconds, f"{users.seconds / built_in.seconds:.2f} times the built-ins")
     report("show", hive.measure("show", 1).seconds)
+    report("compare, two files", hive.measure("compare", 1, 2).seconds)
+    workload.write_wide_csv(wide := file.with_name("wide.csv"), rows)
+    scores = (f"--score=score_{number}" for number in range(workload.WIDE_METRICS))
+    report("evaluate, 30 columns of scores", hive.measure("evaluate", wide, "--input=question", *scores).seconds)
     with hive.signed_in() as session:
-        for name, path in PAGES.items():
-            _repeat(name, partial(session.get, path.format(middle=rows // 100)))
-        _repeat("Test pane: sentence_count", partial(_test_pane, session, "sentence_count", "test"))
-        _repeat("Test pane: keyword_overlap", partial(_test_pane, session, "keyword_overlap", "test"))
-        _repeat("Try on 100 rows: sentence_count", partial(_test_pane, session, "sentence_count", "try"))
-        report("Upload, import and score over HTTP", _milliseconds(partial(_through_pages, session, file)) / 1000)
+        print(f"{'First view after a start':<44}{milliseconds(partial(session.get, RUN)):7.0f} ms")
+        time_pages(session, rows, workload.some_words(file, REQUESTS + 1))
+        repeat("Test pane: sentence_count", lambda _: _test_pane(session, "sentence_count", "test"))
+        repeat("Test pane: keyword_overlap", lambda _: _test_pane(session, "keyword_overlap", "test"))
+        repeat("Try on 100 rows: sentence_count", lambda _: _test_pane(session, "sentence_count", "try"))
+        report("Upload, import and score over HTTP", milliseconds(partial(_through_pages, session, file)) / 1000)
         _judge(hive, session, file.parent)
     report("import_dataset", hive.measure("import_dataset", file, *workload.MAPPING).seconds)
 
@@ -80,16 +74,10 @@ def _evaluate(hive: Installation, file: Path, evaluators: Iterable[str], means: 
     return run
 
 
-def _repeat(name: str, request: Callable[[], object]) -> None:
-    first, *rest = (_milliseconds(request) for _ in range(REQUESTS + 1))
-    slow = statistics.quantiles(rest, n=20, method="inclusive")[-1]
-    print(f"{name:<36}{statistics.median(rest):7.0f} ms median {slow:5.0f} ms p95 {first:6.0f} ms first", flush=True)
-
-
-def _test_pane(session: Session, template: str, action: str) -> None:
+def _test_pane(session: Session, template: str, action: str) -> str:
     row = {"inputs": {"article": "Bees keep their hive warm. " * 40}, "outputs": "Bees are warm. They hum."}
     draft = {"language": "python", "text": templates()[template].text, "datapoint": json.dumps(row)}
-    session.post(f"/p/default/evaluators/draft/{action}/", draft)
+    return session.post(f"/p/default/evaluators/draft/{action}/", draft)
 
 
 def _judge(hive: Installation, session: Session, folder: Path) -> None:
@@ -103,7 +91,7 @@ def _judge(hive: Installation, session: Session, folder: Path) -> None:
         run = hive.measure("evaluate", folder / "judged.csv", *workload.MAPPING, "-e", folder / "judge.toml")
         seconds, ideal = time.monotonic() - provider.calls[0].at, len(provider.calls) * JUDGE_LATENCY / JUDGE_LIMIT
     print(
-        f"{f'{len(provider.calls):,} judge calls':<36}{seconds:8.2f} s {ideal / seconds:8.0%} of the ideal rate; "
+        f"{f'{len(provider.calls):,} judge calls':<44}{seconds:8.2f} s {ideal / seconds:8.0%} of the ideal rate; "
         f"{ideal / run.seconds:.0%} for the whole command; at most {provider.most_at_once} at once"
     )
 
@@ -116,14 +104,8 @@ def _through_pages(session: Session, file: Path) -> None:
             session.post(f"{upload['url']}chunks/{number}/", chunk)
     session.get(upload["url"])
     session.post(upload["url"], {"evaluator": workload.EVALUATORS})
-    while [run["status"] for run in json.loads(session.get("/api/v1/runs/"))["results"]] != ["completed"] * 3:
+    while [run["status"] for run in json.loads(session.get("/api/v1/runs/"))["results"]] != ["completed"] * 4:
         time.sleep(0.5)
-
-
-def _milliseconds(action: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    action()
-    return 1000 * (time.perf_counter() - began)
 
 
 main()

@@ -66,8 +66,11 @@ class Session:
         self.address, self.key, self.cookies = address, key, CookieJar()
         self.opener = build_opener(ProxyHandler({}), HTTPCookieProcessor(self.cookies))
 
-    def get(self, path: str) -> str:
-        return self._send(Request(self.address + path, headers={"Authorization": f"Bearer {self.key}"}))
+    def get(self, path: str, part: str = "") -> str:
+        """`part` names a part of the page, as its script would."""
+        return self._send(
+            Request(self.address + path, headers={"Authorization": f"Bearer {self.key}", "HX-Target": part})
+        )
 
     def post(self, path: str, body: dict[str, Any] | bytes) -> str:
         headers = {"X-CSRFToken": next(str(cookie.value) for cookie in self.cookies if cookie.name == "hive_csrf")}

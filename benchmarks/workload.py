@@ -7,9 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 MAPPING = ("--input", "article", "--expected", "expected", "--output", "output")
 EVALUATORS = ("exact_match", "f1_score", "compression_ratio")
+
+WIDE_METRICS = 30
 
 AS_USERS_FILE = """
 import string
@@ -46,6 +49,29 @@ def write_csv(path: Path, rows: int, seed: int) -> None:
         writer = csv.writer(file)
         writer.writerow(("article", "expected", "output", "model", "topic", "latency_ms"))
         writer.writerows(_logs(rows, np.random.default_rng(seed)))
+
+
+def write_wide_csv(path: Path, rows: int) -> None:
+    """Many scores that came with the file, half of them yes/no, and a field with 100,000 values."""
+    chance = np.random.default_rng(3)
+    columns = {
+        "question": np.arange(rows),
+        "user": np.char.add("u", chance.integers(100_000, size=rows).astype(str)),
+        "topic": chance.choice(_TOPICS, rows),
+        "latency_ms": chance.lognormal(6.3, 0.5, rows).astype(int),
+    }
+    for number in range(WIDE_METRICS):
+        scores = chance.beta(4, 2, rows)
+        columns[f"score_{number}"] = np.where(scores > 0.5, "yes", "no") if number % 2 else scores.round(3)
+    pd.DataFrame(columns).to_csv(path, index=False)
+
+
+def some_words(path: Path, count: int) -> list[str]:
+    """From the commonest to the rare."""
+    with path.open(encoding="utf-8") as file:
+        ranked = [word for word, _ in Counter(file.read(2_000_000).split()).most_common() if word.isalpha()]
+    places = np.geomspace(1, len(ranked) - count, count).astype(int) + np.arange(count) - 1
+    return [ranked[place] for place in places]
 
 
 def _logs(rows: int, chance: np.random.Generator) -> Iterator[tuple[object, ...]]:

@@ -62,7 +62,10 @@ def write_behind() -> Iterator[Callable[[Callable[[], None]], None]]:
 
 def select_tuples(rows: QuerySet[Any], columns: Sequence[str]) -> list[tuple[Any, ...]]:
     """The driver's own values for these columns, unconverted."""
-    sql, parameters = rows.values_list(*columns).query.sql_with_params()
+    return select_sql(*rows.values_list(*columns).query.sql_with_params())
+
+
+def select_sql(sql: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql":
             from psycopg import Cursor

@@ -6,10 +6,18 @@ from django.contrib import messages
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from core.errors import Refusal
 from core.purging import delete_beside_jobs
 from core.text import LONGEST_NAME
+
+
+def page_behind(request: HttpRequest, otherwise: str) -> str:
+    """The page of Hive's that a form says it was sent from."""
+    address = request.POST.get("next") or request.GET.get("next", "")
+    is_own = address.startswith("/") and address.isprintable() and url_has_allowed_host_and_scheme(address, None)
+    return address if is_own else otherwise
 
 
 def name_dialog(

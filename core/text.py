@@ -34,6 +34,11 @@ def unused_name(name: str, taken: Container[str | None]) -> str:
     return next(candidate for candidate in numbered if candidate not in taken)
 
 
+def without_count(name: str) -> str:
+    """As it was before `unused_name`."""
+    return re.sub(r" \(\d+\)(?=\.|$)", "", name)
+
+
 def whole_number(text: str | None) -> int:
     """From an address or a form. Anything else, or anything too large for a database, is 0."""
     return int(text) if text and text.isdecimal() and len(text) < 19 else 0

@@ -1,137 +1,109 @@
-"""The table of rows and the row drawer, for a dataset's page and for a run's.
+"""The filter bar, the table and the row drawer, which the pages of datasets, runs and comparisons share.
 
-The address holds the whole view: `sort` (a column's key, after a minus for descending), `page` and `row`.
+The address holds the whole view: its selection, `col` for each chosen column, `sort` (a field's key, after a minus
+for descending), `page` and `row`. A request names the part of the page that it wants in `HX-Target`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest
-from numpy.typing import NDArray
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
 
 from analysis.ordering import page_positions
-from core.text import shorten, whole_number
-from datasets.columns import TEXT_FIELDS, Column, ColumnRole, ValueType, cell_text, leaves, with_role
-from datasets.frames import version_frame
-from datasets.mapping import column_name
-from datasets.models import Datapoint, DatasetVersion
-from datasets.stored import row_numbers
+from core.text import whole_number
+from datasets.filter_menu import FORM_FIELDS, filter_menu, form_conditions
+from datasets.row_sets import RowSet, TableColumn
+from datasets.saved_views import views_for
+from datasets.selection import Selection, with_added
+from projects.access import ProjectRequest
 
 PAGE_ROWS = 50
-MOST_SIDE_COLUMNS = 12  # Of metadata and scores in the table. The drawer has them all.
-CELL_CHARACTERS = 160
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    tone: str = ""  # good, bad, error or faint
-    bar: float | None = None  # From 0 to 100.
-
-
-@dataclass(frozen=True)
-class TableColumn:
-    key: str
-    title: str
-    style: str  # score, text or value
-    hint: str
-    cell: Callable[[int, Datapoint], Cell]  # Of a position in the version, and the datapoint there.
-    sort_values: Callable[[], pd.Series[Any]]
-
-
-def table_columns(version: DatasetVersion, columns: list[Column]) -> list[TableColumn]:
-    """The texts first, then the short values."""
-    texts = [column for role in TEXT_FIELDS for column in with_role(columns, role)]
-    others = [column for column in columns if column.role not in TEXT_FIELDS and column.filled]
-    others.sort(key=lambda column: (column.role is not ColumnRole.SCORE, column.type is ValueType.LONG_TEXT))
-    return [_table_column(version, column) for column in texts + others[:MOST_SIDE_COLUMNS]]
-
-
-def _table_column(version: DatasetVersion, column: Column) -> TableColumn:
-    is_long = column.type is ValueType.LONG_TEXT
-    tone = "" if column.role in (ColumnRole.INPUT, ColumnRole.OUTPUT) else "faint"
-    return TableColumn(
-        key=f"{column.role.value}.{column.name}",
-        title=column.name,
-        style="text" if is_long else "value",
-        hint=f"{column.role.label}{', sorted by length' if is_long else ''}",
-        cell=lambda _, row: Cell(shorten(cell_text(row.cell(column)), CELL_CHARACTERS), tone),
-        sort_values=lambda: version_frame(version)[column.frame_key],
-    )
 
 
 class Explorer:
-    def __init__(self, request: HttpRequest, version: DatasetVersion, columns: list[TableColumn]) -> None:
-        self.query, self.version, self.columns = request.GET, version, columns
-        self.numbers = row_numbers(version)
+    def __init__(self, request: ProjectRequest, source: RowSet) -> None:
+        self.request, self.query, self.source = request, request.GET, source
+        self.part = request.headers.get("HX-Target", "")
+        self.selection = Selection.from_query(source, request.GET)
+
+    def own_reply(self) -> HttpResponse | None:
+        """For a request that needs nothing of the page around the explorer."""
+        if self.part in ("filter-menu", "filter-values"):
+            return self._render(f"explorer/{self.part.replace('-', '_')}.html", filter_menu(self.selection, self.query))
+        if not self.query.keys().isdisjoint(("add", "drop", *FORM_FIELDS)):
+            return redirect(self._with_filter_changed())
+        if self.part == "saved-views":
+            views = views_for(self.request.project, self.source, self.query)
+            return self._render("explorer/saved_views.html", {"views": views, "kind": self.source.page})
+        if self.part == "column-menu":
+            shown = {column.key for column in self._columns()}
+            choices = [(column, column.key in shown) for column in self.source.columns]
+            return self._render("explorer/column_menu.html", {"choices": choices})
+        if self.part == "drawer":
+            return self._render("explorer/drawer.html", {"row": self._opened_row()})
+        if self.part == "rows":
+            return self._render("explorer/table.html", {"table": self.table()})
+        return None
+
+    @property
+    def is_deferred(self) -> bool:
+        """Whether to send the page first, and its figures when a long search has ended."""
+        phrase = self.selection.phrase
+        return not self.part and bool(phrase) and not self.selection.problems and self.source.search_is_slow(phrase)
+
+    def context(self) -> dict[str, Any]:
+        context = {"selection": self.selection, "part": self.part, "row": not self.part and self._opened_row()}
+        return {**context, "is_deferred": True} if self.is_deferred else {**context, "table": self.table()}
 
     def table(self) -> dict[str, Any]:
-        sort = self.query.get("sort", "")
-        sorted_by = next((column for column in self.columns if column.key == sort.removeprefix("-")), None)
-        page = Paginator(range(self.version.rows), PAGE_ROWS).get_page(self.query.get("page"))
-        start, stop = page.start_index() - 1, page.end_index()
+        sort, fields = self.query.get("sort", ""), self.source.fields
+        sorted_by = fields.get(sort) or fields.get(sort.removeprefix("-"))
+        page = Paginator(range(self.selection.count), PAGE_ROWS).get_page(self.query.get("page"))
+        start, stop, rows = max(0, page.start_index() - 1), page.end_index(), self.selection.rows
         if sorted_by:
-            positions = page_positions(sorted_by.sort_values(), sort.startswith("-"), start, stop)
+            places = page_positions(sorted_by.values[rows], sort != sorted_by.key, start, stop)
         else:
-            positions = np.arange(start, stop)
+            places = np.arange(start, stop)
+        positions = places if isinstance(rows, slice) else rows[places]
+        columns = self._columns()
         return {
             "page": page,
-            "headers": [self._header(column, sort) for column in self.columns],
+            "headers": [self._header(column, sort) for column in columns],
             "rows": [
-                {
-                    "place": position + 1,
-                    "cells": list(map(partial(_styled_cell, position, row), self.columns)),
-                }
-                for position, row in self._fetch(positions)
+                {"place": position + 1, "cells": [(column.style, column.cell(position, row)) for column in columns]}
+                for position, row in zip(positions.tolist(), self.source.fetch(positions), strict=True)
             ],
         }
 
-    def opened_row(self) -> tuple[int, Datapoint] | None:
-        """The position and the datapoint of the row that the address opens."""
-        if "row" not in self.query:
-            return None
-        if not 1 <= (place := whole_number(self.query.get("row"))) <= self.version.rows:
-            raise Http404
-        return self._fetch(np.array([place - 1]))[0]
+    def _columns(self) -> list[TableColumn]:
+        chosen, offered = self.query.getlist("col"), self.source.columns
+        return [each for each in offered if each.key in chosen] or [each for each in offered if each.is_default]
 
     def _header(self, column: TableColumn, sort: str) -> dict[str, Any]:
         order = {column.key: "ascending", f"-{column.key}": "descending"}.get(sort)
         following = {None: column.key, "ascending": f"-{column.key}", "descending": None}[order]
-        return {"column": column, "order": order, "next_sort": following}
+        return {"column": column, "order": order, "next_sort": following, "sorts": column.key in self.source.fields}
 
-    def _fetch(self, positions: NDArray[np.intp]) -> list[tuple[int, Datapoint]]:
-        numbers = self.numbers[positions].tolist()
-        stored = Datapoint.objects.filter(dataset_id=self.version.dataset_id, number__in=numbers)
-        found = {row.number: row for row in stored}
-        if len(found) < len(numbers):  # The dataset has just been deleted.
+    def _opened_row(self) -> dict[str, Any] | None:
+        if "row" not in self.query:
+            return None
+        if not 1 <= (place := whole_number(self.query.get("row"))) <= self.source.size:
             raise Http404
-        return [(position, found[number]) for position, number in zip(positions.tolist(), numbers, strict=True)]
+        (row,) = self.source.fetch(np.array([place - 1]))
+        return {"place": place, **self.source.details(place - 1, row)}
 
+    def _with_filter_changed(self) -> str:
+        query = self.query.copy()
+        kept = [text for text in query.getlist("f") if text not in query.getlist("drop")]
+        added = [text for text in query.getlist("add") if text.strip()] + form_conditions(query)
+        query.setlist("f", with_added(kept, added, self.source))
+        for name in ("add", "drop", "page", "row", *FORM_FIELDS):
+            query.pop(name, None)
+        return f"{self.request.path}?{query.urlencode()}".removesuffix("?")
 
-def _styled_cell(position: int, row: Datapoint, column: TableColumn) -> tuple[str, Cell]:
-    return column.style, column.cell(position, row)
-
-
-def row_details(position: int, row: Datapoint, columns: list[Column]) -> dict[str, Any]:
-    """All of a row, for the drawer. `columns` says which texts to show."""
-    return {
-        "place": position + 1,
-        "key": row.key if with_role(columns, ColumnRole.ID) else None,
-        "texts": [
-            {
-                "column": column,
-                "text": cell_text(row.cell(column), indent=2),
-                "absent": row.cell(column) is None,
-            }
-            for role in TEXT_FIELDS
-            for column in with_role(columns, role)
-        ],
-        "metadata": [(column_name(path), cell_text(cell, indent=2)) for path, (cell,) in leaves([row.metadata])],
-    }
+    def _render(self, template: str, context: dict[str, Any]) -> HttpResponse:
+        return render(self.request, template, context)

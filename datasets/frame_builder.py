@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 from core.errors import Refusal
 from core.text import counted, listed, quoted, storable, unused_name
 from datasets import value_types
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, Path, ValueType, cell_text, cells_at, leaves
-from datasets.mapping import Batch, column_name
+from datasets.mapping import Batch, column_name, hashes_of
 from datasets.readers.base import MOST_COLUMNS
 from hive_sdk.contract import is_blank
 
@@ -52,7 +53,7 @@ class FrameBuilder:
     def __init__(self, columns: list[Column], *, infer: bool) -> None:
         self.infer = infer
         self.rows = 0
-        self.hashes: list[NDArray[np.int64]] = []
+        self.hashes: dict[str, list[NDArray[np.int64]]] = {"key_hash": [], "inputs_hash": [], "truth_hash": []}
         self.notes: list[str] = []
         self.cells = [self._start(column) for column in columns if column.role is not ColumnRole.IGNORE]
         self.known_paths = {column.path for column in columns}
@@ -69,12 +70,16 @@ class FrameBuilder:
                 cells.add(self.rows, batch.keys)
             else:
                 cells.add(self.rows, found.get(column.path) or cells_at(batch.metadata, column.path))
-        self.hashes.append(np.array([each or 0 for each in batch.inputs_hashes], np.int64))
+        keys = np.fromiter(map(xxh3_64_intdigest, map(str.encode, batch.keys)), np.uint64, len(batch.keys))
+        truths = hashes_of(batch.cells, ColumnRole.GROUND_TRUTH) or np.zeros_like(keys)
+        self.hashes["key_hash"].append(keys.view(np.int64))
+        self.hashes["inputs_hash"].append(np.array([each or 0 for each in batch.inputs_hashes], np.int64))
+        self.hashes["truth_hash"].append(np.array(truths, np.int64))
         self.rows += len(batch.keys)
 
     def finish(self, numbers: NDArray[np.int64], decimals: str = PLAIN_DECIMALS) -> tuple[list[Column], pd.DataFrame]:
         """The columns with their types, and the frame, indexed by datapoint number."""
-        columns, frame = [], {"inputs_hash": np.concatenate(self.hashes)}
+        columns, frame = [], {name: np.concatenate(parts) for name, parts in self.hashes.items()}
         while self.cells:  # One column's texts at a time are Python objects.
             cells = self.cells.pop(0)
             column = replace(cells.column, filled=cells.filled)

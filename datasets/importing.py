@@ -70,7 +70,7 @@ class Import:
         cautions: list[str] = []
         with write_behind() as later:
             for records in self.reader.batches():
-                batch = split_records(records, self.mapping, version.rows)
+                batch = split_records(records, self.mapping, version.stop)
                 if not version.rows:
                     cautions = list(cautions_for(batch))
                 later(self._storing(batch))

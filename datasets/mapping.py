@@ -65,13 +65,16 @@ class Batch:
         return _json_lines(objects)
 
 
-def split_records(records: list[Record], mapping: list[Column], rows_before: int) -> Batch:
-    """Take the mapped columns out of the records, leaving their metadata."""
+def split_records(records: list[Record], mapping: list[Column], first_number: int) -> Batch:
+    """Take the mapped columns out of the records, leaving their metadata.
+
+    A row without an id gets one from its datapoint's number, which no other row of its dataset will have.
+    """
     cells = {
         (column.role, column.name): _as_texts(cells_at(records, column.path))
         for column in with_role(mapping, *TEXT_FIELDS)
     }
-    places = range(rows_before + 1, rows_before + len(records) + 1)
+    places = range(first_number + 1, first_number + len(records) + 1)
     if ids := with_role(mapping, ColumnRole.ID):
         texts = (storable(cell_text(cell)).strip() for cell in cells_at(records, ids[0].path))
         keys = [text or f"row {place}" for text, place in zip(texts, places, strict=True)]
@@ -84,13 +87,17 @@ def split_records(records: list[Record], mapping: list[Column], rows_before: int
         else:
             for record in records:
                 _remove(record, path)
-    inputs = [column for (role, _), column in cells.items() if role is ColumnRole.INPUT]
-    hashes: list[int | None] = list(map(inputs_hash, *inputs)) if inputs else [None] * len(records)
-    return Batch(keys, hashes, cells, records)
+    return Batch(keys, hashes_of(cells, ColumnRole.INPUT) or [None] * len(records), cells, records)
 
 
-def inputs_hash(*values: Any) -> int:
-    """The same for the same inputs, whatever their columns are called and however their file was saved."""
+def hashes_of(cells: dict[tuple[ColumnRole, str], list[Any]], role: ColumnRole) -> list[int | None]:
+    """For each row. Empty if no column has the role."""
+    columns = [column for (its_role, _), column in cells.items() if its_role is role]
+    return list(map(cells_hash, *columns)) if columns else []
+
+
+def cells_hash(*values: Any) -> int:
+    """The same for the same values, whatever their columns are called and however their file was saved."""
     canonical = _canonical(values[0]) if len(values) == 1 else b"\xff".join(sorted(map(_canonical, values)))
     return xxh3_64_intdigest(canonical) - 2**63
 

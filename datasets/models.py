@@ -89,6 +89,21 @@ class Datapoint(models.Model):
         return self.key if column.role is ColumnRole.ID else dig(self.metadata, column.path)
 
 
+class SavedView(models.Model):
+    class Page(models.TextChoices):
+        DATASET = "dataset"
+        RUN = "run"
+        COMPARISON = "comparison"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="views")
+    page = models.CharField(max_length=10, choices=Page)
+    name = models.CharField(max_length=LONGEST_NAME)
+    settings = JSONTextField(default=dict)  # The address's parameters, each with a list of values.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "page", "name"], name="one_view_per_name")]
+
+
 class Upload(models.Model):
     """A file on its way in. It waits in the database, so any worker on any machine can import it."""
 

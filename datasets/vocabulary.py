@@ -48,6 +48,14 @@ def words(name: str) -> list[str]:
     return [word[:-1] if len(word) > 3 and word.endswith("s") and word[-2] not in "su" else word for word in found]
 
 
+def without_words(name: str, unwanted: set[str]) -> str:
+    """A name less these of its `words`, and less the marks that joined them to it."""
+    pieces = re.split(r"([\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z]{3})(?=\d))", name)
+    parts = zip(["", *pieces[1::2]], pieces[::2], strict=True)
+    kept = [mark + part for mark, part in parts if part and not set(words(part)) <= unwanted]
+    return re.sub(r"^[\W_]+", "", "".join(kept))
+
+
 def is_known_name(cell: str) -> bool:
     """Whether a cell reads like a column's name, which helps to find a table's header."""
     if len(cell) > 40:

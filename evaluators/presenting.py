@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from analysis import wording
-from analysis.distributions import distribution
+from analysis.distributions import distribution, is_enlarged
+from analysis.measures import Measure, passing_ends
+from analysis.profiles import Profile, profile_of
 from analysis.status import Status
-from analysis.summary import Summary, summarize
+from analysis.summary import Summary
 from core.text import shorten
 from datasets.columns import cell_text
-from datasets.explorer import CELL_CHARACTERS, Cell
+from datasets.row_sets import CELL_CHARACTERS, Cell
 from evaluators.sandbox.child import Rows
 from evaluators.trials import Trial, TrialMetric
 from hive_sdk.contract import Passing
@@ -25,13 +27,12 @@ MOST_LISTED = 25
 
 
 def passes(value: Value, direction: str | None, passing: Passing | None) -> bool | None:
-    """None if nothing says. Without a range, a yes/no passes on its better side."""
-    if not isinstance(value, bool | float):
+    """None if nothing says."""
+    kind = Kind.BOOLEAN if isinstance(value, bool) else Kind.NUMBER
+    if not isinstance(value, bool | float) or not (ends := passing_ends(kind, direction, passing)):
         return None
-    if passing:
-        low, high = passing
-        return (low is None or value >= low) and (high is None or value <= high)
-    return value == (direction == "higher") if isinstance(value, bool) and direction else None
+    low, high = ends
+    return (low is None or value >= low) and (high is None or value <= high)
 
 
 def score_cell(value: Value, direction: str | None, passing: Passing | None, top: float | None = None) -> Cell:
@@ -54,9 +55,21 @@ def headline(name: str, summary: Summary, kind: Kind | None, rows: int) -> dict[
     return {"name": name, "estimate": estimate, "interval": interval, "summary": summary, "pending": pending}
 
 
-def card(name: str, values: "pd.Series[Any]", summary: Summary, kind: Kind | None, direction: Any) -> dict[str, Any]:
-    figure = distribution(values, summary, kind, direction or None)
-    return {**headline(name, summary, kind, len(values)), "figure": figure and json.dumps(figure)}
+def card(measure: Measure, whole: Profile, filtered: Profile | None = None, rows: int | None = None) -> dict[str, Any]:
+    """`filtered` and `rows` are of the rows that a filter leaves."""
+    shown, figure = filtered or whole, None
+    if whole.bins:
+        figure = json.dumps(distribution(measure, whole.bins, whole.counts, filtered.counts if filtered else None))
+    return {
+        **headline(measure.name, shown.summary, measure.kind, len(measure.values) if rows is None else rows),
+        "figure": figure,
+        "of_all": filtered and wording.estimate(whole.summary, measure.kind)[0],
+        "is_enlarged": filtered and whole.bins and is_enlarged(whole.counts, filtered.counts),
+        "percentiles": [(percent, wording.number(value)) for percent, value in shown.percentiles.items()],
+        "median_interval": " to ".join(map(wording.number, shown.median_interval or ())),
+        "passed": shown.passed and wording.estimate(shown.passed, Kind.BOOLEAN),
+        "passing": measure.passing_range(),
+    }
 
 
 def one_row(trial: Trial) -> dict[str, Any]:
@@ -156,9 +169,10 @@ def _card(metric: TrialMetric) -> dict[str, Any]:
         Status.SKIPPED if v is None else Status.ERROR if isinstance(v, Failure) else Status.SCORED for v in given
     ]
     scored = [value if status is Status.SCORED else np.nan for value, status in zip(given, statuses, strict=True)]
-    values = pd.Series(scored, dtype="category" if metric.kind is Kind.LABEL else float)
-    summary = summarize(values, pd.Series(statuses), metric.kind)
-    return card(metric.name, values, summary, metric.kind, metric.traits.direction)
+    values = pd.Categorical(scored) if metric.kind is Kind.LABEL else np.array(scored, np.float64)
+    traits = metric.traits
+    measure = Measure(metric.name, metric.kind, values, np.array(statuses, np.int8), traits.direction, _passing(metric))
+    return card(measure, profile_of(measure))
 
 
 def diff_lines(old: str, new: str) -> list[tuple[str, str]]:

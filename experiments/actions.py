@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from core.errors import Refusal
@@ -16,9 +17,10 @@ from evaluators.choices import Choice
 from evaluators.judges.definition import parse_judge
 from evaluators.judges.providers import find_provider
 from evaluators.models import Provider
-from experiments.models import Batch, Run, Scorer
-from experiments.scorers import add_column, add_evaluator, has_evaluator, score_columns_of
+from experiments.models import Batch, Metric, Run, Scorer
+from experiments.scorers import add_column, add_evaluator, choice_of, has_evaluator, score_columns_of
 from experiments.spending import Spending
+from hive_sdk.contract import Direction, Passing
 from projects.models import Project
 
 LARGEST_BATCH = 25_000
@@ -67,6 +69,14 @@ def add_evaluators(run: Run, choices: Iterable[Choice]) -> None:
     if present := [choice.name for choice in pinned if has_evaluator(run.scorers.all(), choice)]:
         raise Refusal(f"This run already has {listed(present)}.")
     _queue(run, _groups([add_evaluator(run, choice) for choice in pinned]))
+
+
+def copy_evaluator(scorer: Scorer, run: Run) -> None:
+    """Score a run with the very evaluator that another run has."""
+    choice = choice_of(scorer)
+    if not any(column.name == choice.column for column in run.version.columns):
+        choice = replace(choice, column=None)  # Another file may have another name for it.
+    add_evaluators(run, [choice])
 
 
 @transaction.atomic
@@ -130,6 +140,24 @@ def rename_run(run: Run, name: str) -> Run:
     run.name = clean_name(name)
     run.save(update_fields=["name"])
     return run
+
+
+@transaction.atomic
+def set_baseline(run: Run, *, pinned: bool) -> None:
+    """A project has one at most."""
+    Project.objects.select_for_update(no_key=True).get(id=run.project_id)
+    if pinned:
+        Run.objects.filter(project_id=run.project_id, is_baseline=True).update(is_baseline=False)
+    Run.objects.filter(id=run.id).update(is_baseline=pinned)
+
+
+@transaction.atomic
+def set_reading(run: Run, metric: Metric, direction: Direction, passing: Passing | None) -> None:
+    """Which end of a metric is the good one, and what passes. No score changes."""
+    if passing and passing[0] is not None and passing[1] is not None and passing[0] > passing[1]:
+        raise Refusal("The passing range ends before it starts.")
+    Run.objects.filter(id=run.id).update(revision=F("revision") + 1)
+    Metric.objects.filter(id=metric.id).update(direction=direction or "", passing=passing)
 
 
 def find_runs(project: Project, reference: str) -> QuerySet[Run]:

@@ -29,7 +29,7 @@ class RunSerializer(serializers.BaseSerializer[Run]):
             "metrics": {
                 named.name: {
                     "kind": named.kind,
-                    "direction": named.metric.scorer.direction or None,
+                    "direction": named.direction,
                     **summary,
                 }
                 for named, summary in summaries(instance)

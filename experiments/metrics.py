@@ -1,16 +1,20 @@
 """A run's metrics as users see them: named, in order and summarized."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
+import pandas as pd
 from django.db import transaction
-from django.db.models import Prefetch, Q, QuerySet, prefetch_related_objects
+from django.db.models import Prefetch, QuerySet, prefetch_related_objects
 
+from analysis.measures import Measure
 from analysis.status import Status
 from analysis.summary import Summary, summarize
+from experiments.causes import errors_under
 from experiments.frames import metric_columns, run_frame
 from experiments.models import Metric, Run, Score, Scorer
-from hive_sdk.contract import Passing
+from hive_sdk.contract import Direction
 from hive_sdk.outcomes import OWN, Kind, metric_names
 
 
@@ -24,8 +28,15 @@ class NamedMetric:
         return Kind(self.metric.kind) if self.metric.kind else None
 
     @property
-    def passing(self) -> Passing | None:
-        return self.metric.scorer.passing if self.metric.key == OWN else None
+    def direction(self) -> Direction:
+        return cast(Direction, self.metric.direction or None)
+
+    def measure(self, frame: pd.DataFrame) -> Measure:
+        values, statuses = metric_columns(frame, self.metric)
+        scores = values.values
+        if (self.kind is Kind.LABEL) != isinstance(scores, pd.Categorical):  # Its first score came between the reads.
+            scores = pd.Categorical(scores) if self.kind is Kind.LABEL else np.full(len(frame), np.nan)
+        return Measure(self.name, self.kind, scores, statuses.to_numpy(), self.direction, self.metric.passing)
 
 
 def _in_order() -> tuple[Any, ...]:
@@ -63,7 +74,7 @@ def summaries(run: Run) -> list[tuple[NamedMetric, Summary]]:
     if run.summarized_revision == run.revision and len(kept) == len(metrics):
         return kept
     frame = run_frame(run)
-    found = [(named, summarize(*metric_columns(frame, named.metric), named.kind)) for named in metrics]
+    found = [(named, summarize(named.measure(frame))) for named in metrics]
     for named, summary in found:
         if summary["errors"]:
             statuses = metric_columns(frame, named.metric)[1]
@@ -74,10 +85,7 @@ def summaries(run: Run) -> list[tuple[NamedMetric, Summary]]:
 
 
 def cause_of_error(metric: Metric, number: int) -> str | None:
-    """The metric's own on this row, or the one that it shares with its evaluator's other metrics."""
-    siblings = Metric.objects.filter(scorer_id=metric.scorer_id)
-    errors = Score.objects.filter(metric__in=list(siblings), number=number, status=Status.ERROR)
-    return errors.filter(Q(metric=metric) | Q(whole_call=True)).values_list("text", flat=True).first()
+    return Score.objects.filter(errors_under(metric), number=number).values_list("text", flat=True).first()
 
 
 @transaction.atomic

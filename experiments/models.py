@@ -47,9 +47,21 @@ class Run(models.Model):
     max_calls = models.BigIntegerField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
+    is_baseline = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project"], condition=models.Q(is_baseline=True), name="one_baseline")
+        ]
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.project.slug, self.id])
+
+    @property
+    def name_parts(self) -> tuple[str, str]:
+        """The runs of a file's outputs share the start of their names. This is that, if any, and the rest."""
+        start = self.name.removesuffix(f": {self.output}")
+        return ("", self.name) if start == self.name else (start, self.output)
 
     @property
     def is_active(self) -> bool:
@@ -74,8 +86,7 @@ class Scorer(models.Model):
     name = models.TextField()
     version = models.CharField(max_length=40, default="")  # For a built-in, Hive's own.
     settings = JSONTextField(default=dict)
-    direction = models.CharField(max_length=10, default="")  # higher, lower or blank
-    passing = JSONTextField(null=True)  # For its own metric.
+    direction = models.CharField(max_length=10, default="")  # What each of its metrics begins with.
 
     @property
     def is_users(self) -> bool:
@@ -89,6 +100,8 @@ class Metric(models.Model):
     scorer = models.ForeignKey(Scorer, models.CASCADE, related_name="metrics")
     key = models.TextField()
     kind = models.CharField(max_length=10, default="")  # Blank until its first score.
+    direction = models.CharField(max_length=10, default="")  # higher, lower or blank
+    passing = JSONTextField(null=True)
     summary = JSONTextField(null=True)  # As of the run's `summarized_revision`.
 
     class Meta:

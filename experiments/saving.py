@@ -81,7 +81,7 @@ def _define_metric(scorer: Scorer, key: str, outcomes: list[Outcome]) -> tuple[M
             f"{scorer.name} returns more than {MOST_METRICS} different keys, or a key of more than {MOST_METRICS} "
             "characters. Each key of a returned dict is a metric, so keys should not come from the data."
         )
-    metric, is_new = scorer.metrics.get_or_create(key=key)
+    metric, is_new = scorer.metrics.get_or_create(key=key, defaults={"direction": scorer.direction})
     if not metric.kind and (kind := first_kind(outcomes)):
         metric.kind = kind
         metric.save(update_fields=["kind"])

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 import hive_sdk
 from core.errors import Refusal
-from core.text import quoted, storable, unused_name
+from core.text import quoted, storable, unused_name, without_count
 from datasets.columns import Column, ColumnRole, ValueType, cell_text, dig, names_with_role, with_role
 from datasets.evaluated_rows import column_skeleton, evaluated_rows
 from datasets.stored import rows_per_read
@@ -18,7 +18,7 @@ from evaluators.choices import Choice
 from evaluators.judges.definition import parse_judge
 from evaluators.judges.providers import find_provider
 from evaluators.judges.template import unknown_name
-from evaluators.models import Language
+from evaluators.models import EvaluatorVersion, Language
 from evaluators.traits import Traits
 from experiments.models import Metric, Run, Scorer
 from hive_sdk import Datapoint, EvaluatorError
@@ -62,6 +62,16 @@ def add_evaluator(run: Run, choice: Choice) -> list[Scorer]:
     ]
 
 
+def choice_of(scorer: Scorer) -> Choice:
+    """The evaluator that a scorer pinned, so that another run can have the very same."""
+    settings = scorer.settings
+    if not scorer.is_users:
+        return Choice(settings["key"], column=settings["column"], model=settings["model"])
+    if version := EvaluatorVersion.objects.filter(id=settings["version_id"], text=settings["text"]).first():
+        return Choice.saved(version)
+    return Choice.written(without_count(scorer.name), Language(scorer.source), settings["text"])
+
+
 def has_evaluator(scorers: Iterable[Scorer], choice: Choice) -> bool:
     """Another version of a user's evaluator counts as another evaluator."""
     if choice.language is None:
@@ -75,8 +85,17 @@ def has_evaluator(scorers: Iterable[Scorer], choice: Choice) -> bool:
 def _add(run: Run, name: str, traits: Traits | BuiltIn, kinds: Mapping[str, str], **fields: Any) -> Scorer:
     taken = set(run.scorers.exclude(source=Scorer.Source.COLUMN).values_list("name", flat=True))
     name = unused_name(storable(name), taken)
-    scorer = run.scorers.create(name=name, direction=traits.direction or "", passing=traits.passing, **fields)
-    Metric.objects.bulk_create(Metric(scorer=scorer, key=key, kind=kind) for key, kind in kinds.items())
+    scorer = run.scorers.create(name=name, direction=traits.direction or "", **fields)
+    Metric.objects.bulk_create(
+        Metric(
+            scorer=scorer,
+            key=key,
+            kind=kind,
+            direction=scorer.direction,
+            passing=traits.passing if key == OWN else None,
+        )
+        for key, kind in kinds.items()
+    )
     return scorer
 
 
@@ -97,7 +116,7 @@ def add_column(run: Run, column: Column) -> Scorer:
     if column.type is ValueType.BOOLEAN and column.format != ZERO_OR_ONE:
         direction = "lower" if name & HARMS and not name & NEGATIONS else "higher"
     scorer = run.scorers.create(source=Scorer.Source.COLUMN, name=column.name, direction=direction)
-    scorer.metrics.create(key=OWN, kind=_COLUMN_KINDS[column.type])
+    scorer.metrics.create(key=OWN, kind=_COLUMN_KINDS[column.type], direction=direction)
     return scorer
 
 

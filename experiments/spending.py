@@ -1,7 +1,7 @@
 """What a run's judges are likely to cost, and the cap that someone puts on it."""
 
 from dataclasses import dataclass
-from math import ceil, floor, isfinite, log10
+from math import ceil, floor, log10
 from statistics import fmean
 
 from analysis.wording import dollars
@@ -17,6 +17,7 @@ from experiments.saving import errors_of
 from hive_sdk import EvaluatorError
 
 SAMPLE_ROWS = 100
+BAD_CAP = "A cap is a number from zero up."
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class Spending:
     fresh: bool = False
 
     def __post_init__(self) -> None:
-        if any(cap is not None and not (isfinite(cap) and 0 <= cap < 1e12) for cap in (self.max_cost, self.max_calls)):
-            raise Refusal("A cap is a number from zero up.")
+        if any(cap is not None and not 0 <= cap < 1e12 for cap in (self.max_cost, self.max_calls)):
+            raise Refusal(BAD_CAP)
 
 
 @dataclass
@@ -76,6 +77,13 @@ def estimate(run: Run) -> Estimate | None:
             found.unpriced |= None in prices
             found.priced |= any(prices)
     return found if batches else None
+
+
+def restart_form(run: Run) -> dict[str, object] | None:
+    """What to suggest to someone who starts or resumes a run with judges."""
+    if not (run.is_resumable and (likely := estimate(run))):
+        return None
+    return {"estimate": likely, "max_cost": likely.suggested_cap(run.cost), "max_calls": run.calls + likely.calls}
 
 
 def _sampled_prices(run: Run, batch: Batch, provider: Provider) -> list[float | None]:

@@ -1,5 +1,6 @@
 """A run's figures as a table of plain text."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from analysis import wording
@@ -7,7 +8,6 @@ from core.commands import printable
 from core.text import counted, shorten
 
 _HEADINGS = ("metric", "mean", "95% interval", "scored", "skipped", "errors")
-_LEFT_ALIGNED = 3
 
 
 def report_text(report: dict[str, Any]) -> str:
@@ -29,15 +29,7 @@ def report_text(report: dict[str, Any]) -> str:
         for name, metric in report["metrics"].items()
     ]
     if report["metrics"]:
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        sides = ["<" if place < _LEFT_ALIGNED else ">" for place in range(len(widths))]
-        lines += [
-            "",
-            *(
-                "  ".join(f"{text:{side}{width}}" for text, side, width in zip(row, sides, widths, strict=True))
-                for row in table
-            ),
-        ]
+        lines += ["", *aligned(table, left=3)]
         lines += [
             f"{name}, first error: {metric['first_error']}"
             for name, metric in report["metrics"].items()
@@ -48,3 +40,13 @@ def report_text(report: dict[str, Any]) -> str:
     else:
         lines.append("It has no metrics yet. Name evaluators with -e, or add them on the run's page.")
     return printable("\n".join(lines))
+
+
+def aligned(table: Sequence[Sequence[str]], left: int) -> list[str]:
+    """The first `left` columns to the left, and the rest to the right."""
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    sides = ["<" if place < left else ">" for place in range(len(widths))]
+    return [
+        "  ".join(f"{text:{side}{width}}" for text, side, width in zip(row, sides, widths, strict=True))
+        for row in table
+    ]

@@ -1,14 +1,21 @@
 from django.urls import path
 
-from experiments.views import runs, starting
+from experiments.views import comparison, listing, run_page, runs, starting
 
 urlpatterns = [
-    path("", runs.run_list, name="runs"),
+    path("", listing.run_list, name="runs"),
     path("runs/new/", starting.choose_source, name="new-run"),
+    path("compare/", comparison.compare, name="compare"),
+    path("compare/report/", comparison.download, name="compare-report"),
     path("runs/sample/", starting.from_sample, name="sample"),
     path("uploads/<int:upload_id>/", starting.from_upload, name="upload"),
     path("datasets/<int:dataset_id>/evaluate/", starting.from_dataset, name="dataset-evaluate"),
-    path("runs/<int:run_id>/", runs.detail, name="run"),
+    path("runs/<int:run_id>/", run_page.detail, name="run"),
+    path("runs/<int:run_id>/report/", run_page.download, name="run-report"),
+    path("runs/<int:run_id>/compare/", comparison.choose, name="run-compare"),
+    path("runs/<int:run_id>/metrics/<int:metric_id>/", runs.metric_reading, name="run-metric"),
+    path("runs/<int:run_id>/pin/", runs.pin, name="run-pin"),
+    path("runs/<int:run_id>/share-evaluator/", comparison.share_evaluator, name="run-share-evaluator"),
     path("runs/<int:run_id>/evaluators/", runs.add_evaluators, name="run-add-evaluators"),
     path("runs/<int:run_id>/cancel/", runs.cancel, name="run-cancel"),
     path("runs/<int:run_id>/resume/", runs.resume, name="run-resume"),

@@ -69,6 +69,26 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="SavedView",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "page",
+                    models.CharField(
+                        choices=[("dataset", "Dataset"), ("run", "Run"), ("comparison", "Comparison")], max_length=10
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("settings", core.fields.JSONTextField(default=dict)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="views", to="projects.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Upload",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -175,6 +195,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="dataset",
             constraint=models.UniqueConstraint(fields=("project", "name"), name="one_dataset_per_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="savedview",
+            constraint=models.UniqueConstraint(fields=("project", "page", "name"), name="one_view_per_name"),
         ),
         migrations.RunPython(store_chunks_plainly, migrations.RunPython.noop),
     ]

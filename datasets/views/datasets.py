@@ -8,8 +8,9 @@ from core.dialogs import delete_dialog, name_dialog
 from core.text import counted, listed, whole_number
 from datasets.actions import current_version, rename_dataset, visible_datasets
 from datasets.columns import ColumnRole, with_role
-from datasets.explorer import PAGE_ROWS, Explorer, row_details, table_columns
+from datasets.explorer import PAGE_ROWS, Explorer
 from datasets.models import Dataset
+from datasets.row_sets import VersionRows
 from datasets.uploads import unfinished_uploads
 from projects.access import FORM, ProjectRequest, project_view
 from projects.models import Role
@@ -28,18 +29,12 @@ def detail(request: ProjectRequest, dataset_id: int) -> HttpResponse:
     versions = dataset.versions.filter(published=True).order_by("-number")
     number = whole_number(request.GET.get("version"))
     version = get_object_or_404(versions, number=number) if number else current_version(dataset)
-    explorer = Explorer(request, version, table_columns(version, version.columns))
-    opened = explorer.opened_row()
-    context: dict[str, object] = {
-        "dataset": dataset,
-        "version": version,
-        "row": opened and row_details(*opened, version.columns),
-    }
-    if request.headers.get("HX-Target") == "drawer":
-        return render(request, "explorer/drawer.html", context)
-    context["table"] = explorer.table()
-    if request.headers.get("HX-Target") == "rows":
-        return render(request, "explorer/table.html", context)
+    explorer = Explorer(request, VersionRows(version, version.columns))
+    if reply := explorer.own_reply():
+        return reply
+    context = {**explorer.context(), "dataset": dataset, "version": version}
+    if explorer.part == "view":
+        return render(request, "datasets/view.html", context)
     context["versions"] = versions.only("number", "dataset_id")
     context["roles"] = [(role, columns) for role in ColumnRole if (columns := with_role(version.columns, role))]
     return render(request, "datasets/detail.html", context)

@@ -34,6 +34,8 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", models.TextField()),
                 ("kind", models.CharField(default="", max_length=10)),
+                ("direction", models.CharField(default="", max_length=10)),
+                ("passing", core.fields.JSONTextField(null=True)),
                 ("summary", core.fields.JSONTextField(null=True)),
             ],
         ),
@@ -72,6 +74,7 @@ class Migration(migrations.Migration):
                 ("max_calls", models.BigIntegerField(null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("finished_at", models.DateTimeField(null=True)),
+                ("is_baseline", models.BooleanField(default=False)),
                 (
                     "project",
                     models.ForeignKey(
@@ -171,7 +174,6 @@ class Migration(migrations.Migration):
                 ("version", models.CharField(default="", max_length=40)),
                 ("settings", core.fields.JSONTextField(default=dict)),
                 ("direction", models.CharField(default="", max_length=10)),
-                ("passing", core.fields.JSONTextField(null=True)),
                 (
                     "run",
                     models.ForeignKey(
@@ -210,6 +212,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddConstraint(
+            model_name="run",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("is_baseline", True)), fields=("project",), name="one_baseline"
+            ),
         ),
         migrations.AddConstraint(
             model_name="metric",

@@ -23,6 +23,8 @@ from datasets.readers.base import BadFile, ReadOptions
 from evaluators.choices import Choice
 from evaluators.picker import picker_items, posted_choices
 from experiments.actions import check_plan, start_runs
+from experiments.models import Run
+from experiments.views.comparison import comparison_address
 from projects.access import FORM, WRITE, ProjectRequest, project_view
 from projects.models import Role
 
@@ -44,8 +46,10 @@ def from_upload(request: ProjectRequest, upload_id: int) -> HttpResponse:
     if upload.state == Upload.State.QUEUED:
         return render(request, "runs/importing.html", {"upload": upload, "progress": upload_progress(upload)})
     if upload.state == Upload.State.DONE:
-        version = upload.version
-        return redirect(version.runs.order_by("id").first() or version.dataset if version else request.project)
+        if not (version := upload.version):
+            return redirect(request.project)
+        runs = list(version.runs.order_by("id"))
+        return _landing(request, runs) if runs else redirect(version.dataset)
     try:
         if upload.received < upload.size:
             raise BadFile(upload.error or f"Only a part of {upload.file_name} arrived. Choose it again.")
@@ -53,6 +57,14 @@ def from_upload(request: ProjectRequest, upload_id: int) -> HttpResponse:
     except BadFile as refusal:
         upload.delete()
         return _start_again(request, f"{refusal} Nothing was imported.")
+
+
+def _landing(request: ProjectRequest, runs: list[Run]) -> HttpResponse:
+    """Several outputs of the same rows were uploaded to be compared."""
+    runs = list({run.output: run for run in reversed(runs)}.values())
+    if len(runs) > 1:
+        return redirect(comparison_address(request.project, sorted(runs, key=lambda run: run.id)))
+    return redirect(runs[0])
 
 
 def _preview(request: ProjectRequest, upload: Upload) -> HttpResponse:
@@ -121,7 +133,7 @@ def from_dataset(request: ProjectRequest, dataset_id: int) -> HttpResponse:
             if outputs and not ticked:
                 raise Refusal("Tick at least one output.")
             choices = _checked(version.columns, posted_choices(request.project, request.POST))
-            return redirect(start_runs(version, choices, request.POST.get("name", "").strip(), ticked)[0])
+            return _landing(request, start_runs(version, choices, request.POST.get("name", "").strip(), ticked))
         except Refusal as refusal:
             error = str(refusal)
     context = {

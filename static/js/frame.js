@@ -37,9 +37,13 @@ document.addEventListener("click", (event) => {
     const field = document.getElementById(target.dataset.copy);
     field.select();
     navigator.clipboard?.writeText(field.value).then(() => (target.textContent = "Copied"));
-  } else if (!target.closest("a, button") && getSelection().isCollapsed) {
+  } else if (!target.closest("a, button, input, .tick") && getSelection().isCollapsed) {
     target.closest("tr[data-href]")?.querySelector(".row-link").click();
   }
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("form[data-submits] select")) target.form.requestSubmit();
 });
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {

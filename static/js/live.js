@@ -1,14 +1,11 @@
 // Shows the progress that a WebSocket sends, and reloads the page when the work has finished.
 
 const RECONNECT_MS = 1500;
-const REFRESH_MS = 1500;
 const RATE_WINDOW_MS = 8000;
 
 const panel = document.querySelector("[data-live]");
-const cards = document.getElementById("cards");
 const say = (part, text) => (panel.querySelector(`[data-live-${part}]`).textContent = text);
 let samples = [];
-let refreshedAt = Date.now();
 
 function rate(progress) {
   const now = Date.now();
@@ -19,16 +16,6 @@ function rate(progress) {
   const perSecond = Math.round((progress.rows - first.rows) / seconds).toLocaleString("en");
   const left = Math.ceil(((progress.total - progress.done) * seconds) / (progress.done - first.done));
   return `· ${perSecond} rows a second · about ${left < 90 ? `${left} s` : `${Math.round(left / 60)} min`} left`;
-}
-
-async function refreshFigures() {
-  if (!cards || Date.now() - refreshedAt < REFRESH_MS) return;
-  refreshedAt = Infinity; // One request at a time.
-  try {
-    await htmx.ajax("GET", location.href, { source: cards, target: cards });
-  } finally {
-    refreshedAt = Date.now();
-  }
 }
 
 function reloadWhenFree() {
@@ -56,7 +43,7 @@ function connect() {
     panel.querySelector("progress").value = (100 * progress.done) / (progress.total || 1);
     const status = document.querySelector("[data-status]");
     if (status) status.textContent = progress.waiting ? "waiting" : "running";
-    if (!progress.waiting) refreshFigures();
+    if (!progress.waiting) document.dispatchEvent(new Event("hive:progress"));
   };
 }
 

@@ -5,24 +5,28 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 from analysis import wording
-from analysis.distributions import distribution
+from analysis.distributions import changes, distribution
+from analysis.filters import matching, parse
 from analysis.intervals import wilson
+from analysis.measures import passing_all
 from analysis.ordering import page_positions
-from analysis.status import Status
+from analysis.profiles import profile_of
 from analysis.summary import summarize
 from hive_sdk.outcomes import Kind
 from tests.support import oracle
+from tests.support.scores import measure
 
 
 def summary_of(values, kind=Kind.NUMBER):
-    values = pd.Series(values, dtype="category" if kind is Kind.LABEL else float)
-    return values, summarize(values, pd.Series(np.where(values.isna(), Status.SKIPPED, Status.SCORED)), kind)
+    return summarize(measure(values, kind))
 
 
 def bars_of(values, kind=Kind.NUMBER):
-    return distribution(*summary_of(values, kind), kind, "higher")["data"][0]
+    profile = profile_of(scores := measure(values, kind))
+    return distribution(scores, profile.bins, profile.counts)["data"][0]
 
 
 @pytest.mark.parametrize(("yes", "of", "ends"), [(17, 20, (0.6396, 0.9476)), (5, 5, (0.5655, 1)), (0, 10, (0, 0.2775))])
@@ -31,7 +35,7 @@ def test_wilson(yes, of, ends):
 
 
 def test_other_means_get_students_interval_over_the_scored_rows():
-    _, summary = summary_of([0.2, None, 0.6, 0.7])
+    summary = summary_of([0.2, None, 0.6, 0.7])
     assert oracle.figures(summary) == pytest.approx(oracle.estimate([0.2, 0.6, 0.7]))
     assert (summary["scored"], summary["skipped"]) == (3, 1)
 
@@ -49,12 +53,12 @@ def test_other_means_get_students_interval_over_the_scored_rows():
     ],
 )
 def test_figures_in_words(values, kind, words):
-    assert wording.estimate(summary_of(values, kind)[1], kind) == words
+    assert wording.estimate(summary_of(values, kind), kind) == words
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1))
 def test_any_scores_give_valid_json_and_bars_that_hold_every_row(values):
-    _, summary = summary_of(values)
+    summary = summary_of(values)
     bars = bars_of(values)
     assert sum(bars["y"]) == len(values)
     assert len(bars["y"]) <= 26
@@ -64,7 +68,47 @@ def test_any_scores_give_valid_json_and_bars_that_hold_every_row(values):
 def test_a_value_on_an_edge_is_in_the_bar_that_starts_there_and_the_top_is_closed():
     bars = bars_of([0, 0.15, 1])
     filled = [text.split("<")[0] for text, count in zip(bars["hovertext"], bars["y"], strict=True) if count]
-    assert filled == ["0 to 0.05", "0.15 to 0.2", "0.95 to 1"]
+    assert filled == ["0 to under 0.05", "0.15 to under 0.2", "0.95 to 1"]
+
+
+@given(
+    st.one_of(
+        st.lists(st.floats(allow_infinity=False), min_size=1),
+        st.lists(st.integers(-300, 3000).map(float), min_size=1),
+        st.lists(st.integers(0, 40).map(lambda twentieths: twentieths * 0.05), min_size=1),
+    ).filter(lambda values: not np.isnan(values).all()),
+    st.sampled_from([1, 40]),
+)
+def test_a_bar_or_a_drag_filters_to_exactly_the_rows_that_were_drawn(values, copies):
+    values = values[:1] + values[1:] * copies  # With many copies, the first may be an outlier.
+    with np.errstate(over="ignore"):
+        moved = changes("score", np.array(values), 1)["data"][0]
+    fields = {"score": measure(values).field()}
+    for bars in (bars_of(values), moved):
+        assert [matching(parse(each[0]), fields).sum() for each in bars["customdata"]] == bars["y"]
+        assert sum(bars["y"]) == np.count_nonzero(~np.isnan(values))
+        if len(bars["y"]) > 2:
+            drag = bars["customdata"][1][1] + bars["customdata"][-1][2]
+            assert matching(parse(drag), fields).sum() == sum(bars["y"][1:])
+
+
+def test_a_few_far_values_share_the_last_bar_and_leave_the_rest_readable():
+    bars = bars_of([*range(1000), 1e9])
+    assert (bars["hovertext"][-1].split("<")[0], max(bars["y"])) == ("at least 950", 51)
+
+
+def test_percentiles_and_the_pass_rate():
+    values = np.random.default_rng(0).lognormal(size=101)
+    profile = profile_of(measure([*values, None], passing=(None, 1.5)))
+    assert list(profile.percentiles.values()) == pytest.approx(np.percentile(values, [5, 25, 50, 75, 95]))
+    assert profile.median_interval == tuple(stats.quantile_test(values).confidence_interval())
+    assert oracle.figures(profile.passed) == pytest.approx(oracle.estimate([bool(each <= 1.5) for each in values]))
+
+
+def test_a_row_passes_all_only_where_each_check_was_scored():
+    checks = [measure([1, 1, 0, 0, 1], Kind.BOOLEAN), measure([2, 9, 2, None, 3], passing=(0, 3)), measure([5] * 5)]
+    summary = summarize(passing_all("all", checks))
+    assert (summary["mean"], summary["scored"], summary["skipped"]) == (0.5, 4, 1)
 
 
 def test_whole_numbers_get_a_bar_each():
@@ -81,4 +125,4 @@ def test_labels_stay_text_and_the_rare_ones_share_a_bar():
 def test_a_page_is_that_stretch_of_the_whole_order(values, descending, start):
     column = pd.Series(values, dtype=float)
     whole = column.sort_values(ascending=not descending, kind="stable", na_position="last").index
-    assert page_positions(column, descending, start, start + 5).tolist() == whole[start : start + 5].tolist()
+    assert page_positions(column.to_numpy(), descending, start, start + 5).tolist() == whole[start : start + 5].tolist()

@@ -25,17 +25,19 @@ def test_from_the_first_link_to_the_figures(page, tmp_path):
     assert roles(page) == {"prompt": "input", "wanted": "metadata", "answer_v1": "output", "answer_v2": "output"}
     page.get_by_label("wanted").select_option("Ground truth")
     run_with(page, "exact_match", "f1_score")
+    page.locator("#verdicts").get_by_role("link", name="answer_v1").click()
+    page.wait_for_load_state()
 
     expect(page.get_by_role("heading", level=1)).to_have_text("March: answer_v1")
     expect(card(page, "exact_match")).to_contain_text("25.4% 16.1% to 37.8%")
-    expect(card(page, "f1_score")).to_contain_text("0.627 0.570 to 0.684")
+    expect(card(page, "f1_score")).to_contain_text("0.627 0.570 to 0.692")
     expect(card(page, "f1_score")).to_contain_text("59 scored · 1 skipped · 0 errors")
     assert oracle.estimate([True] * 15 + [False] * 44) == pytest.approx((0.254, 0.161, 0.378), abs=5e-4)
-    assert oracle.estimate([1] * 15 + [0.5] * 44) == pytest.approx((0.627, 0.570, 0.684), abs=5e-4)
+    assert oracle.estimate([1] * 15 + [0.5] * 44) == pytest.approx((0.627, 0.570, 0.692), abs=5e-4)
     assert (bars(page, "exact_match"), [height for height in bars(page, "f1_score") if height]) == ([44, 15], [44, 15])
 
     first_row = page.locator("#rows .row-link").first
-    page.get_by_role("link", name="f1_score").click()
+    page.locator("#rows").get_by_role("link", name="f1_score").click()
     expect(first_row).to_have_text("16")
     page.get_by_role("link", name="Next").click()
     expect(first_row).to_have_text("7")
@@ -49,7 +51,7 @@ def test_from_the_first_link_to_the_figures(page, tmp_path):
     page.go_back()
     expect(first_row).to_have_text("16")
 
-    page.get_by_role("link", name="answer_v2").click()
+    page.get_by_label("Runs of the other outputs").get_by_role("link", name="answer_v2").click()
     expect(card(page, "exact_match")).to_contain_text("100.0% 93.9% to 100.0%")
 
 
@@ -69,6 +71,7 @@ def test_a_bad_file_then_a_workbook_then_another_evaluator_then_deleting(page, t
     page.get_by_role("button", name="Add and run").click()
     expect(card(page, "word_count")).to_contain_text("2 scored")
     wait_until_completed(page)
+    page.get_by_text("More", exact=True).click()
     page.get_by_role("link", name="Delete").click()
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     expect(page.get_by_text("Deleted the run “logs”.")).to_be_visible()
@@ -105,6 +108,8 @@ def test_truthfulqa(page, public_data):
 def test_gsm8k(page, public_data):
     choose_file(page, public_data / "gsm8k" / "example_model_solutions.jsonl")
     run_with(page, "f1_score")
+    expect(page.get_by_label("Each run against the base")).to_contain_text("56.3% better")
+    page.locator("#verdicts").get_by_role("link", name="6b_finetuning").click()
     correct = {"6b_finetuning": 286, "6b_verification": 515, "175b_finetuning": 458, "175b_verification": 742}
     for model, count in correct.items():
         page.get_by_label("Runs of the other outputs").get_by_role("link", name=f"{model}.solution").click()

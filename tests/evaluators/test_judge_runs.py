@@ -70,7 +70,7 @@ def test_the_reasoning_is_asked_for_first_and_the_drawer_has_the_exchange(projec
     assert (call.prompt.startswith(f"Rate {text}\n"), "secret" in call.prompt, call.has_schema) == (True, False, True)
     assert json.dumps(call.body).index('"reasoning": {') < json.dumps(call.body).index('"score": {')
     drawer = editor.get(project.runs.get().get_absolute_url(), {"row": 1}, headers={"HX-Target": "drawer"})
-    assert drawer.context["scores"][0]["reply"].prompt == call.prompt
+    assert drawer.context["row"]["scores"][0]["reply"].prompt == call.prompt
     assert "100 tokens in, 20 out · $0.00045" in drawer.text
 
 

@@ -2,10 +2,13 @@ import re
 
 import pytest
 from django.db import transaction
+from django.http import QueryDict
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
+from datasets.saved_views import save_view
 from evaluators.actions import save_evaluator
+from experiments.metrics import named_metrics
 from projects.actions import create_key, create_project
 from projects.invitations import invite
 from projects.models import Role
@@ -15,11 +18,12 @@ from tests.support.inline import start, store, upload, work
 
 SITE_ADMIN = 99
 NEEDS = {
-    Role.VIEWER: "runs run datasets dataset evaluators evaluator evaluator-version evaluator-download settings",
+    Role.VIEWER: "runs run datasets dataset evaluators evaluator evaluator-version evaluator-download settings "
+    "run-report run-compare compare compare-report",
     Role.EDITOR: "new-run sample upload upload-begin upload-chunk upload-cancel evaluator-picker dataset-evaluate "
     "dataset-rename dataset-delete run-add-evaluators run-cancel run-resume run-retry run-rename run-delete "
     "evaluator-new evaluator-upload evaluator-restore evaluator-delete draft-check draft-datapoint draft-test "
-    "draft-try draft-save",
+    "draft-try draft-save view-save view-delete run-metric run-pin run-share-evaluator",
     Role.ADMIN: "project-rename project-delete invitation-withdraw member-role member-remove key-create key-revoke",
     SITE_ADMIN: "invite evaluator-network",
 }
@@ -47,9 +51,12 @@ def furnish(project, sign_in):
     return {
         "slug": project.slug,
         "run_id": run.id,
+        "scorer_id": run.scorers.get().id,
         "dataset_id": run.version.dataset_id,
         "upload_id": upload(project, as_csv(LOGS)).id,
         "number": 1,
+        "metric_id": named_metrics(run)[0].metric.id,
+        "view_id": save_view(project, "run", "view", QueryDict()).id,
         "language": "judge",
         "evaluator_id": save_evaluator(project, None, judge()).evaluator_id,
         "key_id": project.keys.get().id,
@@ -60,8 +67,12 @@ def furnish(project, sign_in):
 
 def statuses(client, route, values):
     address = re.sub(r"<\w+:(\w+)>", lambda match: str(values[match[1]]), route)
+    address += "?base={0}&new={0}".format(values["run_id"]) * ("/compare/" in route)
     with transaction.atomic():
-        found = {client.get(address).status_code, client.post(address, {"role": Role.VIEWER}).status_code}
+        found = {
+            client.get(address).status_code,
+            client.post(address, {"role": Role.VIEWER, "scorer": values["scorer_id"]}).status_code,
+        }
         transaction.set_rollback(True)
     return found - {405}
 
@@ -82,7 +93,9 @@ def test_nothing_of_another_project_can_be_reached(project, sign_in):
     for name, route in project_routes():
         assert statuses(Client(), route, theirs) == {302}, name
         assert statuses(admin, route, theirs) == {404}, name
-        if "_id>" in route:  # Their object under our project's address. A lost upload leads back to the start.
+        if (
+            "_id>" in route or "/compare/" in route
+        ):  # Their object under our project's address. A lost upload leads back to the start.
             assert statuses(admin, route, theirs | {"slug": "default"}) == {302 if name == "upload" else 404}, name
     assert "theirs" not in admin.get("/projects/").text
     assert admin.post("/projects/new/", {"name": "mine"}).status_code == 403

@@ -5,7 +5,7 @@ from tests.support.files import LOGS, as_csv, as_jsonl, numbered
 from tests.support.inline import fresh, start, store, work
 
 
-def finished(project, content, *evaluators, name="logs.csv"):
+def run_of(project, content, *evaluators, name="logs.csv"):
     runs = start(store(project, content, name), *evaluators)
     work()
     return runs[0]
@@ -16,7 +16,7 @@ def places(page):
 
 
 def test_figures_cover_all_rows_on_every_page(project, editor):
-    run = finished(project, as_csv(numbered(200)), "exact_match")
+    run = run_of(project, as_csv(numbered(200)), "exact_match")
     for number, first in ((1, 1), (4, 151), (99, 151), ("x", 1)):
         page = editor.get(run.get_absolute_url(), {"page": number})
         assert (page.context["cards"][0]["estimate"], places(page)[0], len(places(page))) == ("25.0%", first, 50)
@@ -25,21 +25,21 @@ def test_figures_cover_all_rows_on_every_page(project, editor):
 @pytest.mark.parametrize(
     ("sort", "order"),
     [
-        ("metric.f1_score", [2, 3, 1, 4]),
-        ("-metric.f1_score", [1, 3, 2, 4]),
-        ("-metadata.topic", [3, 1, 2, 4]),
-        ("input.question", [3, 4, 1, 2]),
+        ("f1_score", [2, 3, 1, 4]),
+        ("-f1_score", [1, 3, 2, 4]),
+        ("-topic", [3, 1, 2, 4]),
+        ("question.length", [3, 4, 1, 2]),
         ("no such column", [1, 2, 3, 4]),
     ],
 )
 def test_rows_sort_with_the_unscored_last(project, editor, sort, order):
-    run = finished(project, as_csv(LOGS), "f1_score")
+    run = run_of(project, as_csv(LOGS), "f1_score")
     assert places(editor.get(run.get_absolute_url(), {"sort": sort})) == order
 
 
 def test_a_row_opens_in_full_with_the_cause_of_each_error_and_skip(project, editor):
     rows = [{"question": "long " * 500 + "end", "expected": "x", "ticket": 812345678901234567}, {"answer": "x"}]
-    address = finished(project, as_jsonl(rows), "length", "f1_score", name="x.jsonl").get_absolute_url()
+    address = run_of(project, as_jsonl(rows), "length", "f1_score", name="x.jsonl").get_absolute_url()
     first, second = (editor.get(address, {"row": row}, headers={"HX-Target": "drawer"}).text for row in (1, 2))
     assert (first.count("This row has no output."), "long end" in first, "812345678901234567" in first) == (
         4,
@@ -66,15 +66,15 @@ def test_lists_take_as_many_queries_for_many_as_for_one(project, editor, django_
     editor.get("/p/default/")
     for _ in range(2):
         for _ in range(3):
-            finished(project, as_csv(LOGS), "length")
-        with django_assert_num_queries(10):
+            run_of(project, as_csv(LOGS), "length")
+        with django_assert_num_queries(15):
             editor.get("/p/default/")
         with django_assert_num_queries(8):
             editor.get("/p/default/datasets/")
 
 
 def test_renaming(project, editor):
-    run, other = (finished(project, as_csv(LOGS), "length") for _ in range(2))
+    run, other = (run_of(project, as_csv(LOGS), "length") for _ in range(2))
     editor.post(f"{run.get_absolute_url()}rename/", {"name": "  March\0  logs "})
     assert fresh(run).name == "March\ufffd logs"
     assert "cannot be blank" in editor.post(f"{run.get_absolute_url()}rename/", {"name": " "}).text

@@ -56,7 +56,9 @@ def run_with(page, *evaluators):
 
 
 def wait_until_completed(page):
-    expect(page.locator("[data-status]")).to_have_text("completed")
+    """On a run's page, or on the comparison of a file's outputs."""
+    compared = page.locator("#view:not(:has([data-refreshes])) #verdicts")
+    expect(page.locator("[data-status]", has_text="completed").or_(compared)).to_be_visible()
     page.wait_for_load_state()
 
 
@@ -64,8 +66,32 @@ def card(page, name):
     return page.locator(f'[data-metric="{name}"]')
 
 
-def bars(page, name):
+def bar_middles(plot):
+    """Where each of the first trace's bars is on the screen."""
+    expect(plot.locator(".bars .point").first).to_be_attached()
+    plot.scroll_into_view_if_needed()
+    box = plot.bounding_box()
+    across = plot.evaluate("({ data, _fullLayout: { xaxis } }) => data[0].x.map((x) => xaxis._offset + xaxis.d2p(x))")
+    return [(box["x"] + x, box["y"] + box["height"] / 2) for x in across]
+
+
+def click_bar(page, plot, place):
+    page.mouse.move(*bar_middles(plot)[place])
+    expect(plot.locator(".hovertext")).to_be_visible()
+    page.mouse.down()
+    page.mouse.up()
+
+
+def drag_bars(page, plot, first, last):
+    middles = bar_middles(plot)
+    page.mouse.move(*middles[first])
+    page.mouse.down()
+    page.mouse.move(*middles[last], steps=4)
+    page.mouse.up()
+
+
+def bars(page, name, trace=0):
     """The heights that Plotly was given, once it has drawn them."""
     plot = card(page, name).locator(".plot")
     expect(plot.locator(".bars .point").first).to_be_attached()
-    return plot.evaluate("plot => plot.data[0].y")
+    return plot.evaluate(f"plot => plot.data[{trace}].y")

@@ -1,7 +1,9 @@
 """Hive's own actions and jobs, run in the test's process."""
 
 import io
+import json
 
+from django.core.management import call_command
 from django.db import transaction
 
 from core.jobs import perform, wanted_jobs
@@ -17,6 +19,7 @@ from evaluators.choices import Choice
 from experiments.actions import resume_run, start_runs
 from experiments.api import RunSerializer
 from experiments.models import Run
+from tests.support.files import as_jsonl
 
 
 def as_bytes(content):
@@ -89,3 +92,16 @@ def evaluate(version, *evaluators):
 
 def counts(metric):
     return metric["scored"], metric["skipped"], metric["errors"]
+
+
+def finished(project, rows, *evaluators, **options):
+    """The completed runs of these records."""
+    runs = start(store(project, as_jsonl(rows), "logs.jsonl", **options), *evaluators)
+    work()
+    return list(map(fresh, runs))
+
+
+def compare(base, new, *arguments):
+    """What the command prints as JSON."""
+    call_command("compare", base.id, new.id, "--json", *arguments, stdout=(printed := io.StringIO()))
+    return json.loads(printed.getvalue())

@@ -5,7 +5,7 @@ import string
 from collections import Counter
 
 import numpy as np
-from scipy import stats
+from scipy import optimize, stats
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 
@@ -38,7 +38,14 @@ def estimate(values):
     """The mean, then the ends of its 95% interval."""
     if isinstance(values[0], bool):
         return np.mean(values), *stats.binomtest(sum(values), len(values)).proportion_ci(method="wilson")
-    return np.mean(values), *stats.t.interval(0.95, len(values) - 1, np.mean(values), stats.sem(values))
+    count, mean, error = len(values), np.mean(values), stats.sem(values)
+    t, a = stats.t.ppf(0.975, count - 1), stats.skew(values, bias=False) / 6 / np.sqrt(count)
+    if count < 5 or abs(a) <= 0.02:
+        return mean, mean - t * error, mean + t * error
+    below, above = (
+        optimize.brentq(lambda x, end=end: x + a + 2 * a * x**2 + 4 / 3 * a**2 * x**3 - end, -99, 99) for end in (t, -t)
+    )
+    return mean, mean - max(t, below) * error, mean + max(t, -above) * error
 
 
 def figures(metric):

@@ -1,14 +1,16 @@
 // The row drawer. The address says which row is open, so that it can be shared and reloaded.
 import { isPlainClick } from "./frame.js";
+import { follow } from "./view.js";
 
 const drawer = document.getElementById("drawer");
-const rows = document.getElementById("rows");
 const openPlace = () => drawer.querySelector("[data-place]")?.dataset.place;
 const linkTo = (place) => document.getElementById(`row-${place}`);
 
+// The link to the row beside the open one, or at the end of a page, to the page beside it.
 function neighbour(step) {
   const line = linkTo(openPlace())?.closest("tr");
-  return (step > 0 ? line?.nextElementSibling : line?.previousElementSibling)?.querySelector("[data-row]");
+  const beside = (step > 0 ? line?.nextElementSibling : line?.previousElementSibling)?.querySelector("[data-row]");
+  return beside ?? (line && document.getElementById(step > 0 ? "next-page" : "previous-page"));
 }
 
 function reflect(place) {
@@ -16,29 +18,34 @@ function reflect(place) {
   if (place) address.searchParams.set("row", place);
   else address.searchParams.delete("row");
   history.replaceState(history.state, "", address);
-  rows.querySelector(".opened")?.classList.remove("opened");
+  document.querySelector("#rows .opened")?.classList.remove("opened");
   linkTo(place)?.closest("tr").classList.add("opened");
   for (const button of drawer.querySelectorAll("[data-step]")) {
     button.hidden = !neighbour(Number(button.dataset.step));
   }
 }
 
-function open(link) {
-  if (link) htmx.ajax("GET", link.href, { source: drawer, target: drawer });
+const open = (link) => htmx.ajax("GET", link.href, { source: drawer, target: drawer });
+
+async function move(step) {
+  const link = neighbour(step);
+  if (!link) return;
+  if (link.dataset.row) return open(link);
+  await follow(link);
+  open([...document.querySelectorAll("#rows [data-row]")].at(step > 0 ? 0 : -1));
 }
 
-rows.addEventListener("click", (event) => {
+document.addEventListener("click", (event) => {
   if (event.target.matches("[data-row]") && isPlainClick(event)) {
     event.preventDefault();
     open(event.target);
+  } else if (event.target.dataset.step) {
+    move(Number(event.target.dataset.step));
   }
 });
-drawer.addEventListener("click", ({ target }) => {
-  if (target.dataset.step) open(neighbour(Number(target.dataset.step)));
-});
 document.addEventListener("keydown", (event) => {
-  const step = { j: 1, k: -1 }[event.key];
-  if (drawer.open && step && isPlainClick(event)) open(neighbour(step));
+  const step = { j: 1, k: -1, ArrowRight: 1, ArrowLeft: -1 }[event.key];
+  if (drawer.open && step && isPlainClick(event) && !event.altKey && !event.target.matches("input, textarea")) move(step);
 });
 drawer.addEventListener("htmx:afterSwap", () => {
   drawer.scrollTop = 0;
@@ -48,11 +55,6 @@ drawer.addEventListener("close", () => {
   linkTo(openPlace())?.focus();
   reflect(null);
 });
-
-// Sorting and new scores replace the table, which would scroll it back to its first column.
-let scrolled = 0;
-rows.addEventListener("scroll", ({ target }) => (scrolled = target.scrollLeft), true);
-new MutationObserver(() => (rows.firstElementChild.scrollLeft = scrolled)).observe(rows, { childList: true });
 
 if (openPlace()) {
   drawer.showModal();

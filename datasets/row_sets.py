@@ -1,0 +1,155 @@
+"""What the explorer needs of the rows that a page shows, and a dataset version's rows in that form."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from django.http import Http404
+from numpy.typing import NDArray
+
+from analysis.fields import Field, FieldKind, Fields, Mask, Origin
+from analysis.word_diff import Pieces
+from core.text import shorten
+from datasets import search
+from datasets.columns import TEXT_FIELDS, Column, ColumnRole, ValueType, cell_text, leaves, with_role
+from datasets.conversations import brief_text, turns_of
+from datasets.frames import text_hashes, version_frame
+from datasets.mapping import column_name
+from datasets.models import Datapoint, DatasetVersion
+from datasets.stored import row_numbers
+
+MOST_SIDE_COLUMNS = 12  # Of metadata, until the user chooses.
+CELL_CHARACTERS = 160
+SAME_INPUTS = "inputs"  # Among the groupings.
+
+_KINDS = {ValueType.TEXT: FieldKind.CATEGORY, ValueType.BOOLEAN: FieldKind.BOOLEAN, ValueType.DATE: FieldKind.DATE}
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str = ""
+    tone: str = ""  # good, bad, error or faint
+    bar: float | None = None  # From 0 to 100.
+    before: Cell | None = None  # What it changed from.
+    pieces: Pieces | None = None  # In place of the text. The changed ones take the tone.
+
+
+@dataclass(frozen=True)
+class TableColumn:
+    key: str  # Its field's, if it can be sorted.
+    title: str
+    style: str  # score, text, wrapped or value
+    hint: str
+    cell: Callable[[int, Any], Cell]  # Of a position, and the row fetched from there.
+    is_default: bool = True
+
+
+class RowSet(ABC):
+    page: str  # The kind of page, whose saved views it shares.
+    key: Hashable  # Changes whenever its values do.
+    size: int
+    fields: Fields
+    columns: list[TableColumn]
+    groupings: dict[str, Callable[[], Any]]  # Values that rows may share, for clustered intervals.
+
+    @abstractmethod
+    def search(self, phrase: str) -> Mask: ...
+
+    @abstractmethod
+    def search_is_slow(self, phrase: str) -> bool: ...
+
+    @abstractmethod
+    def fetch(self, positions: NDArray[np.intp]) -> list[Any]: ...
+
+    @abstractmethod
+    def details(self, position: int, row: Any) -> dict[str, Any]:
+        """All of a row, for the drawer."""
+
+
+class VersionRows(RowSet):
+    page = "dataset"
+
+    def __init__(self, version: DatasetVersion, shown: list[Column], fields: Fields | None = None) -> None:
+        """`fields` are any that come before its own, and keep their names."""
+        self.version, self.shown, self.key, self.size = version, shown, version.uid, version.rows
+        self.fields = Fields() if fields is None else fields
+        texts = [column for role in TEXT_FIELDS for column in with_role(shown, role)]
+        others = [column for column in shown if column.role not in TEXT_FIELDS]
+        others.sort(key=lambda column: (column.role is not ColumnRole.SCORE, column.type is ValueType.LONG_TEXT))
+        defaults = {*texts, *[column for column in others if column.filled][:MOST_SIDE_COLUMNS]}
+        self.field_of = {column: self.fields.add(self._field(column)) for column in texts + others}
+        self.columns = [_table_column(column, field, column in defaults) for column, field in self.field_of.items()]
+        self.groupings = (
+            {SAME_INPUTS: partial(self.values, "inputs_hash")} if with_role(shown, ColumnRole.INPUT) else {}
+        )
+        for column in with_role(shown, ColumnRole.INPUT, ColumnRole.ID, ColumnRole.METADATA):
+            is_long = column.type is ValueType.LONG_TEXT
+            load = partial(text_hashes, version, column) if is_long else partial(self.values, column.frame_key)
+            self.groupings.setdefault(column.name, load)
+
+    def values(self, frame_key: str) -> Any:
+        return version_frame(self.version)[frame_key].values
+
+    def search(self, phrase: str) -> Mask:
+        return search.rows_holding(self.version, self.shown, phrase)
+
+    def search_is_slow(self, phrase: str) -> bool:
+        return search.is_slow(self.version, self.shown, phrase)
+
+    def fetch(self, positions: NDArray[np.intp]) -> list[Datapoint]:
+        numbers = row_numbers(self.version)[positions].tolist()
+        stored = Datapoint.objects.filter(dataset_id=self.version.dataset_id, number__in=numbers)
+        found = {row.number: row for row in stored}
+        if len(found) < len(set(numbers)):  # The dataset has just been deleted.
+            raise Http404
+        return [found[number] for number in numbers]
+
+    def details(self, position: int, row: Datapoint) -> dict[str, Any]:
+        metadata = [(column_name(path), cell) for path, (cell,) in leaves([row.metadata])]
+        chats = [text for name, cell in metadata if (text := whole_text(name, "metadata", cell))["turns"]]
+        return {
+            "key": row.key if with_role(self.shown, ColumnRole.ID) else None,
+            "texts": [
+                whole_text(column.name, column.role.label.lower(), row.cell(column))
+                for role in TEXT_FIELDS
+                for column in with_role(self.shown, role)
+            ]
+            + chats,
+            "metadata": [(name, cell_text(cell, indent=2)) for name, cell in metadata if not turns_of(cell)],
+        }
+
+    def _field(self, column: Column) -> Field:
+        load = partial(self.values, column.frame_key)
+        if column.type is ValueType.LONG_TEXT:
+            origin = Origin.INPUT_LENGTH if column.role is ColumnRole.INPUT else Origin.LENGTH
+            return Field(f"{column.name}.length", FieldKind.NUMBER, origin, load, f"{column.name} length")
+        origin = Origin.ID if column.role is ColumnRole.ID else Origin.METADATA
+        return Field(column.name, _KINDS.get(column.type, FieldKind.NUMBER), origin, load)
+
+
+def whole_text(name: str, role: str, cell: Any) -> dict[str, Any]:
+    return {
+        "name": name,
+        "role": role,
+        "text": cell_text(cell, indent=2),
+        "absent": cell is None,
+        "turns": turns_of(cell),
+    }
+
+
+def _table_column(column: Column, field: Field, is_default: bool) -> TableColumn:
+    is_long = column.type is ValueType.LONG_TEXT
+    tone = "" if column.role in (ColumnRole.INPUT, ColumnRole.OUTPUT) else "faint"
+    return TableColumn(
+        key=field.key,
+        title=column.name,
+        style="text" if is_long else "value",
+        hint=f"{column.role.label}{', sorted by length' if is_long else ''}",
+        cell=lambda _, row: Cell(shorten(brief_text(row.cell(column)), CELL_CHARACTERS), tone),
+        is_default=is_default,
+    )

@@ -1,0 +1,141 @@
+"""Finding the rows whose texts hold a phrase, in any letter case.
+
+The database scans the stored JSON, which settles nearly every row. Where a match there could be in something that
+no user wrote (a key, an escape, another run's output), the row's cells are read and checked.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+from django.db import connection
+from numpy.typing import NDArray
+
+from analysis.fields import Mask
+from core.bulk import select_sql
+from core.memo import Memo
+from core.text import storable
+from datasets.columns import TEXT_FIELDS, Column, ColumnRole, cell_text, dig, with_role
+from datasets.models import Datapoint, DatasetVersion
+from datasets.stored import row_numbers, rows_per_read
+
+LONGEST_PHRASE = 500
+QUICK_SIZE = 20_000_000  # Characters that are searched in a moment.
+SCAN_SIZE = 400_000_000  # Characters for each query, which bounds the rows held for checking.
+
+Sql = tuple[str, list[str]]
+
+_found = Memo(64 * 2**20, lambda mask: len(mask) + 1000)
+
+
+def rows_holding(version: DatasetVersion, columns: list[Column], phrase: str) -> Mask:
+    """By position. It looks in these columns' texts and in all the metadata."""
+    return _found.get(_key(version, columns, phrase), lambda: _search(version, columns, storable(phrase)))
+
+
+def is_slow(version: DatasetVersion, columns: list[Column], phrase: str) -> bool:
+    return version.size > QUICK_SIZE and _key(version, columns, phrase) not in _found
+
+
+def _key(version: DatasetVersion, columns: list[Column], phrase: str) -> Hashable:
+    return version.uid, tuple(column.name for column in with_role(columns, *TEXT_FIELDS)), phrase.lower()
+
+
+def _search(version: DatasetVersion, columns: list[Column], phrase: str) -> Mask:
+    places = dict(_places(version, columns))
+    likely, sure = zip(*(_tests(field, some, version, phrase) for field, some in places.items()), strict=True)
+    wanted, found = phrase.lower(), np.zeros(version.stop - version.start, bool)
+    step = max(1, SCAN_SIZE * version.rows // max(version.size, 1))
+    for start in range(version.start, version.stop, step):
+        stretch = f"dataset_id = {version.dataset_id:d} AND number >= {start:d} AND number < {start + step:d}"
+        # Even numbers are the rows that surely match, and odd ones those to check.
+        verdicts = _numbers(stretch + f" AND number < {version.stop:d}", _any(sure), _any(likely))
+        found[verdicts[verdicts % 2 == 0] // 2 - version.start] = True
+        doubtful = np.sort(verdicts[verdicts % 2 == 1] // 2)
+        for number, *texts in _read(version, doubtful.tolist(), list(places)):
+            cells = (cell for place, text in zip(places.items(), texts, strict=True) for cell in _cells(*place, text))
+            found[number - version.start] = any(wanted in cell_text(cell).lower() for cell in cells)
+    return found[row_numbers(version) - version.start]
+
+
+def _places(version: DatasetVersion, columns: list[Column]) -> Iterator[tuple[str, list[Column]]]:
+    """Each stored field that is worth searching, with the columns that it is searched for."""
+    for role, field in TEXT_FIELDS.items():
+        if some := with_role(columns, role):
+            yield field, some
+    if with_role(version.columns, ColumnRole.ID):
+        yield "key", []
+    yield "metadata", with_role(version.columns, ColumnRole.METADATA, ColumnRole.SCORE)
+
+
+def _cells(field: str, columns: list[Column], stored: str) -> list[object]:
+    if field == "key":
+        return [stored]
+    record = msgspec.json.decode(stored)
+    return [dig(record, column.path if field == "metadata" else (column.name,)) for column in columns]
+
+
+def _tests(field: str, columns: list[Column], version: DatasetVersion, phrase: str) -> tuple[Sql, Sql]:
+    """What holds of every row that matches in this field, and what holds only of such rows."""
+    text, never = connection.ops.quote_name(field), ("1 = 0", list[str]())
+    if any(letter.lower() != letter.upper() for letter in phrase if not letter.isascii()):
+        # The databases know only ASCII's capitals. So look for a word, whatever its first letter, in either case.
+        word = max(re.findall(r"\w+", phrase) or [phrase], key=len)
+        forms = {word.lower()[1:], word.upper()[1:], word[1:]} if len(word) > 1 else {word.lower(), word.upper()}
+        return _any([_like(text, form) for form in forms]), never
+    if field == "key":
+        return _like(text, phrase), _like(text, phrase)
+    likely = _like(text, _in_json(phrase))
+    has_other_outputs = field == "outputs" and len(columns) < len(with_role(version.columns, ColumnRole.OUTPUT))
+    if has_other_outputs or not re.fullmatch(r"[^\W_][^\"\\\x00-\x1f]*", phrase) or phrase.lower() in "null":
+        return likely, never
+    if phrase[-1] in ",}]:" and (field == "metadata" or not any(map(str.isspace, phrase))):
+        return likely, never
+    keys = {key for column in columns for key in (column.path if field == "metadata" else (column.name,))}
+    hidden = [f'"{_in_json(key)}":' for key in keys if phrase.lower() in _in_json(key).lower()]
+    tests = [likely]
+    if hidden:
+        bare = "replace(" * len(hidden) + text + ", %s, '')" * len(hidden)
+        tests.append((_like(bare, phrase)[0], [*hidden, *likely[1]]))
+    escapes = [f"\\{phrase}"] * (phrase[0].lower() in "bfnrtu") + ["\\u00"] * (phrase[0].lower() in "0123456789abcdef")
+    tests += [(f"NOT {sql}", parameters) for sql, parameters in (_like(text, escape) for escape in escapes)]
+    return likely, _joined(tests, "AND")
+
+
+def _in_json(text: str) -> str:
+    return msgspec.json.encode(text).decode()[1:-1]
+
+
+def _like(text: str, part: str) -> Sql:
+    pattern = "%" + re.sub(r"[%_!]", r"!\g<0>", part) + "%"
+    if connection.vendor == "postgresql":  # ILIKE is several times slower, and depends on the server's locale.
+        return f"""lower({text} COLLATE "C") LIKE lower(%s COLLATE "C") ESCAPE '!'""", [pattern]
+    return f"{text} LIKE %s ESCAPE '!'", [pattern]
+
+
+def _joined(tests: list[Sql] | tuple[Sql, ...], word: str) -> Sql:
+    return f"({f' {word} '.join(sql for sql, _ in tests)})", [each for _, parameters in tests for each in parameters]
+
+
+def _any(tests: list[Sql] | tuple[Sql, ...]) -> Sql:
+    return _joined(tests, "OR")
+
+
+def _numbers(stretch: str, sure: Sql, likely: Sql) -> NDArray[np.int64]:
+    """As one text, since a million rows of one number each would take longer to fetch than to find."""
+    verdict = f"2 * number + CASE WHEN {sure[0]} THEN 0 ELSE 1 END"
+    joined = f"string_agg(({verdict})::text, ',')" if connection.vendor == "postgresql" else f"group_concat({verdict})"
+    query = f"SELECT {joined} FROM {Datapoint._meta.db_table} WHERE {stretch} AND {likely[0]}"
+    ((numbers,),) = select_sql(query, [*sure[1], *likely[1]])
+    return np.fromstring(numbers or "", np.int64, sep=",")
+
+
+def _read(version: DatasetVersion, numbers: list[int], fields: list[str]) -> Iterator[tuple[Any, ...]]:
+    step, names = rows_per_read(version), ", ".join(map(connection.ops.quote_name, ["number", *fields]))
+    for start in range(0, len(numbers), step):
+        which = f"dataset_id = {version.dataset_id:d} AND number IN ({str(numbers[start : start + step])[1:-1]})"
+        yield from select_sql(f"SELECT {names} FROM {Datapoint._meta.db_table} WHERE {which}", [])

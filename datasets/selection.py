@@ -1,0 +1,128 @@
+"""The rows that an address selects: `f` for each condition, `q` for a phrase, and `group` for clustered intervals."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from django.http import QueryDict
+
+from analysis import filters
+from analysis.fields import ALL_ROWS, Mask, Rows, clusters_of
+from analysis.intervals import Clusters
+from core.memo import Memo
+from core.text import choices_hint, quoted, storable
+from datasets.row_sets import RowSet
+from datasets.search import LONGEST_PHRASE
+
+MOST_CONDITIONS = 50
+
+_clusters = Memo(4)
+
+
+@dataclass(frozen=True)
+class Chip:
+    text: str
+    words: str
+    mask: Mask
+    field_key: str = ""
+    is_outcome: bool = False
+    problem: str = ""
+
+
+class Selection:
+    """A condition that cannot be read matches no row, so that no figure of all rows can pass for a filtered one."""
+
+    def __init__(self, source: RowSet, conditions: Iterable[str] = (), phrase: str = "", group: str = "") -> None:
+        self.source, self.phrase, self.group = source, phrase.strip(), group
+        texts = [text for text in dict.fromkeys(map(storable, conditions)) if text.strip()]
+        self.chips = [chip_of(text, source) for text in texts[:MOST_CONDITIONS]]
+        self.problems = [chip.problem for chip in self.chips if chip.problem]
+        if len(texts) > MOST_CONDITIONS:
+            self.problems.append(f"A filter can have at most {MOST_CONDITIONS} conditions.")
+        if len(self.phrase) > LONGEST_PHRASE:
+            self.problems.append(f"A search can have at most {LONGEST_PHRASE} characters.")
+        if group and group not in source.groupings:
+            self.problems.append(f"Rows cannot be grouped by {quoted(group)}. {choices_hint(group, source.groupings)}")
+        self._rows: Rows | None = None
+
+    @classmethod
+    def from_query(cls, source: RowSet, query: QueryDict) -> Self:
+        return cls(source, query.getlist("f"), query.get("q", ""), query.get("group", ""))
+
+    @property
+    def key(self) -> Hashable:
+        return self.source.key, frozenset(chip.text for chip in self.chips), self.phrase, self.group, *self.problems
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self.chips or self.phrase or self.problems)
+
+    @property
+    def rows(self) -> Rows:
+        if self._rows is None:
+            self._rows = self._find()
+        return self._rows
+
+    @property
+    def count(self) -> int:
+        return self.source.size if isinstance(rows := self.rows, slice) else len(rows)
+
+    @property
+    def clusters(self) -> Clusters | None:
+        """Of all rows."""
+        if not (load := self.source.groupings.get(self.group)):
+            return None
+        return _clusters.get((self.source.key, self.group), lambda: clusters_of(load()))
+
+    @property
+    def own_clusters(self) -> Clusters | None:
+        return None if (clusters := self.clusters) is None else clusters[self.rows]
+
+    def without_outcomes(self) -> Selection:
+        if not any(chip.is_outcome for chip in self.chips):
+            return self
+        return Selection(
+            self.source, [chip.text for chip in self.chips if not chip.is_outcome], self.phrase, self.group
+        )
+
+    def _find(self) -> Rows:
+        if self.problems:
+            return np.empty(0, np.intp)
+        masks = [chip.mask for chip in self.chips] + ([self.source.search(self.phrase)] if self.phrase else [])
+        return np.flatnonzero(np.logical_and.reduce(masks)) if masks else ALL_ROWS
+
+
+def chip_of(text: str, source: RowSet) -> Chip:
+    try:
+        condition = filters.parse(text)
+        field = filters.field_of(condition.key, source.fields)
+        return Chip(
+            text, filters.in_words(condition, source.fields), condition.matches(field), field.key, field.is_outcome
+        )
+    except filters.BadFilter as error:
+        return Chip(text, text, np.zeros(source.size, bool), problem=str(error))
+
+
+def with_added(conditions: list[str], added: list[str], source: RowSet) -> list[str]:
+    """A new condition takes the place of one on its field that it narrows, or that it has no row in common with."""
+    chips = [chip_of(text, source) for text in conditions[:MOST_CONDITIONS]]
+    for new in (chip_of(text, source) for text in added[:MOST_CONDITIONS]):
+        size = np.count_nonzero(new.mask)
+        chips = [
+            old
+            for old in chips
+            if new.problem or old.field_key != new.field_key or 0 < np.count_nonzero(old.mask & new.mask) < size
+        ]
+        chips.append(new)
+    return list(dict.fromkeys(chip.text for chip in chips))
+
+
+def can_apply(conditions: list[str], source: RowSet) -> bool:
+    """Whether these rows have the fields that the conditions name."""
+    with suppress(filters.BadFilter):
+        return all(filters.field_of(filters.parse(text).key, source.fields) for text in conditions)
+    return False

@@ -1,0 +1,73 @@
+"""The top of a run's page: a card for each metric, and the share of rows that pass them all."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from analysis.filters import OneOf
+from analysis.profiles import Profile, profile_of
+from analysis.summary import summarize
+from core.memo import Memo
+from datasets.row_sets import SAME_INPUTS
+from datasets.selection import Selection
+from evaluators.presenting import card, headline
+from experiments.run_rows import RunRows, origin_of
+from hive_sdk.outcomes import Kind
+
+STATUSES = ("scored", "skipped", "error", "pending")
+
+_kept = Memo(256)
+
+
+def overview(source: RunRows, selection: Selection) -> dict[str, Any]:
+    return _kept.get(
+        ("overview", selection.key),
+        lambda: {"cards": _cards(source, selection), "passes_all": _passes_all(source, selection)},
+    )
+
+
+def distinct_inputs(source: RunRows) -> int | None:
+    """How many there are, if so many rows repeat one that intervals for independent rows would be too narrow."""
+
+    def count() -> int | None:
+        hashes = np.sort(source.groupings[SAME_INPUTS]())
+        distinct = 1 + int(np.count_nonzero(hashes[1:] != hashes[:-1]))
+        return distinct if 1 < distinct < 0.9 * source.size else None
+
+    return _kept.get(("inputs", source.version.uid), count) if SAME_INPUTS in source.groupings else None
+
+
+def _cards(source: RunRows, selection: Selection) -> list[dict[str, Any]]:
+    def of_all_rows() -> list[Profile]:
+        return [profile_of(each.measure, selection.clusters) for each in source.metrics]
+
+    found = []
+    for each, whole in zip(source.metrics, _kept.get((source.key, selection.group), of_all_rows), strict=True):
+        filtered = None
+        if selection.is_filtered:
+            filtered = profile_of(each.measure.on(selection.rows), selection.own_clusters, whole.bins)
+        found.append(
+            {
+                **card(each.measure, whole, filtered, selection.count),
+                "id": each.metric.id,
+                "note": each.note,
+                "origin": origin_of(each.metric.scorer),
+                "compared_with": each.metric.scorer.settings.get("column"),
+                "with_status": {status: OneOf(source.status_keys[each.name], (status,)) for status in STATUSES},
+            }
+        )
+    return found
+
+
+def _passes_all(source: RunRows, selection: Selection) -> dict[str, Any] | None:
+    if not (key := source.passes_all_key):
+        return None
+    summary = summarize(source.passes_all().on(selection.rows), selection.own_clusters)
+    return {
+        **headline(key, summary, Kind.BOOLEAN, selection.count),
+        "checks": [measure.name for measure in source.checks],
+        "passing": OneOf(key, ("yes",)),
+        "failing": OneOf(key, ("no",)),
+    }

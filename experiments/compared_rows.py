@@ -1,0 +1,146 @@
+"""A comparison's cases for the explorer: each with its metadata, both sides' scores and how they changed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from analysis.fields import Field, FieldKind, Fields, Mask, Origin, categories
+from analysis.pairing import ABSENT, PairBy
+from core.memo import Memo
+from datasets.row_sets import RowSet
+from experiments.case_cells import Case, case_columns, case_details
+from experiments.comparing import Arm, Compared, Comparison
+from experiments.models import Run, Score
+from hive_sdk.outcomes import Kind
+
+SAME, OTHER_LABEL, UNSCORED = "the same", "another label", "no pair of scores"
+
+_kept = Memo(400 * 2**20, lambda rows: rows.size * (40 * len(rows.comparison.metrics) + 50) + 2**22)
+
+
+@dataclass(frozen=True)
+class MetricKeys:
+    """A compared metric's fields."""
+
+    new: str
+    change: str
+    outcome: str
+
+
+def compared_rows(base: Run, new: Run, base_where: str, new_where: str, by: PairBy | None) -> ComparedRows:
+    """Kept while neither run changes, together with each field that it has worked out."""
+    key = (*((run.uid, run.revision, run.status, run.name) for run in (base, new)), base_where, new_where, by)
+    return _kept.get(key, lambda: ComparedRows(key, Comparison(Arm(base, base_where), Arm(new, new_where), by)))
+
+
+def outcome_names(metric: Compared) -> tuple[str, str]:
+    """For a rise, and for a fall."""
+    return {1: ("better", "worse"), -1: ("worse", "better"), 0: ("higher", "lower")}[metric.sign]
+
+
+class ComparedRows(RowSet):
+    page = "comparison"
+
+    def __init__(self, key: Any, comparison: Comparison) -> None:
+        self.key, self.comparison, self.fields = key, comparison, Fields()
+        pairing, metrics = comparison.pairing, comparison.metrics
+        self.size = len(pairing.standings)
+        self.sides = comparison.sides
+        scores = [self.fields.add(metric.new.field()).key for metric in metrics]
+        sources = comparison.base.source, comparison.new.source
+        shared = {each.key: each for source in sources for each in source.field_of.values()}
+        self.own_keys = {key: self._add_shared(field) for key, field in shared.items()}
+        self.keys = {each.name: self._add_metric(each, score) for each, score in zip(metrics, scores, strict=True)}
+        standing = Field("row", FieldKind.CATEGORY, Origin.PAIRING, lambda: pairing.standings)
+        self.standing_key = self.fields.add(standing).key
+        self.groupings = {
+            name: partial(self._of_either, *(source.groupings.get(name) for source in sources))
+            for name in sources[1].groupings
+        }
+        change_keys = {name: keys.change for name, keys in self.keys.items()}
+        self.columns = case_columns(comparison, change_keys, self.own_keys, self.standing_key)
+
+    def search(self, phrase: str) -> Mask:
+        base, new = (side.any(arm.source.search(phrase)) for arm, side in self.sides)
+        return base | new
+
+    def search_is_slow(self, phrase: str) -> bool:
+        return any(arm.source.search_is_slow(phrase) for arm, _ in self.sides)
+
+    def fetch(self, positions: NDArray[np.intp]) -> list[Case]:
+        found = []
+        for arm, side in self.sides:
+            own = side.first[positions]
+            rows = iter(arm.source.fetch(own[own != ABSENT]))
+            found.append([None if position == ABSENT else next(rows) for position in own])
+        names = {metric.scored[1].metric.id: metric.name for metric in self.comparison.metrics}
+        explained: dict[int, dict[str, str]] = {row.number: {} for row in found[1] if row}
+        scores = Score.objects.filter(metric__in=names, number__in=explained, explanation__isnull=False)
+        for metric_id, number, explanation in scores.values_list("metric_id", "number", "explanation"):
+            explained[number][names[metric_id]] = explanation or ""
+        return [Case((base, new), explained[new.number] if new else {}) for base, new in zip(*found, strict=True)]
+
+    def details(self, position: int, row: Case) -> dict[str, Any]:
+        return case_details(self.comparison, position, row)
+
+    def _add_shared(self, field: Field) -> str:
+        twins = (arm.source.fields.get(field.key) for arm, _ in self.sides)
+        loads = [twin.load if twin and twin.kind is field.kind and not twin.is_outcome else None for twin in twins]
+        return self.fields.add(
+            Field(field.key, field.kind, field.origin, partial(self._of_either, *loads), field.label)
+        ).key
+
+    def _add_metric(self, metric: Compared, score: str) -> MetricKeys:
+        def add(part: str, like: Field, label: str, verb: str = "is") -> str:
+            return self.fields.add(Field(f"{metric.name}.{part}", like.kind, like.origin, like.load, label, verb)).key
+
+        outcomes = Field("", FieldKind.CATEGORY, Origin.SCORE, partial(self._outcomes, metric))
+        outcome = add("outcome", outcomes, metric.name, "got")
+        change = outcome
+        if metric.kind is not Kind.LABEL:
+            changes = Field("", FieldKind.NUMBER, Origin.SCORE, lambda: metric.changes)
+            change = add("change", changes, f"change in {metric.name}")
+        add("base", metric.base.field(), f"{metric.name} in the base")
+        add("status", metric.new.status_field(), f"{metric.name} status")
+        add("base_status", metric.base.status_field(), f"{metric.name} status in the base")
+        return MetricKeys(score, change, outcome)
+
+    def _outcomes(self, metric: Compared) -> pd.Categorical:
+        base, new = metric.base.values, metric.new.values
+        codes = np.where(self.comparison.pairing.is_paired, np.int8(3), np.int8(-1))
+        if metric.kind is Kind.LABEL:
+            both = (base.codes >= 0) & (new.codes >= 0)
+            codes[both] = base.set_categories(new.categories).codes[both] == new.codes[both]
+            return categories(np.where(codes == 3, np.int8(2), codes), (OTHER_LABEL, SAME, UNSCORED))
+        for code, found in enumerate((metric.changes < 0, metric.changes == 0, metric.changes > 0)):
+            np.putmask(codes, found, code)
+        rise, fall = outcome_names(metric)
+        return categories(codes, (fall, SAME, rise, UNSCORED))
+
+    def _of_either(self, base: Callable[[], Any] | None, new: Callable[[], Any] | None) -> Any:
+        """By case: the new side's values, and the base's where the new side has no row or no such field."""
+        (_, base_side), (_, new_side) = self.sides
+        lacking = new_side.first == ABSENT
+        if new is None or base is None or not lacking.any():
+            load, side = (new, new_side) if new else (base, base_side)
+            assert load is not None
+            return side.common(load())
+        values, others = new_side.common(new()), base_side.common(base())
+        if isinstance(values, pd.Categorical) != isinstance(others, pd.Categorical):
+            return values
+        if not isinstance(values, pd.Categorical):
+            return (
+                np.where(lacking, others, values)
+                if (values.dtype.kind == "M") == (others.dtype.kind == "M")
+                else values
+            )
+        names = values.categories.union(others.categories)
+        codes = np.where(lacking, others.set_categories(names).codes, values.set_categories(names).codes)
+        return categories(codes, names)

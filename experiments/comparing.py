@@ -1,0 +1,165 @@
+"""Two runs, or two parts of one, paired case by case. Pages and commands take their differences from here."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis import differences, filters
+from analysis.differences import Difference
+from analysis.fields import ALL_ROWS, Rows, category_counts
+from analysis.intervals import UNBOUNDED, Clusters, Numbers
+from analysis.measures import Measure
+from analysis.pairing import ABSENT, Identity, PairBy, Pairing, Side, Standing, pair, same_rows
+from analysis.status import Status
+from core.errors import Refusal
+from core.memo import Memo
+from core.text import quoted, shorten
+from datasets.columns import ColumnRole, with_role
+from datasets.mapping import cells_hash
+from datasets.selection import Selection
+from experiments.matching import Match, match_metrics
+from experiments.models import Run
+from experiments.run_rows import RunRows, ScoredMetric
+from hive_sdk.outcomes import Kind
+
+_pairings = Memo(200 * 2**20, lambda pairing: 50 * len(pairing.standings))
+
+
+class Arm:
+    """One side: a run's rows, or those of them that meet a condition."""
+
+    def __init__(self, run: Run, where: str = "") -> None:
+        self.run, self.where, self.source = run, where.strip(), RunRows(run)
+        self.selection = Selection(self.source, [self.where])
+        if self.selection.problems:
+            raise Refusal(self.selection.problems[0])
+        if not self.selection.count:
+            raise Refusal(f"In {quoted(run.name)} there is no row where {shorten(self.selection.chips[0].words, 200)}.")
+
+    def name_beside(self, other: Arm) -> str:
+        start, rest = self.run.name_parts
+        name = rest if start == other.run.name_parts[0] and rest != other.run.name_parts[1] else self.run.name
+        if not self.where:
+            return name
+        condition = filters.parse(self.where)
+        part = f"{filters.field_of(condition.key, self.source.fields).label} {condition.phrase()}"
+        return part if self.run == other.run else f"{name}, {part}"
+
+    def has(self, role: ColumnRole) -> bool:
+        return bool(with_role(self.run.version.columns, role))
+
+    def identity(self, *, with_ids: bool) -> Identity:
+        rows = self.selection.rows
+        ids, inputs, truths = (self.source.values(name)[rows] for name in ("key_hash", "inputs_hash", "truth_hash"))
+        inputs = np.where(inputs == cells_hash(""), 0, inputs)
+        return Identity(np.arange(self.source.size)[rows], ids * with_ids, inputs, truths)
+
+
+@dataclass(frozen=True)
+class Result:
+    metric: Compared
+    found: Difference | None  # None if no case has a score on both sides.
+    label: str | None = None  # For a label metric, the one whose share moved most.
+
+
+class Compared:
+    """A metric's scores on both sides, by case."""
+
+    def __init__(self, match: Match, base: ScoredMetric, new: ScoredMetric, pairing: Pairing) -> None:
+        self.name, self.match, self.pairing, self.scored = match.name, match, pairing, (base, new)
+        kinds = {each.measure.kind for each in self.scored} - {None}
+        self.kind = kinds.pop() if len(kinds) == 1 else Kind.NUMBER
+        self.direction = new.measure.direction or base.measure.direction
+        ends = [each.measure.ends for each in self.scored if each.measure.kind] or [UNBOUNDED]
+        self.ends = min(low for low, _ in ends), max(high for _, high in ends)
+        self.base, self.new = self._by_case(base.measure, pairing.base), self._by_case(new.measure, pairing.new)
+        self.sign = self.new.sign
+        self.changes: Any = None if self.kind is Kind.LABEL else self._changes(self.base.values, self.new.values)
+
+    def result(self, rows: Rows, clusters: Clusters | None) -> Result:
+        if self.kind is not Kind.LABEL:
+            return Result(self, self._difference(self.base.values, self.new.values, self.changes, rows, clusters))
+        counts = pd.concat(
+            [pd.Series(category_counts(side.values[rows]), side.values.categories) for side in (self.base, self.new)],
+            axis=1,
+        ).fillna(0)
+        counts = counts[counts.sum(axis=1) > 0]
+        if not counts.any().all():
+            return Result(self, None)
+        shares = counts / counts.sum()
+        label = str(((shares[1] - shares[0]).abs() / shares.sum(axis=1) ** 0.5).round(12).idxmax())
+        sides = zip(self.scored, (self.pairing.base, self.pairing.new), strict=True)
+        base, new = (side.means(each.measure.share_of(label).values) for each, side in sides)
+        if found := self._difference(base, new, self._changes(base, new), rows, clusters):
+            # It was picked from among all the labels. Of two, each is the other's mirror.
+            found = replace(found, p_value=min(1.0, found.p_value * (len(counts) if len(counts) > 2 else 1)))
+        return Result(self, found, label)
+
+    def _difference(
+        self, base: Numbers, new: Numbers, changes: Numbers, rows: Rows, clusters: Clusters | None
+    ) -> Difference | None:
+        if self.pairing.by is PairBy.NOTHING:
+            return differences.unpaired_difference(base[rows], new[rows], self.ends, clusters)
+        return differences.paired_difference(base[rows], new[rows], changes[rows], self.ends, clusters)
+
+    def _changes(self, base: Numbers, new: Numbers) -> Numbers:
+        return differences.row_changes(base, new, averaged=bool(self.pairing.base.repeats or self.pairing.new.repeats))
+
+    def _by_case(self, measure: Measure, side: Side) -> Measure:
+        if self.kind is Kind.LABEL:
+            values = side.common(measure.values if measure.kind else pd.Categorical(measure.values))
+        else:
+            values = side.means(measure.values)
+        statuses = measure.statuses
+        if side.cases is not None:
+            statuses = np.where(side.first == ABSENT, np.int8(-1), statuses[side.first])
+            statuses[~pd.isna(values)] = Status.SCORED
+        return Measure(self.name, self.kind, values, statuses, self.direction, measure.passing, self.ends)
+
+
+class Comparison:
+    def __init__(self, base: Arm, new: Arm, by: PairBy | None = None) -> None:
+        self.base, self.new = base, new
+        self.names = base.name_beside(new), new.name_beside(base)
+        # Only a condition on scores depends on more than the rows themselves.
+        sides = [(arm.source.key, arm.where) if arm.where else arm.run.version.uid for arm in (base, new)]
+        self.pairing = _pairings.get((*sides, by), lambda: _pair(base, new, by))
+        self.sides = (base, self.pairing.base), (new, self.pairing.new)
+        self.counts = self.pairing.counts()
+        self.paired = len(self.pairing.standings) - self.counts[Standing.ONLY_BASE] - self.counts[Standing.ONLY_NEW]
+        self.matches = match_metrics(base.run, new.run)
+        scored = [{each.metric.id: each for each in arm.source.metrics} for arm in (base, new)]
+        self.metrics = [
+            Compared(match, scored[0][match.base.metric.id], scored[1][match.new.metric.id], self.pairing)
+            for match in self.matches.pairs
+        ]
+
+    def results(self, rows: Rows = ALL_ROWS, clusters: Clusters | None = None) -> list[Result]:
+        """With their verdicts. `clusters` are those of `rows`."""
+        results = [metric.result(rows, clusters) for metric in self.metrics]
+        tested = [(each.found, each.metric.sign) for each in results if each.found]
+        decided = iter(differences.decide([found for found, _ in tested], [sign for _, sign in tested]))
+        return [replace(each, found=next(decided)) if each.found else each for each in results]
+
+
+def _pair(base: Arm, new: Arm, by: PairBy | None) -> Pairing:
+    versions = base.run.version, new.run.version
+    if versions[0] == versions[1] and not (base.where or new.where) and by in (None, PairBy.ID):
+        return same_rows(versions[0].rows)
+    mapped = [arm.has(ColumnRole.ID) for arm in (base, new)]
+    ids_are_own = versions[0].dataset_id == versions[1].dataset_id and not any(mapped)
+    if by is PairBy.ID and not (all(mapped) or ids_are_own):
+        lacking = (base, new)[mapped.index(False)].run.name
+        raise Refusal(f"These rows cannot pair by id, because {quoted(lacking)} has no id column. Pair them by inputs.")
+    before, after = (arm.identity(with_ids=all(mapped) or ids_are_own) for arm in (base, new))
+    pairing = pair(before, after, by, ids_are_own=ids_are_own)
+    if by is None and (base.where or new.where):
+        # Two models that met different traffic share a few inputs at most, which say little of the rest.
+        fewest = min(np.count_nonzero(side.first != ABSENT) for side in (pairing.base, pairing.new))
+        if 2 * np.count_nonzero(pairing.is_paired) < fewest:
+            return pair(before, after, PairBy.NOTHING)
+    return pairing

@@ -1,0 +1,146 @@
+"""What a comparison's page shows above its rows.
+
+A filter on metadata or text narrows every figure. One on scores narrows only the table: among the rows that got
+worse, every run is worse.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis import distributions
+from analysis.differences import Verdict
+from analysis.filters import OneOf
+from analysis.intervals import UNBOUNDED
+from analysis.measures import Measure
+from analysis.pairing import PairBy
+from analysis.whiskers import Ruler
+from core.memo import Memo
+from datasets.selection import Selection
+from experiments import verdicts
+from experiments.compared_rows import OTHER_LABEL, UNSCORED, ComparedRows, outcome_names
+from experiments.comparing import Compared, Result
+from experiments.matching import Match, version_words
+from experiments.metrics import NamedMetric
+from experiments.models import Run, Scorer
+from hive_sdk.outcomes import Kind
+
+_kept = Memo(128)
+
+
+def verdict_table(source: ComparedRows, population: Selection) -> dict[str, Any]:
+    def work() -> dict[str, Any]:
+        results = source.comparison.results(population.rows, population.own_clusters)
+        tested = sum(1 for each in results if each.found)
+        return {
+            "lines": [_line(source, each, tested, population) for each in results],
+            "findings": verdicts.findings(results),
+        }
+
+    return _kept.get(("verdicts", population.key), work)
+
+
+def change_panel(source: ComparedRows, population: Selection, name: str) -> dict[str, Any] | None:
+    """One metric's two distributions, and how far each row moved. Unless one is named, the first that got worse."""
+    metrics = {metric.name: metric for metric in source.comparison.metrics}
+    lines = [line for line in verdict_table(source, population)["lines"] if "base" in line]
+    if not lines:
+        return None
+    if name not in (names := [line["metric"] for line in lines]):
+        name = next((line["metric"] for line in lines if line["verdict"] is Verdict.WORSE), names[0])
+    figures = _kept.get(("figures", population.key, name), lambda: _figures(source, metrics[name], population))
+    return {"metrics": names, "metric": name, **figures}
+
+
+def change_measures(source: ComparedRows) -> list[Measure]:
+    return [
+        replace(metric.new, values=metric.changes, known_ends=UNBOUNDED)
+        for metric in source.comparison.metrics
+        if metric.kind is not Kind.LABEL
+    ]
+
+
+def cautions(source: ComparedRows) -> list[dict[str, Any]]:
+    """Each with the offers that would mend it: a scorer, and the run to add it to."""
+    comparison = source.comparison
+    base, new = comparison.base.run, comparison.new.run
+    found: list[dict[str, Any]] = [{"text": note} for note in verdicts.pairing_notes(comparison)]
+    for match, text in verdicts.differing_evaluators(comparison):
+        found.append({"text": text, "is_warning": True, "offers": _version_offers(match, base, new)})
+    for side, lacking, run in (
+        ("base", comparison.matches.only_new, base),
+        ("new run", comparison.matches.only_base, new),
+    ):
+        for scorer, names in _by_scorer(lacking).items():
+            offers = [(scorer, run, "Score it too")] if _can_copy(scorer) else []
+            found.append({"text": f"The {side} has no {', '.join(names)} to compare.", "offers": offers})
+    return found
+
+
+def _line(source: ComparedRows, result: Result, tested: int, population: Selection) -> dict[str, Any]:
+    metric, found = result.metric, result.found
+    line = {**verdicts.figures(result, tested), "metric": metric.name}
+    if found:
+        reach = max(abs(end or 0) for end in (found.low, found.high, found.difference))
+        line["whisker"] = Ruler(-reach, reach).whisker(found.difference, found.low, found.high, 0)
+    if source.comparison.pairing.by is PairBy.NOTHING:
+        return {**line, "counts": found and f"{found.base.count:,} and {found.new.count:,} scored"}
+    key = source.keys[metric.name].outcome
+    rise, fall = outcome_names(metric)
+    if metric.kind is Kind.LABEL:
+        changed = np.count_nonzero(OneOf(key, (OTHER_LABEL,)).matches(source.fields[key])[population.rows])
+        moves = [("", "≠", OTHER_LABEL, int(changed))]
+    else:
+        up, down = (fall, rise) if metric.sign < 0 else (rise, fall)
+        tones, marks = (("good", "bad"), "▲▼") if metric.sign else (("", ""), "↑↓")
+        moves = list(zip(tones, marks, (up, down), verdicts.improved_and_regressed(result), strict=True))
+    paired = int(np.count_nonzero(source.comparison.pairing.is_paired[population.rows]))
+    return {
+        **line,
+        "moves": [(tone, mark, words, count, OneOf(key, (words,))) for tone, mark, words, count in moves],
+        "scored": found.new.count if found else 0,
+        "unscored": paired - (found.new.count if found else 0),
+        "with_unscored": OneOf(key, (UNSCORED,)),
+    }
+
+
+def _figures(source: ComparedRows, metric: Compared, population: Selection) -> dict[str, str]:
+    keys, rows, is_paired = (
+        source.keys[metric.name],
+        population.rows,
+        source.comparison.pairing.by is not PairBy.NOTHING,
+    )
+    base, new = metric.base.on(rows), replace(metric.new.on(rows), name=keys.new)
+    if is_paired and not (both := ~(pd.isna(base.values) | pd.isna(new.values))).all():
+        base, new = base.on(np.flatnonzero(both)), new.on(np.flatnonzero(both))
+    if pd.isna(base.values).all() or pd.isna(new.values).all():
+        return {}
+    figures = {"overlay": distributions.overlay(base, new)}
+    if is_paired and metric.kind is not Kind.LABEL:
+        figures["changes"] = distributions.changes(keys.change, metric.changes[rows], metric.sign)
+    return {name: json.dumps(figure) for name, figure in figures.items()}
+
+
+def _version_offers(match: Match, base: Run, new: Run) -> list[tuple[Scorer, Run, str]]:
+    offers = []
+    for named, run, side in ((match.new, base, "new run"), (match.base, new, "base")):
+        if (scorer := named.metric.scorer).is_users:
+            which = version_words(scorer) if scorer.version else f"the {side}’s"
+            offers.append((scorer, run, f"Score both with {which}"))
+    return offers
+
+
+def _by_scorer(metrics: list[NamedMetric]) -> dict[Scorer, list[str]]:
+    names: dict[Scorer, list[str]] = {}
+    for named in metrics:
+        names.setdefault(named.metric.scorer, []).append(named.name)
+    return names
+
+
+def _can_copy(scorer: Scorer) -> bool:
+    return scorer.source != Scorer.Source.COLUMN

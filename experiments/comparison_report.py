@@ -1,0 +1,80 @@
+"""A comparison as JSON and as plain text."""
+
+from typing import Any
+
+from analysis.differences import Verdict
+from analysis.fields import Rows
+from analysis.pairing import Standing
+from core.commands import printable
+from core.text import shorten
+from experiments import verdicts
+from experiments.comparing import Comparison, Result
+from experiments.gate import regressions
+from experiments.terminal import aligned
+
+_HEADINGS: tuple[str, ...] = (
+    "metric",
+    "verdict",
+    "base",
+    "new",
+    "difference",
+    "95% interval",
+    "scored",
+    "improved",
+    "regressed",
+)
+
+
+def comparison_report(comparison: Comparison, results: list[Result], rows: Rows) -> dict[str, Any]:
+    counts = comparison.counts
+    return {
+        "base": comparison.base.run.id,
+        "new": comparison.new.run.id,
+        "paired_by": comparison.pairing.by,
+        "paired": int(comparison.pairing.is_paired[rows].sum()),
+        "only_in_base": counts[Standing.ONLY_BASE],
+        "only_in_new": counts[Standing.ONLY_NEW],
+        "inputs_changed": counts[Standing.INPUTS_CHANGED],
+        "ground_truth_changed": counts[Standing.TRUTH_CHANGED],
+        "metrics": {result.metric.name: _result_report(result) for result in results},
+        "notes": verdicts.notes(comparison),
+        "regressions": list(regressions(comparison, results)),
+    }
+
+
+def _result_report(result: Result) -> dict[str, Any]:
+    found, (improved, regressed) = result.found, verdicts.improved_and_regressed(result)
+    figures = ("difference", "low", "high", "standard_error", "p_value", "adjusted_p_value", "detectable")
+    return {
+        "direction": result.metric.direction if result.metric.sign else None,
+        "label": result.label,
+        "scored": found.new.count if found else 0,
+        "base": found and found.base.mean,
+        "new": found and found.new.mean,
+        **{name: getattr(found, name, None) for name in figures},
+        "improved": improved,
+        "regressed": regressed,
+        "verdict": found.verdict if found else Verdict.UNCLEAR,
+    }
+
+
+def comparison_text(comparison: Comparison, results: list[Result], report: dict[str, Any]) -> str:
+    tested, table, reasons = sum(1 for each in results if each.found), [_HEADINGS], []
+    for result in results:
+        said, counts = verdicts.figures(result, tested), report["metrics"][result.metric.name]
+        means = [said["base"][0], said["new"][0], *said["difference"]] if result.found else ["–", "–", "–", ""]
+        table.append(
+            (shorten(said["name"]), said["verdict"], *means, *(f"{counts[name]:,}" for name in _HEADINGS[-3:]))
+        )
+        reasons += [f"{result.metric.name}: {said['why']}"] if said["why"] else []
+    standings = [f"{count:,} {standing}" for standing, count in verdicts.standing_counts(comparison)]
+    lines = [
+        "{1} against {0}".format(*comparison.names),
+        "; ".join([verdicts.pairing_words(comparison), *standings]) + ".",
+        *([f"The conditions leave {report['paired']:,}."] if report["paired"] != comparison.paired else []),
+        *report["notes"],
+        "",
+        *(aligned(table, left=2) if results else ["The runs have no metric in common."]),
+        *reasons,
+    ]
+    return printable("\n".join(lines))

@@ -1,0 +1,50 @@
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from analysis.pairing import PairBy
+from core.errors import Refusal
+from core.text import storable
+from datasets.selection import Selection
+from experiments.commands import RunCommand
+from experiments.compared_rows import compared_rows
+from experiments.comparison_report import comparison_report, comparison_text
+
+REGRESSED = 1
+
+
+class Command(RunCommand):
+    help = "Say for each metric whether a new run is better or worse than a base."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("base", metavar="BASE", help="a run's id or name")
+        parser.add_argument("new", metavar="NEW", help="a run's id or name")
+        parser.add_argument(
+            "--pair-by", choices=list(map(str, PairBy)), help="default: id where the ids can be believed"
+        )
+        parser.add_argument("--fail-on-regression", action="store_true", help="exit with status 1 on a regression")
+        parser.add_argument("--group-by", default="", metavar="COLUMN", help="rows that share it are not independent")
+        rows = parser.add_argument_group("rows", "A condition is written like 'topic = billing' or 'latency_ms < 500'.")
+        rows.add_argument("--where", action="append", default=[], metavar="CONDITION", help="for both; may repeat")
+        rows.add_argument("--base-where", default="", metavar="CONDITION", help="for the base alone")
+        rows.add_argument("--new-where", default="", metavar="CONDITION", help="for the new run alone")
+        super().add_arguments(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        base, new = (self.find_run(options["project"], options[side]) for side in ("base", "new"))
+        by = options["pair_by"] and PairBy(options["pair_by"])
+        source = compared_rows(base, new, storable(options["base_where"]), storable(options["new_where"]), by)
+        selection = Selection(source, options["where"], group=options["group_by"])
+        if selection.problems:
+            raise Refusal(selection.problems[0])
+        if selection.without_outcomes() is not selection:
+            raise Refusal("--where cannot name a score: rows that are chosen by their scores are no fair test of them.")
+        results = source.comparison.results(selection.rows, selection.own_clusters)
+        report = comparison_report(source.comparison, results, selection.rows)
+        if options["json"]:
+            self.print_json(report)
+        else:
+            self.stdout.write(comparison_text(source.comparison, results, report))
+        if options["fail_on_regression"] and report["regressions"]:
+            self.say("\n".join(report["regressions"]))
+            sys.exit(REGRESSED)

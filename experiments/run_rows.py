@@ -1,0 +1,132 @@
+"""A run's rows for the explorer: its dataset's, with a field and a column for each metric."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from analysis.fields import Field, FieldKind, Fields, Origin
+from analysis.measures import Measure, passing_all
+from analysis.status import Status
+from core.memo import Memo
+from datasets.columns import Column, ColumnRole
+from datasets.models import Datapoint
+from datasets.row_sets import Cell, TableColumn, VersionRows
+from evaluators.presenting import ERROR, SKIPPED, score_cell
+from experiments.causes import causes_of
+from experiments.frames import run_frame
+from experiments.metrics import NamedMetric, cause_of_error, named_metrics
+from experiments.models import Run, Score, Scorer
+from hive_sdk.outcomes import Kind
+
+MOST_SCORE_COLUMNS = 6  # Until the user chooses.
+PASSES_ALL = "passes all"
+
+_UNSCORED = {Status.PENDING: Cell("…", "faint"), Status.SKIPPED: SKIPPED, Status.ERROR: ERROR}
+_scales = Memo(5000)
+
+
+class ScoredMetric:
+    """A metric with its scores."""
+
+    def __init__(self, run: Run, named: NamedMetric, measure: Measure) -> None:
+        self.run, self.named, self.metric, self.name = run, named, named.metric, named.name
+        # What takes a pass over all the scores is worked out once for each revision.
+        ends, self.top, self.has_errors = _scales.get((run.uid, run.revision, self.metric.id), partial(_scale, measure))
+        self.measure = replace(measure, known_ends=ends)
+
+    @property
+    def note(self) -> str:
+        direction = self.measure.direction
+        if self.measure.kind is Kind.BOOLEAN and direction:
+            return "yes is better" if direction == "higher" else "no is better"
+        return f"{direction} is better" if self.measure.sign else "no direction"
+
+    def cell(self, position: int, _row: object = None) -> Cell:
+        status = Status(int(self.measure.statuses[position]))
+        return self.cell_of(self.measure.values[position], self.top) if status is Status.SCORED else _UNSCORED[status]
+
+    def cell_of(self, value: Any, top: float | None = None) -> Cell:
+        kind = self.measure.kind
+        if kind is not Kind.LABEL:  # A yes/no that was averaged may be neither.
+            value = bool(value) if kind is Kind.BOOLEAN and value in (0, 1) else float(value)
+        return score_cell(value, self.measure.direction, self.measure.passing, top)
+
+
+class RunRows(VersionRows):
+    page = "run"
+
+    def __init__(self, run: Run) -> None:
+        frame, fields = run_frame(run), Fields()
+        self.run = run
+        self.metrics = [ScoredMetric(run, named, named.measure(frame)) for named in named_metrics(run)]
+        columns = [
+            TableColumn(fields.add(each.measure.field()).key, each.name, "score", each.note, each.cell, is_default)
+            for place, each in enumerate(self.metrics)
+            for is_default in [place < MOST_SCORE_COLUMNS]
+        ]
+        super().__init__(run.version, shown_columns(run), fields)
+        self.key, self.columns = (run.uid, run.revision), columns + self.columns
+        self.status_keys = {each.name: fields.add(each.measure.status_field()).key for each in self.metrics}
+        self.cause_fields = {each.name: fields.add(_cause_field(each)) for each in self.metrics if each.has_errors}
+        self.checks = [each.measure for each in self.metrics if each.measure.passing_range()]
+        self.passes_all_key = ""
+        if len(self.checks) > 1:
+            field = Field(PASSES_ALL, FieldKind.BOOLEAN, Origin.SCORE, lambda: self.passes_all().values)
+            self.passes_all_key = fields.add(field).key
+
+    def passes_all(self) -> Measure:
+        return passing_all(self.passes_all_key, self.checks)
+
+    def details(self, position: int, row: Datapoint) -> dict[str, Any]:
+        return {**super().details(position, row), "scores": list(self.score_details(position, row).values())}
+
+    def score_details(self, position: int, row: Datapoint) -> dict[str, dict[str, Any]]:
+        """Each metric's result, with its explanation or the cause of its error, and a judge's exchange."""
+        scores = Score.objects.filter(metric__in=[each.metric for each in self.metrics], number=row.number)
+        stored = {score.metric_id: score for score in scores.select_related("reply")}
+        details = {}
+        for each in self.metrics:
+            cell, score = each.cell(position), stored.get(each.metric.id)
+            reasons = [cause_of_error(each.metric, row.number) if cell is ERROR else None, score and score.explanation]
+            if cell is SKIPPED and (compared_with := each.metric.scorer.settings.get("column")):
+                reasons.append(f"“{compared_with}” holds nothing to compare with.")
+            reply = score and score.reply
+            details[each.name] = {"name": each.name, "cell": cell, "reasons": [*filter(None, reasons)], "reply": reply}
+        return details
+
+
+def shown_columns(run: Run) -> list[Column]:
+    """The dataset's columns without other runs' outputs, and without the scores, which are metrics here."""
+    return [
+        column
+        for column in run.version.columns
+        if column.role is not ColumnRole.SCORE and (column.role is not ColumnRole.OUTPUT or column.name == run.output)
+    ]
+
+
+def origin_of(scorer: Scorer) -> str:
+    if scorer.source == Scorer.Source.COLUMN:
+        return "Scores from the file"
+    if not scorer.is_users:
+        return ""
+    kind = f"LLM judge ({scorer.settings['model']})" if scorer.source == Scorer.Source.JUDGE else "Python"
+    return f"{kind}, version {scorer.version}" if scorer.version else f"{kind}, from a file"
+
+
+def _scale(measure: Measure) -> tuple[tuple[float, float], float | None, bool]:
+    """Its ends, the value that fills a cell's bar, and whether any row failed.
+
+    Bars are for numbers that start at zero and have a good end.
+    """
+    has_bars = measure.kind is Kind.NUMBER and measure.direction and not np.fmin.reduce(measure.values) < 0
+    top = float(np.fmax(np.fmax.reduce(measure.values), 1)) if has_bars else None
+    return measure.ends, top, bool((measure.statuses == int(Status.ERROR)).any())
+
+
+def _cause_field(each: ScoredMetric) -> Field:
+    load = partial(causes_of, each.run, each.metric)
+    return Field(f"{each.name}.error", FieldKind.CATEGORY, Origin.STATUS, load, f"{each.name} error")

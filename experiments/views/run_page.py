@@ -1,0 +1,104 @@
+"""A run's page, its parts, and its report."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from datasets.explorer import Explorer
+from evaluators.judges.definition import parse_judge
+from evaluators.judges.protocols import ADJUSTMENTS
+from evaluators.models import Provider
+from experiments import cards, panels, spending
+from experiments.metrics import with_metrics
+from experiments.models import Run, Scorer
+from experiments.progress import run_progress
+from experiments.reports import report
+from experiments.run_rows import RunRows
+from projects.access import ProjectRequest, project_view
+from projects.models import Role
+
+MOST_TABS = 8
+
+
+@project_view(Role.VIEWER)
+def detail(request: ProjectRequest, run_id: int) -> HttpResponse:
+    run = run_of(request, run_id)
+    explorer = Explorer(request, source := RunRows(run))
+    if reply := explorer.own_reply():
+        return reply
+    context: dict[str, Any] = {"run": run, "version": run.version}
+    match explorer.part:
+        case "chart":
+            chart = panels.chart_panel(source, explorer.selection, request.GET)
+            return render(request, "runs/chart.html", {**context, "chart": chart})
+        case "spots":
+            return render(request, "runs/spots.html", {"spots": _spots(source, explorer)})
+        case "errors":
+            return render(request, "runs/errors.html", {"errors": panels.errors_panel(source, explorer.selection)})
+    context |= explorer.context()
+    if not explorer.is_deferred:
+        context |= _figures(source, explorer, at_once=panels.is_quick(explorer.selection, len(source.metrics)))
+    if explorer.part == "view":
+        return render(request, "runs/view.html", context)
+    context |= {
+        "progress": run_progress(run),
+        "tabs": _tabs(run),
+        "notes": _provider_notes(run),
+        "spent": spending.spent(run),
+        "stopped": spending.restart_form(run),
+        "can_retry": run.status == Run.State.COMPLETED and bool(source.cause_fields),
+    }
+    return render(request, "runs/detail.html", context)
+
+
+@project_view(Role.VIEWER)
+def download(request: ProjectRequest, run_id: int) -> HttpResponse:
+    run = run_of(request, run_id)
+    explorer = Explorer(request, source := RunRows(run))
+    context = {"run": run, "version": run.version, "selection": explorer.selection, "table": explorer.table()}
+    return report(request, "runs/report.html", run.name, context | _figures(source, explorer, at_once=True))
+
+
+def run_of(request: ProjectRequest, run_id: int) -> Run:
+    return get_object_or_404(with_metrics(request.project.runs.all()), id=run_id)
+
+
+def _figures(source: RunRows, explorer: Explorer, *, at_once: bool) -> dict[str, Any]:
+    """Unless `at_once`, the page asks for the weak spots and the errors by themselves."""
+    selection = explorer.selection
+    overview = cards.overview(source, selection)
+    figures = {
+        **overview,
+        "chart": panels.chart_panel(source, selection, explorer.query),
+        "has_errors": any(card["summary"]["errors"] for card in overview["cards"]),
+        "spots_wait": source.run.is_active,
+        "distinct_inputs": not selection.group and cards.distinct_inputs(source),
+    }
+    if at_once:
+        figures |= {"spots": _spots(source, explorer), "errors": panels.errors_panel(source, selection)}
+    return figures
+
+
+def _spots(source: RunRows, explorer: Explorer) -> dict[str, Any]:
+    return panels.spots_panel(explorer.selection, lambda: [each.measure for each in source.metrics])
+
+
+def _tabs(run: Run) -> list[Run]:
+    """This run, and for each other output of the same rows the run that was made nearest to it."""
+    others = run.version.runs.exclude(output=run.output).select_related("project")
+    nearest = {other.output: other for other in sorted(others, key=lambda other: -abs(other.id - run.id))}
+    return sorted([run, *list(nearest.values())[: MOST_TABS - 1]], key=lambda each: each.id) if nearest else []
+
+
+def _provider_notes(run: Run) -> list[str]:
+    """What Hive has had to change in its requests to this run's models."""
+    judges = [scorer.settings for scorer in run.scorers.all() if scorer.source == Scorer.Source.JUDGE]
+    providers = Provider.objects.in_bulk([judge["provider_id"] for judge in judges])
+    notes = (
+        f"{judge['model']} {ADJUSTMENTS[name]}."
+        for judge in judges
+        if (provider := providers.get(judge["provider_id"]))
+        for name in provider.adjustments.get(parse_judge(judge["text"]).model_name, ())
+    )
+    return list(dict.fromkeys(notes))
