@@ -32,6 +32,7 @@ def main() -> None:
             binaries = postgres.find_binaries() or sys.exit("PostgreSQL's server programs are not installed.")
             url = postgres.new_database(stack.enter_context(postgres.throwaway_server(binaries, durable=True)))
         workload.write_csv(folder / "logs.csv", options.rows, options.seed)
+        workload.write_csv(folder / "again.csv", options.rows, options.seed, attempt=1)
         print(f"{options.rows:,} rows, {(folder / 'logs.csv').stat().st_size / 1e6:,.1f} MB, {options.database}")
         _measure(Installation(folder / "data", url), folder / "logs.csv", options.rows)
 
@@ -48,7 +49,8 @@ def _measure(hive: Installation, file: Path, rows: int) -> None:
     (users_file := file.with_name("metrics.py")).write_text(workload.AS_USERS_FILE)
     built_in = _evaluate(hive, file, workload.EVALUATORS, means)
     report("evaluate", built_in.seconds, f"largest process {built_in.largest_process / 1e6:,.0f} MB")
-    users = _evaluate(hive, file, [str(users_file)], means)
+    again = file.with_name("again.csv")
+    users = _evaluate(hive, again, [str(users_file)], workload.plain_loop(again))
     report("evaluate, as a user's Python", users.seconds, f"{users.seconds / built_in.seconds:.2f} times the built-ins")
     report("show", hive.measure("show", 1).seconds)
     report("compare, two files", hive.measure("compare", 1, 2).seconds)

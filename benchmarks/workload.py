@@ -44,11 +44,12 @@ _TOPICS = [f"topic {letter}" for letter in "ABCDEFGHIJKL"]
 _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
-def write_csv(path: Path, rows: int, seed: int) -> None:
+def write_csv(path: Path, rows: int, seed: int, attempt: int = 0) -> None:
+    """Another `attempt` has the same articles, and other outputs."""
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(("article", "expected", "output", "model", "topic", "latency_ms"))
-        writer.writerows(_logs(rows, np.random.default_rng(seed)))
+        writer.writerows(_logs(rows, np.random.default_rng(seed), np.random.default_rng([seed, attempt + 1])))
 
 
 def write_wide_csv(path: Path, rows: int) -> None:
@@ -74,7 +75,7 @@ def some_words(path: Path, count: int) -> list[str]:
     return [ranked[place] for place in places]
 
 
-def _logs(rows: int, chance: np.random.Generator) -> Iterator[tuple[object, ...]]:
+def _logs(rows: int, chance: np.random.Generator, luck: np.random.Generator) -> Iterator[tuple[object, ...]]:
     letters = list(string.ascii_lowercase)
     words = ["the", "a", "so,", "stop.", *("".join(chance.choice(letters, chance.integers(2, 9))) for _ in range(5000))]
     frequency = 1 / np.arange(10, len(words) + 10)
@@ -84,8 +85,8 @@ def _logs(rows: int, chance: np.random.Generator) -> Iterator[tuple[object, ...]
         start, model, topic, extra = chance.integers((len(prose) - 200, len(models), len(_TOPICS), 50)).tolist()
         article = prose[start : start + 140 + extra]
         expected = article[40 : 54 + extra % 6]
-        garbling = max(0.0, chance.uniform(-0.1, _MODELS[models[model]]))
-        draws = zip(expected, article[100:], chance.random(len(expected)).tolist(), strict=False)
+        garbling = max(0.0, luck.uniform(-0.1, _MODELS[models[model]]))
+        draws = zip(expected, article[100:], luck.random(len(expected)).tolist(), strict=False)
         output = [other if draw < garbling else word for word, other, draw in draws]
         texts = map(" ".join, (article, expected, output))
         yield *texts, models[model], _TOPICS[topic], round(chance.lognormal(6.3, 0.5))

@@ -36,8 +36,8 @@ class Cached(NamedTuple):
 
 def _size(cached: Cached) -> int:
     texts = sum(len(getattr(dtype, "categories", ())) for dtype in cached.frame.dtypes)
-    # A frame too large for the budget is still kept, alone: rebuilding it for each page would be worse.
-    return min(MEMORY_BYTES, int(cached.frame.memory_usage().sum()) + 100 * texts + 10_000)
+    # A comparison needs four frames at once. However large they are, loading them for each page would be worse.
+    return min(MEMORY_BYTES // 4, int(cached.frame.memory_usage().sum()) + 100 * texts + 10_000)
 
 
 _memory: LRUCache[UUID, Cached] = LRUCache(MEMORY_BYTES, getsizeof=_size)

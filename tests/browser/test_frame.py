@@ -14,7 +14,7 @@ def sample_page(page):
 
 
 def tab_to(page, text):
-    for _ in range(60):
+    for _ in range(99):
         page.keyboard.press("Tab")
         if page.evaluate("document.activeElement.ariaLabel ?? document.activeElement.textContent") == text:
             return page.keyboard.press("Enter")
@@ -23,10 +23,13 @@ def tab_to(page, text):
 
 def test_the_keyboard_reaches_rows_dialogs_and_the_theme(sample_page):
     page = sample_page
+    page.locator("#verdicts").get_by_role("link", name="answer_v1").click()
+    wait_until_completed(page)
     tab_to(page, "analyst@example.com")
     tab_to(page, "Dark theme")
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(18, 21, 28)")
+    tab_to(page, "More")
     tab_to(page, "Rename")
     expect(page.get_by_label("Name", exact=True)).to_be_focused()
     page.keyboard.press("Escape")
@@ -37,7 +40,16 @@ def test_the_keyboard_reaches_rows_dialogs_and_the_theme(sample_page):
 
 
 def test_every_page_fits_1280_pixels(sample_page, server):
-    for path in ("", "runs/1/", "runs/new/", "datasets/", "datasets/1/", "evaluators/", "settings/"):
+    for path in (
+        "",
+        "runs/1/",
+        "compare/?base=1&new=2",
+        "runs/new/",
+        "datasets/",
+        "datasets/1/",
+        "evaluators/",
+        "settings/",
+    ):
         assert sample_page.goto(f"{server.url}/p/default/{path}", wait_until="networkidle").ok
         assert sample_page.evaluate("document.documentElement.scrollWidth") <= 1280, path
 
