@@ -38,6 +38,7 @@ class Bins:
     width: float = 1
     is_scale: bool = False  # Whether the centres are numbers on an axis, rather than places in a row.
     whole: bool = False
+    is_period: bool = False  # Whether they are stretches of time, one after another.
 
     def counts(self, scores: Any) -> list[int]:
         """Of sorted numbers, or of a `pd.Categorical`."""
@@ -105,13 +106,16 @@ def change_bins(key: str, ordered: Numbers) -> Bins:
     reach = _drawn_range(0, float(changed[-1]), [changed])[1]
     whole = reach < 2**53 and _are_whole(changed)
     step = _round_step(max(reach, 1e-290) / (MOST_BINS / 2), whole)
+    has_zeros = len(changed) < len(ordered)
+    bins = bins if has_zeros or whole else []  # An empty slot would look like a dip.
     count = max(1, ceil(reach / step - 1e-9))
     for place in range(1, count + 1):
         near, far = _edge(place - 1, step) + whole, _edge(place, step)
         is_open = place == count and changed[-1] > far
         up = Range(key, number_text(near), None if is_open else number_text(far), not whole, high_open=False)
         down = Range(key, None if is_open else number_text(-far), number_text(-near), high_open=not whole)
-        bins = [Bin(down, down.phrase(), -far), *bins, Bin(up, up.phrase(), far)]
+        centre = far if has_zeros or whole else far - step / 2
+        bins = [Bin(down, down.phrase(), -centre), *bins, Bin(up, up.phrase(), centre)]
     return Bins(bins, step, is_scale=True, whole=whole)
 
 

@@ -61,8 +61,9 @@ def over_time(lines: list[Line], kind: Kind | None) -> Figure | None:
         [period.phrase() for period, _ in dated],
         kind,
     )
-    figure["data"][0]["customdata"] = [[str(period), *period.halves()] for period, _ in dated]
-    figure["layout"] |= {"xaxis": {"type": "date"}, "dragmode": "select"}
+    figure["data"][0]["customdata"] = [[str(period)] for period, _ in dated]
+    ranges = [[period.low, *period.halves()] for period, _ in dated]
+    figure["layout"] |= {"xaxis": {"type": "date"}, "meta": {"drag": {"x": {"ranges": ranges}}}}
     return figure
 
 
@@ -85,5 +86,5 @@ def means_figure(places: list[object], summaries: list[Summary], names: list[str
         hoverinfo="text",
         meta="plain",
     )
-    axis = {"visible": True, "tickformat": ".0%" if kind is Kind.BOOLEAN else ""}
+    axis = {"visible": True, "tickformat": ".2~%" if kind is Kind.BOOLEAN else ""}
     return {"data": [line.to_plotly_json()], "layout": {"yaxis": axis, "hovermode": "x"}}

@@ -1,7 +1,7 @@
 """Distributions as Plotly figures. Counting happens here, so a figure's size is fixed.
 
 A trace names tones in `meta` rather than colours, which the page takes from its theme. Each point's `customdata`
-is its filter, followed for a range by the two halves from which a drag makes a wider one.
+lists its filters, and the layout's `meta` says how a drag becomes one.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from typing import Any
 import plotly.graph_objects as go
 
 from analysis.bins import MOST_LABEL_BARS, Bins, change_bins, label_bins, number_bins, yes_no_bins
+from analysis.filters import OneOf, written
 from analysis.intervals import Numbers
 from analysis.measures import Measure
 from analysis.summary import ordered_scores
@@ -79,6 +80,25 @@ def changes(key: str, differences: Numbers, sign: int) -> Figure:
     return _figure(bins, [_bars(bins, counts, tones, _hover(bins, {"": counts}))])
 
 
+def draggable(bins: Bins) -> dict[str, Any]:
+    """What a drag along an axis needs: each bin's place, and the pieces from which its filter is put together."""
+    if all(each.range for each in bins.each):
+        return {
+            "reach": bins.width / 2,
+            "ranges": [[each.centre, *each.range.halves()] for each in bins.each if each.range],
+        }
+    named = [
+        (each.centre, each.condition)
+        for each in bins.each
+        if isinstance(each.condition, OneOf) and not each.condition.negated
+    ]
+    return {
+        "reach": 0.5,
+        "key": written(named[0][1].key),
+        "values": [[at, written(one.values[0])] for at, one in named],
+    }
+
+
 def plain_text(text: str, length: int = 100) -> str:
     """Plotly reads tags in any text that it draws."""
     return escape(text if len(text) <= length else text[: length - 1] + "…", quote=False)
@@ -116,9 +136,7 @@ def _bars(
     bar.hoverinfo = "text" if hover else "skip"
     if hover:
         bar.hovertext = hover
-        bar.customdata = [
-            [str(each.condition), *(each.range.halves() if bins.is_scale and each.range else ())] for each in bins.each
-        ]
+        bar.customdata = [[str(each.condition)] for each in bins.each]
     trace: dict[str, Any] = bar.to_plotly_json()
     return trace
 
@@ -127,9 +145,15 @@ def _figure(bins: Bins, traces: list[dict[str, Any]]) -> Figure:
     axis: dict[str, Any]
     if bins.is_scale:
         axis = {"dtick": 1} if bins.whole and bins.width == 1 and len(bins.each) <= 11 else {"nticks": 6}
+    elif bins.is_period:
+        shown = bins.each[len(bins.each) // 6 :: len(bins.each) * 2 // 3 or 1]
+        axis = {
+            "tickvals": [each.centre for each in shown],
+            "ticktext": [each.name.partition(" to ")[0] for each in shown],
+        }
     else:
         length = LONGEST_TICK if len(bins.each) <= 3 else max(4, 40 // len(bins.each))
         names = [plain_text(each.name, length) for each in bins.each]
         axis = {"tickvals": [each.centre for each in bins.each], "ticktext": names}
-    layout = {"xaxis": axis, "barmode": "overlay", "hovermode": "x", "dragmode": bins.is_scale and "select"}
+    layout = {"xaxis": axis, "barmode": "overlay", "hovermode": "x", "meta": {"drag": {"x": draggable(bins)}}}
     return {"data": traces, "layout": layout}

@@ -17,6 +17,7 @@ from analysis.intervals import Clusters
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp] | slice  # Positions. The slice is all of them, and spares a copy.
 ALL_ROWS = slice(None)
+LENGTH = ".length"  # After a long text's name, in the key of its field.
 
 
 class FieldKind(StrEnum):
@@ -33,6 +34,7 @@ class Origin(StrEnum):
     METADATA = "Metadata"
     ID = "Id"
     INPUT_LENGTH = "Length of the inputs"
+    OUTPUT_LENGTH = "Length of the outputs"
     LENGTH = "Length of other texts"
     STATUS = "Status"
     PAIRING = "Pairing"
@@ -46,6 +48,7 @@ class Field:
     load: Callable[[], Any]
     label: str = ""
     verb: str = "is"
+    holding: Callable[[str], Mask] | None = None  # For the length of a text: the rows in which that holds a phrase.
     _values: Any = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -60,8 +63,8 @@ class Field:
 
     @property
     def is_outcome(self) -> bool:
-        """Whether it comes of the scoring. Rows chosen by an outcome are no fair sample of it."""
-        return self.origin in (Origin.SCORE, Origin.STATUS)
+        """Whether it comes of the run. Rows chosen by an outcome are no fair sample of it."""
+        return self.origin in (Origin.SCORE, Origin.STATUS, Origin.OUTPUT_LENGTH)
 
 
 class Fields(Mapping[str, Field]):

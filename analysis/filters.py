@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.fields import Field, FieldKind, Mask
+from analysis.fields import LENGTH, Field, FieldKind, Mask
 from analysis.intervals import Numbers
 
 BLANK = ""
@@ -45,7 +45,7 @@ class OneOf:
     negated: bool = False
 
     def __str__(self) -> str:
-        return f"{_written(self.key)} {'!=' if self.negated else '='} {', '.join(map(_written, self.values))}"
+        return f"{written(self.key)} {'!=' if self.negated else '='} {', '.join(map(written, self.values))}"
 
     def matches(self, field: Field) -> Mask:
         values, given = field.values, [value for value in self.values if value != BLANK]
@@ -75,9 +75,11 @@ class Contains:
     text: str
 
     def __str__(self) -> str:
-        return f"{_written(self.key)} ~ {_written(self.text)}"
+        return f"{written(self.key)} ~ {written(self.text)}"
 
     def matches(self, field: Field) -> Mask:
+        if field.holding:
+            return field.holding(self.text)
         if field.kind is not FieldKind.CATEGORY:
             raise BadFilter(f"{field.label} holds no text, so ~ cannot search it.")
         return _with_category(field.values, containing(field.values, self.text))
@@ -98,14 +100,14 @@ class Range:
 
     def __str__(self) -> str:
         if self.high is None:
-            return f"{_written(self.key)} {'>' if self.low_open else '>='} {self.low}"
+            return f"{written(self.key)} {'>' if self.low_open else '>='} {self.low}"
         return "".join(self.halves())
 
     def halves(self) -> tuple[str, str]:
         """One range's first half and another's second make the range from the one to the other."""
         start = "" if self.low is None else f"{self.low} {'<' if self.low_open else '<='} "
         end = "" if self.high is None else f" {'<' if self.high_open else '<='} {self.high}"
-        return start, _written(self.key) + end
+        return start, written(self.key) + end
 
     def matches(self, field: Field) -> Mask:
         if field.kind is FieldKind.CATEGORY:
@@ -166,9 +168,13 @@ def parse(text: str) -> Condition:
     raise BadFilter(f"“{text[:80]}” is not a condition. {EXAMPLES}")
 
 
-def field_of(key: str, fields: Mapping[str, Field]) -> Field:
-    if key in fields:
+def field_of(condition: Condition, fields: Mapping[str, Field]) -> Field:
+    if (key := condition.key) in fields:
         return fields[key]
+    if key + LENGTH in fields:
+        if isinstance(condition, Contains):
+            return fields[key + LENGTH]
+        raise BadFilter(f"{key} holds long texts. Write {key} ~ some words, or {key}{LENGTH} > 100.")
     alike = [each for each in fields if each.casefold() == key.casefold()]
     if len(alike) == 1:
         return fields[alike[0]]
@@ -177,11 +183,13 @@ def field_of(key: str, fields: Mapping[str, Field]) -> Field:
 
 
 def matching(condition: Condition, fields: Mapping[str, Field]) -> Mask:
-    return condition.matches(field_of(condition.key, fields))
+    return condition.matches(field_of(condition, fields))
 
 
 def in_words(condition: Condition, fields: Mapping[str, Field]) -> str:
-    field, phrase = field_of(condition.key, fields), condition.phrase()
+    field, phrase = field_of(condition, fields), condition.phrase()
+    if isinstance(condition, Contains):
+        return f"{field.label.removesuffix(' length') if field.holding else field.label} holds “{condition.text}”"
     if field.kind is FieldKind.DATE and isinstance(condition, Range):
         for plain, of_time in (("at least", "from"), ("at most", "up to"), ("under", "before"), ("over", "after")):
             phrase = phrase.replace(plain, of_time)
@@ -254,6 +262,6 @@ def _tokens(text: str) -> list[tuple[bool, str]]:
     return tokens
 
 
-def _written(word: str) -> str:
+def written(word: str) -> str:
     is_plain = _BARE.fullmatch(word) and word == word.strip() and word.isprintable()
     return word if is_plain else json.dumps(word, ensure_ascii=False)

@@ -27,8 +27,8 @@ class Standing(StrEnum):
     """How a case stands between the sides."""
 
     SAME = "unchanged"
-    INPUTS_CHANGED = "changed in its inputs"
-    TRUTH_CHANGED = "changed in its ground truth"
+    INPUTS_CHANGED = "with other inputs"
+    TRUTH_CHANGED = "with other ground truth"
     ONLY_BASE = "only in the base"
     ONLY_NEW = "only in the new"
 
@@ -129,6 +129,14 @@ def pair(base: Identity, new: Identity, by: PairBy | None, *, ids_are_own: bool 
     }
     codes = np.select(list(tests.values()), [np.int8(order.index(standing)) for standing in tests], np.int8(0))
     return Pairing(by or PairBy.NOTHING, sides[0], sides[1], categories(codes, map(str, Standing)), shared_ids)
+
+
+def one_to_one(base: Hashes, new: Hashes) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The places of rows with equal hashes. Where several share one, the first meets the first, and so on."""
+    sides = [pd.DataFrame({"hash": hashes, "place": np.arange(len(hashes))})[hashes != 0] for hashes in (base, new)]
+    before, after = (side.assign(turn=side.groupby("hash").cumcount()) for side in sides)
+    pairs = before.merge(after, on=["hash", "turn"])
+    return pairs["place_x"].to_numpy(), pairs["place_y"].to_numpy()
 
 
 Cases = tuple[NDArray[np.intp], NDArray[np.intp]]

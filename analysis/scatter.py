@@ -13,8 +13,8 @@ from scipy.special import ndtri
 
 from analysis import wording
 from analysis.bins import Bins
-from analysis.distributions import Figure, Shape, plain_text, rows_text
-from analysis.filters import OneOf, number_text
+from analysis.distributions import Figure, Shape, draggable, plain_text, rows_text
+from analysis.filters import OneOf, number_text, written
 from analysis.intervals import UPPER_QUANTILE, Numbers
 from analysis.measures import Measure
 from hive_sdk.outcomes import Kind
@@ -45,7 +45,11 @@ def scatter(across: Measure, up: Measure) -> Scatter | None:
         {"visible": True, "title": {"text": plain_text(measure.name, 30), "standoff": 4}, **_ticks(its_bins)}
         for measure, its_bins in zip((across, up), bins, strict=True)
     ]
-    figure = {"data": [trace.to_plotly_json()], "layout": {"xaxis": axes[0], "yaxis": axes[1], "meta": "both"}}
+    drag = {
+        name: draggable(its_bins) if is_grid else {"key": written(measure.name)}
+        for name, measure, its_bins in zip("xy", (across, up), bins, strict=True)
+    }
+    figure = {"data": [trace.to_plotly_json()], "layout": {"xaxis": axes[0], "yaxis": axes[1], "meta": {"drag": drag}}}
     return Scatter(figure, len(up.values), _correlation(across.values, up.values))
 
 

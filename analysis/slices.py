@@ -127,14 +127,15 @@ def weak_spots(
     tested, cutoff, candidates = _discoveries(axes, scores)
     found = [(each, one) for each in scores for one in _distinct(each, candidates[each], cutoff)]
     found.sort(key=lambda spot: -float(spot[0].values[_members(spot[1])].sum()))
-    spots: dict[tuple[Condition, ...], Spot] = {}
+    spots: list[tuple[Slice, Spot]] = []
     for each, one in found:
-        conditions = tuple(axis.conditions[place] for axis, place in one)
-        if len(spots) < MOST_SPOTS and conditions not in spots:
+        if len(spots) < MOST_SPOTS and not any(
+            len(one) == len(other) and _says_no_more(one, other) for other, _ in spots
+        ):
             spot = _measured(each, one, rows, clusters)
             if not changes or _got_worse(spot):
-                spots[conditions] = spot
-    ranked = sorted(spots.values(), key=lambda spot: -spot.weight)
+                spots.append((one, spot))
+    ranked = sorted((spot for _, spot in spots), key=lambda spot: -spot.weight)
     return Search(ranked, tested, size if size < len(positions) else None)
 
 
@@ -201,8 +202,7 @@ def _distinct(scores: _Badness, candidates: list[Slice], cutoff: float) -> list[
     chosen: list[Slice] = []
     remaining, among, retests = np.ones(len(scores.values), bool), scores.totals(slice(None)), 0
     for one in candidates:
-        conditions = {(id(axis), place) for axis, place in one}
-        if any({(id(axis), place) for axis, place in other} <= conditions for other in chosen):
+        if any(_says_no_more(one, other) for other in chosen):
             continue
         if (retests := retests + 1) > MOST_RETESTS or len(chosen) == MOST_SPOTS:
             break
@@ -212,6 +212,18 @@ def _distinct(scores: _Badness, candidates: list[Slice], cutoff: float) -> list[
             chosen.append(one)
             remaining[members], among = False, among - inside
     return chosen
+
+
+def _says_no_more(one: Slice, other: Slice) -> bool:
+    """Whether it has each of the other's conditions, or another range of the same trend."""
+    own = {id(axis): axis.conditions[place] for axis, place in one}
+
+    def is_alike(first: Condition | None, second: Condition) -> bool:
+        if isinstance(first, Range) and isinstance(second, Range):
+            return not (first.low is second.high is None or first.high is second.low is None)
+        return first == second
+
+    return all(is_alike(own.get(id(axis)), axis.conditions[place]) for axis, place in other)
 
 
 def _members(one: Slice) -> Mask:

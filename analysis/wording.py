@@ -1,5 +1,6 @@
 """Figures as people read them, the same on a page and in a terminal."""
 
+import re
 from collections.abc import Mapping
 from math import floor, log10
 from typing import Any
@@ -49,6 +50,18 @@ def with_interval(mean: float, low: float | None, high: float | None, percent: b
     return headline, f"{start} to {end}"
 
 
+def side_by_side(*means: tuple[float, float | None, float | None], percent: bool) -> list[tuple[str, str]]:
+    """Means with their intervals, all to the digits of the least certain."""
+    scale, unit = (100, "%") if percent else (1, "")
+    width = max((high - low for _, low, high in means if low is not None and high is not None), default=0)
+    form = _form(min(abs(mean) for mean, _, _ in means), width * scale, percent)
+    worded = [with_interval(*each, percent) for each in means]
+    return [
+        (f"{mean * scale:{form}}{unit}" if width else own, ends)
+        for (mean, _, _), (own, ends) in zip(means, worded, strict=True)
+    ]
+
+
 def change(difference: float, low: float | None, high: float | None, percent: bool) -> tuple[str, str]:
     """A difference with its sign, and its interval. Shares differ by points."""
     scale, unit = (100, " pt") if percent else (1, "")
@@ -56,7 +69,12 @@ def change(difference: float, low: float | None, high: float | None, percent: bo
         headline, interval = number(difference * scale), "no interval" if low is None else "the same in every row"
     else:
         form = _form(0, (high - low) * scale, percent)
-        headline, interval = format(difference * scale, form), f"{low * scale:{form}} to {high * scale:{form}}"
+        # An end just beside zero must not read as zero.
+        ends = (
+            text if re.search("[1-9]", text := format(end * scale, form)) else f"{end * scale:.1g}"
+            for end in (low, high)
+        )
+        headline, interval = format(difference * scale, form), " to ".join(ends)
     return ("+" if difference > 0 else "") + headline.replace("-", "−") + unit, interval.replace("-", "−")
 
 

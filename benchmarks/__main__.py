@@ -1,18 +1,16 @@
 """python -m benchmarks [--rows N] [--database sqlite|postgresql]"""
 
-import argparse
 import json
 import math
 import sys
-import tempfile
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from benchmarks import postgres, workload
-from benchmarks.installation import Installation, Measured, Session
+from benchmarks import workload
+from benchmarks.installation import Installation, Measured, Session, prepared
 from benchmarks.pages import REQUESTS, RUN, milliseconds, repeat, time_pages
 from benchmarks.provider import ScriptedProvider
 from evaluators.library import templates
@@ -21,16 +19,8 @@ JUDGE_CALLS, JUDGE_LATENCY, JUDGE_LIMIT = 5000, 0.2, 64
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Time Hive against a plain loop over the same file.")
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--database", choices=["sqlite", "postgresql"], default="sqlite")
-    parser.add_argument("--seed", type=int, default=1)
-    options = parser.parse_args()
     with ExitStack() as stack:
-        folder, url = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hive-benchmark-"))), ""
-        if options.database == "postgresql":
-            binaries = postgres.find_binaries() or sys.exit("PostgreSQL's server programs are not installed.")
-            url = postgres.new_database(stack.enter_context(postgres.throwaway_server(binaries, durable=True)))
+        options, folder, url = prepared(stack, "Time Hive against a plain loop over the same file.")
         workload.write_csv(folder / "logs.csv", options.rows, options.seed)
         workload.write_csv(folder / "again.csv", options.rows, options.seed, attempt=1)
         print(f"{options.rows:,} rows, {(folder / 'logs.csv').stat().st_size / 1e6:,.1f} MB, {options.database}")
@@ -65,7 +55,6 @@ def _measure(hive: Installation, file: Path, rows: int) -> None:
         repeat("Try on 100 rows: sentence_count", lambda _: _test_pane(session, "sentence_count", "try"))
         report("Upload, import and score over HTTP", milliseconds(partial(_through_pages, session, file)) / 1000)
         _judge(hive, session, file.parent)
-    report("import_dataset", hive.measure("import_dataset", file, *workload.MAPPING).seconds)
 
 
 def _evaluate(hive: Installation, file: Path, evaluators: Iterable[str], means: dict[str, float]) -> Measured:

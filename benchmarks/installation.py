@@ -1,13 +1,15 @@
 """A Hive of the benchmark's own, driven as users drive it: by commands and over HTTP."""
 
+import argparse
 import json
 import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from http.cookiejar import CookieJar
 from pathlib import Path
@@ -17,6 +19,8 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_ope
 
 import psutil
 
+from benchmarks import postgres
+
 MANAGE = Path(__file__).resolve().parent.parent / "manage.py"
 
 
@@ -25,6 +29,20 @@ class Measured:
     result: Any
     seconds: float
     largest_process: int  # Resident bytes, sampled twenty times a second.
+
+
+def prepared(stack: ExitStack, description: str) -> tuple[argparse.Namespace, Path, str]:
+    """The command line's options, a temporary folder, and the address of a new database."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--database", choices=["sqlite", "postgresql"], default="sqlite")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    folder, url = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hive-benchmark-"))), ""
+    if options.database == "postgresql":
+        binaries = postgres.find_binaries() or sys.exit("PostgreSQL's server programs are not installed.")
+        url = postgres.new_database(stack.enter_context(postgres.throwaway_server(binaries, durable=True)))
+    return options, folder, url
 
 
 class Installation:
@@ -42,6 +60,8 @@ class Installation:
                     largest = max(largest, *(each.memory_info().rss for each in (process, *process.children())))
                 time.sleep(0.05)
             seconds = time.perf_counter() - began
+            if process.returncode:
+                sys.exit(f"This failed: {' '.join(command)}")
             return Measured(json.load(process.stdout), seconds, largest)
 
     @contextmanager

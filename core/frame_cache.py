@@ -26,7 +26,7 @@ MEMORY_BYTES = 512 * 2**20
 DISK_BYTES = 4 * 2**30
 SMALLEST_ON_DISK = 10_000  # Rows. Fewer are rebuilt about as quickly as they are loaded.
 # Raise this when what a frame holds changes, and older files fail their checksum.
-LAYOUT = 2
+LAYOUT = 3
 
 
 class Cached(NamedTuple):

@@ -4,7 +4,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from core.errors import Refusal
-from core.text import clean_name, quoted
+from core.text import choices_hint, clean_name, quoted
 from datasets.models import Dataset, DatasetVersion
 from projects.models import Project
 
@@ -18,6 +18,28 @@ def current_version(dataset: Dataset) -> DatasetVersion:
     assert dataset.current is not None
     dataset.current.dataset = dataset
     return dataset.current
+
+
+def find_dataset(project: Project, name: str) -> Dataset:
+    datasets = visible_datasets(project)
+    if dataset := datasets.filter(name=clean_name(name)).first():
+        return dataset
+    hint = choices_hint(name, map(str, datasets.values_list("name", flat=True)[:200]))
+    raise Refusal(f"The project {quoted(project.name)} has no dataset {quoted(name)}. {hint}")
+
+
+def versions_of(dataset: Dataset) -> QuerySet[DatasetVersion]:
+    return dataset.versions.filter(published=True, whole=None)
+
+
+def find_version(dataset: Dataset, number: int | None) -> DatasetVersion:
+    """With no number, the latest."""
+    latest = current_version(dataset)
+    if number is None:
+        return latest
+    if not 1 <= number <= latest.number:
+        raise Refusal(f"{quoted(str(dataset.name))} has versions 1 to {latest.number}.")
+    return versions_of(dataset).get(number=number)
 
 
 @transaction.atomic

@@ -23,7 +23,7 @@ def cautions_for(batch: Batch) -> Iterator[str]:
         if found := next((text for text in texts if text in _SHEET_ERRORS), None):
             yield f"{quoted(name)} holds the spreadsheet error {found}, which counts as ground truth unless blanked."
         if any(map(_LIST_AS_TEXT.fullmatch, texts)):
-            yield f"{quoted(name)} holds a list written as text, which counts as one answer and not as a choice."
+            yield f"{quoted(name)} holds a list written as text, which counts as one answer until the column is split."
         for output, said in outputs.items():
             pairs = (sorted(pair, key=len) for pair in zip(said, cells, strict=True) if set(map(type, pair)) == {str})
             if pair := next(((a, b) for a, b in pairs if _WHOLE_WITH_POINT.fullmatch(b) and b[:-2] == a), None):

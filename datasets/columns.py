@@ -13,6 +13,7 @@ from django.db import models
 
 from core.errors import Refusal
 from core.text import listed, quoted
+from datasets.chats import CHAT_PARTS, chat_parts
 
 Path = tuple[str, ...]
 Record = dict[str, Any]
@@ -39,6 +40,15 @@ TEXT_FIELDS = {
 }
 
 
+# The keys under which a row that is already shaped as a datapoint holds each role.
+ENVELOPES = {
+    **{field: role for role, field in TEXT_FIELDS.items()},
+    "ground_truths": ColumnRole.GROUND_TRUTH,
+    "scores": ColumnRole.SCORE,
+}
+METADATA = "metadata"
+
+
 class ValueType(StrEnum):
     TEXT = "text"
     LONG_TEXT = "long_text"  # Frames hold only its length.
@@ -52,11 +62,25 @@ class Column:
     """Cells are stored as they came. `type` and `format` say how to read them, so nothing is lost to a guess."""
 
     name: str
-    path: Path  # Where it was in the file's records.
+    path: Path  # Where it is among the metadata, or else where it was in the file's records.
     role: ColumnRole
     type: ValueType = ValueType.LONG_TEXT
     format: str = ""
     filled: int = 0  # Rows in which it is not blank.
+    chosen: str = ""  # The type that a user chose for it.
+    has_strays: bool = False  # Whether some cells are not of its type.
+    holds_json: bool = False  # Whether some cell is more than a text.
+
+    @property
+    def is_in_metadata(self) -> bool:
+        return self.role in (ColumnRole.METADATA, ColumnRole.SCORE)
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """Where a datapoint keeps it."""
+        if self.is_in_metadata:
+            return (METADATA, *self.path)
+        return (TEXT_FIELDS[self.role], self.name) if self.role in TEXT_FIELDS else ("id",)
 
     @property
     def type_word(self) -> str:
@@ -64,11 +88,17 @@ class Column:
 
     @property
     def frame_key(self) -> str:
-        return f"{'length' if self.type is ValueType.LONG_TEXT else 'value'}:{self.name}"
+        return f"{TEXT_FIELDS.get(self.role, 'length' if self.type is ValueType.LONG_TEXT else 'value')}:{self.name}"
 
 
 def with_role(columns: Iterable[Column], *roles: ColumnRole) -> list[Column]:
     return [column for column in columns if column.role in roles]
+
+
+def outermost(columns: list[Column]) -> list[Column]:
+    """Without those that lie inside another's cells."""
+    known = {column.identity for column in columns}
+    return [each for each in columns if not any(each.identity[:n] in known for n in range(2, len(each.identity)))]
 
 
 def names_with_role(columns: Iterable[Column], role: ColumnRole) -> list[str]:
@@ -110,10 +140,26 @@ def dig(value: Any, path: Path) -> Any:
         if isinstance(value, dict):
             value = value.get(key)
         elif isinstance(value, list):
-            value = by_place(value).get(key)
+            value = (chat_parts(value) if key in CHAT_PARTS else by_place(value)).get(key)
         else:
             return None
     return value
+
+
+def put(record: Record, path: Path, value: Any) -> None:
+    for key in path[:-1]:
+        if not isinstance(record.get(key), dict):
+            record[key] = {}
+        record = record[key]
+    record[path[-1]] = value
+
+
+def depth_of(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [each for each in level if type(each) in (dict, list)]:
+        level = [inner for each in level for inner in (each.values() if type(each) is dict else each)]
+        depth += 1
+    return depth
 
 
 def cells_at(records: list[Record], path: Path) -> list[Any]:
@@ -155,10 +201,31 @@ class WrittenNumber(float):
         return number
 
 
+class ShownText(str):
+    """A number's own digits, with the text that its spreadsheet shows for it, such as "50%" for "0.5"."""
+
+    text: str
+
+    def __new__(cls, digits: str, text: str) -> "ShownText":
+        number = super().__new__(cls, digits)
+        number.text = text
+        return number
+
+
+def stored_text(value: Any) -> str:
+    """Of a cell of metadata, which is stored as its value rather than as it was shown."""
+    return str(value) if isinstance(value, str) else cell_text(float(value) if isinstance(value, float) else value)
+
+
+def plain(value: object) -> float | str:
+    """What JSON's encoder is given in place of a `WrittenNumber` or a `ShownText`."""
+    return float(value) if isinstance(value, float) else str(value)
+
+
 def cell_text(value: Any, indent: int | None = None) -> str:
-    if isinstance(value, str):
+    if type(value) is str:
         return value
-    if isinstance(value, WrittenNumber):
+    if isinstance(value, WrittenNumber | ShownText):
         return value.text
     if type(value) in (int, float):
         return repr(value)

@@ -1,4 +1,4 @@
-"""What the commands that take a file share: its options, its mapping, and importing it with a progress bar."""
+"""What the commands that read or write rows share: their options, and the work with a progress bar."""
 
 import shutil
 import tempfile
@@ -6,23 +6,30 @@ from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from django.db import transaction
 
+from core.commands import printable
 from core.errors import Refusal
 from core.purging import purge_all
-from core.text import listed, storable
-from datasets.columns import Column, ColumnRole, names_with_role
-from datasets.forms import separator_named
+from core.text import choices_hint, counted, listed, quoted, storable
+from datasets.aligning import roles_like
+from datasets.columns import TEXT_FIELDS, Column, ColumnRole, names_with_role
+from datasets.feeds import Feed, FileFeed
+from datasets.forms import TYPE_CHOICES, separator_named
 from datasets.importing import Import
 from datasets.mapping import mapping_of
 from datasets.models import DatasetVersion
-from datasets.preview import preview_of
+from datasets.preview import Preview, preview_of
 from datasets.readers import open_reader
 from datasets.readers.base import Reader, ReadOptions, Source
+from datasets.readers.shapes import JSON_TYPE
 from projects.commands import ProjectCommand
 from projects.models import Project
+
+if TYPE_CHECKING:
+    from datasets.row_sets import VersionRows
 
 MAPPING_OPTIONS = {
     "input": (ColumnRole.INPUT, "a column that the application was given"),
@@ -31,12 +38,18 @@ MAPPING_OPTIONS = {
     "score": (ColumnRole.SCORE, "a column of existing scores or labels"),
     "id": (ColumnRole.ID, "the column that identifies a row"),
 }
+WHERE_HELP = "only the rows that meet it, as in 'topic = billing'; may repeat"
+
+
+def is_address(source: str) -> bool:
+    return "://" in source
 
 
 class FileCommand(ProjectCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         self.add_json_argument(parser)
+        parser.add_argument("--query", default="", help="for a database's URL: a SELECT, or a table's name")
         mapping = parser.add_argument_group(
             "mapping",
             "Each takes a column or a dotted path into one, and all but --id may repeat. Other columns are "
@@ -50,44 +63,42 @@ class FileCommand(ProjectCommand):
         reading.add_argument("--header-row", type=int, metavar="N", help="counted from 1, or 0 for none")
         reading.add_argument("--sheet", metavar="NAME")
         reading.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
+        reading.add_argument(
+            "--type", action="append", default=[], metavar="COLUMN=TYPE", help=f"{listed(TYPE_CHOICES)}; may repeat"
+        )
+        reading.add_argument("--skip-bad-rows", action="store_true", help="leave out malformed rows, rather than stop")
 
     def typed_roles(self, options: dict[str, Any]) -> list[tuple[str, ColumnRole]]:
         return [(typed, role) for name, (role, _) in MAPPING_OPTIONS.items() for typed in options[name]]
 
     @contextmanager
-    def read_file(self, path: Path, options: dict[str, Any]) -> Iterator[tuple[Reader, list[Column], list[str]]]:
-        """The file's reader, its mapping, and a note if that was guessed."""
-        read_options = ReadOptions(**{name: options[name] for name in ReadOptions.__dataclass_fields__})
-        if (read_options.header_row or 0) < 0:
-            raise Refusal("--header-row is counted from 1, or is 0 for a file with no header.")
-        with _opened(path) as source:
-            preview = preview_of(open_reader(source, read_options))
+    def source_feed(self, options: dict[str, Any], like: DatasetVersion | None = None) -> Iterator[FileFeed]:
+        """Of a file or a query. Guessed roles follow those of the version that it is `like`."""
+        with _reader(options["source"], options["query"], _read_options(options)) as reader:
+            preview = preview_of(reader)
             if typed := self.typed_roles(options):
-                yield preview.reader, mapping_of((preview.find(name), role) for name, role in typed), []
-                return
-            mapping = mapping_of(preview.guess().items())
-            guessed = [
-                f"{role.label.lower()}: {listed(names)}"
-                for role in ColumnRole
-                if (names := names_with_role(mapping, role))
-            ]
-            note = f"Guessed roles. {'; '.join([*guessed, 'other columns: metadata'])}."
-            self.say(note)
-            yield preview.reader, mapping, [note]
+                mapping = mapping_of(((preview.find(name), role) for name, role in typed), typed=True)
+            else:
+                mapping = mapping_of((roles_like(like.columns, preview.guess()) if like else preview.guess()).items())
+                reader.standing_notes.insert(0, _guess_words(mapping))
+                self.say(reader.standing_notes[0])
+            _check_types(preview, mapping)
+            yield FileFeed(reader, mapping)
 
     @contextmanager
     def imported(
-        self, project: Project, reader: Reader, mapping: list[Column], name: str | None, notes: list[str]
+        self, project: Project, feed: Feed, name: str | None, *, appends: bool = False
     ) -> Iterator[DatasetVersion]:
         """The block runs in the transaction that publishes the version."""
         try:
-            with Import(project, reader, mapping, name) as importing:
-                with self.progress_bar("Importing", reader.source.size, "B") as bar:
+            with Import(project, feed, name, appends=appends) as importing:
+                with self.progress_bar("Importing", 100, "%") as bar:
                     for _ in importing.write():
-                        bar.update(reader.bytes_read() - bar.n)
+                        bar.set_postfix_str(counted(importing.version.rows, "row"), refresh=False)
+                        bar.update(int(100 * feed.share_read()) - bar.n)
                 for note in importing.version.notes:
-                    self.say(note)
-                importing.version.notes[:0] = notes
+                    if not note.startswith(_GUESSED):
+                        self.say(note)
                 with transaction.atomic():
                     yield importing.publish()
         except (Refusal, KeyboardInterrupt):
@@ -95,14 +106,76 @@ class FileCommand(ProjectCommand):
             raise
 
 
+class ExportCommand(ProjectCommand):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--to", required=True, type=Path, metavar="FILE", help=".csv, .xlsx, .jsonl or .parquet")
+        parser.add_argument("--where", action="append", default=[], metavar="CONDITION", help=WHERE_HELP)
+        parser.add_argument("--search", default="", metavar="TEXT", help="only the rows that hold it")
+        self.add_json_argument(parser)
+        super().add_arguments(parser)
+
+    def export(self, source: "VersionRows", options: dict[str, Any]) -> None:
+        from datasets.exports.sending import write_file
+        from datasets.selection import Selection
+
+        selection = Selection(source, options["where"], options["search"])
+        rows = source.exported(selection.positions() if selection.is_filtered else None)
+        with self.progress_bar("Exporting", rows.count, " rows") as bar:
+            rows.on_progress = bar.update
+            write_file(rows, options["to"])
+        if options["json"]:
+            self.print_json({"file": str(options["to"]), "rows": rows.count})
+        else:
+            self.stdout.write(printable(f"Wrote {counted(rows.count, 'row')} to {storable(str(options['to']))}."))
+
+
+_GUESSED = "Guessed roles."
+
+
+def _guess_words(mapping: list[Column]) -> str:
+    guessed = [
+        f"{role.label.lower()}: {listed(names)}" for role in ColumnRole if (names := names_with_role(mapping, role))
+    ]
+    return f"{_GUESSED} {'; '.join([*guessed, 'other columns: metadata'])}."
+
+
+def _read_options(options: dict[str, Any]) -> ReadOptions:
+    if (options["header_row"] or 0) < 0:
+        raise Refusal("--header-row is counted from 1, or is 0 for a file with no header.")
+    types = {column: word.strip().lower() for column, _, word in (typed.rpartition("=") for typed in options["type"])}
+    for column, word in types.items():
+        if not column or word not in TYPE_CHOICES:
+            raise Refusal(
+                f"--type takes COLUMN=TYPE, and {quoted(word)} is not that. {choices_hint(word, TYPE_CHOICES)}"
+            )
+    given = {name: options[name] for name in ReadOptions.__dataclass_fields__ if name != "types"}
+    return ReadOptions(**given, types=types)
+
+
+def _check_types(preview: Preview, mapping: list[Column]) -> None:
+    texts = {column.path for column in mapping if column.role in TEXT_FIELDS}
+    for name, word in preview.reader.options.types.items():
+        if preview.find(name) in texts and word not in (JSON_TYPE, "text"):
+            raise Refusal(
+                f"{quoted(name)} keeps its text, as inputs, outputs and ground truth do. It can only be json."
+            )
+
+
 @contextmanager
-def _opened(path: Path) -> Iterator[Source]:
+def _reader(source: str, query: str, options: ReadOptions) -> Iterator[Reader]:
+    if is_address(source):
+        from datasets.readers.query import QueryReader
+
+        yield QueryReader(source, query, options)
+        return
+    if query:
+        raise Refusal("--query goes with a database's URL, such as postgresql://HOST/DATABASE or sqlite:///logs.db.")
     with ExitStack() as stack:
         try:
-            file: BinaryIO = stack.enter_context(path.open("rb", buffering=2**20))
+            file: BinaryIO = stack.enter_context(Path(source).open("rb", buffering=2**20))
         except OSError as error:
-            raise Refusal(f"Cannot read {path}: {(error.strerror or 'not a file').lower()}.") from error
+            raise Refusal(f"Cannot read {source}: {(error.strerror or 'not a file').lower()}.") from error
         if not file.seekable():  # A pipe. Readers go through a file more than once.
             piped, file = file, stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(piped, file)
-        yield Source(storable(path.name), file, file.seek(0, 2))
+        yield open_reader(Source(storable(Path(source).name), file, file.seek(0, 2)), options)

@@ -19,6 +19,7 @@ from datasets.filter_menu import FORM_FIELDS, filter_menu, form_conditions
 from datasets.row_sets import RowSet, TableColumn
 from datasets.saved_views import views_for
 from datasets.selection import Selection, with_added
+from datasets.stored import Positions
 from projects.access import ProjectRequest
 
 PAGE_ROWS = 50
@@ -30,7 +31,7 @@ class Explorer:
         self.part = request.headers.get("HX-Target", "")
         self.selection = Selection.from_query(source, request.GET)
 
-    def own_reply(self) -> HttpResponse | None:
+    def own_reply(self, for_drawer: dict[str, Any] | None = None) -> HttpResponse | None:
         """For a request that needs nothing of the page around the explorer."""
         if self.part in ("filter-menu", "filter-values"):
             return self._render(f"explorer/{self.part.replace('-', '_')}.html", filter_menu(self.selection, self.query))
@@ -44,7 +45,7 @@ class Explorer:
             choices = [(column, column.key in shown) for column in self.source.columns]
             return self._render("explorer/column_menu.html", {"choices": choices})
         if self.part == "drawer":
-            return self._render("explorer/drawer.html", {"row": self._opened_row()})
+            return self._render("explorer/drawer.html", {**(for_drawer or {}), "row": self._opened_row()})
         if self.part == "rows":
             return self._render("explorer/table.html", {"table": self.table()})
         return None
@@ -60,24 +61,31 @@ class Explorer:
         return {**context, "is_deferred": True} if self.is_deferred else {**context, "table": self.table()}
 
     def table(self) -> dict[str, Any]:
-        sort, fields = self.query.get("sort", ""), self.source.fields
-        sorted_by = fields.get(sort) or fields.get(sort.removeprefix("-"))
+        sort = self.query.get("sort", "")
         page = Paginator(range(self.selection.count), PAGE_ROWS).get_page(self.query.get("page"))
-        start, stop, rows = max(0, page.start_index() - 1), page.end_index(), self.selection.rows
-        if sorted_by:
-            places = page_positions(sorted_by.values[rows], sort != sorted_by.key, start, stop)
-        else:
-            places = np.arange(start, stop)
-        positions = places if isinstance(rows, slice) else rows[places]
+        positions = self._positions(max(0, page.start_index() - 1), page.end_index())
         columns = self._columns()
         return {
             "page": page,
+            "is_filtered": self.selection.is_filtered,
             "headers": [self._header(column, sort) for column in columns],
             "rows": [
                 {"place": position + 1, "cells": [(column.style, column.cell(position, row)) for column in columns]}
                 for position, row in zip(positions.tolist(), self.source.fetch(positions), strict=True)
             ],
         }
+
+    def ordered_positions(self) -> Positions:
+        """Of all the selected rows."""
+        return self._positions(0, len(self.selection.positions()))
+
+    def _positions(self, start: int, stop: int) -> Positions:
+        sort, fields, rows = self.query.get("sort", ""), self.source.fields, self.selection.rows
+        if sorted_by := fields.get(sort) or fields.get(sort.removeprefix("-")):
+            places = page_positions(sorted_by.values[rows], sort != sorted_by.key, start, stop)
+        else:
+            places = np.arange(start, stop)
+        return places if isinstance(rows, slice) else rows[places]
 
     def _columns(self) -> list[TableColumn]:
         chosen, offered = self.query.getlist("col"), self.source.columns

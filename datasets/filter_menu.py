@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from django.http import QueryDict
 
-from analysis.fields import Field, FieldKind, Fields, Origin, category_counts
+from analysis.fields import LENGTH, Field, FieldKind, Fields, Origin, category_counts
 from analysis.filters import Contains, OneOf, Range, containing
 from analysis.levels import commonest_places, is_rest, level_name, levels_of
 from datasets.selection import Selection
@@ -43,7 +43,7 @@ def filter_menu(selection: Selection, query: QueryDict) -> dict[str, Any]:
         {"condition": each, "name": level_name(each), "rows": int(count), "is_value": isinstance(each, OneOf)}
         for each, count in found
     ]
-    return {**menu, "field": field, "suggestions": suggestions, "rest": int(rest)}
+    return {**menu, "field": field, "is_text": bool(field.holding), "suggestions": suggestions, "rest": int(rest)}
 
 
 def form_conditions(query: QueryDict) -> list[str]:
@@ -56,4 +56,4 @@ def form_conditions(query: QueryDict) -> list[str]:
         return [str(OneOf(key, tuple(values), negated="not" in query))]
     if low or high:
         return [str(Range(key, low, high, high_open=False))]
-    return [str(Contains(key, holding))] if (holding := query.get("holding", "").strip()) else []
+    return [str(Contains(key.removesuffix(LENGTH), holding))] if (holding := query.get("holding", "").strip()) else []

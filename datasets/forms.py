@@ -1,6 +1,7 @@
-"""The parts of the upload preview that belong to datasets: how to read the file, and its columns' roles."""
+"""The parts of the upload preview that belong to datasets: how to read the file, and its columns' roles and types."""
 
-from dataclasses import asdict
+from collections import Counter
+from dataclasses import asdict, replace
 from itertools import islice
 from typing import Any
 
@@ -8,13 +9,19 @@ from django import forms
 from django.http import QueryDict
 
 from core.text import shorten
-from datasets.columns import Column, ColumnRole, Path
+from datasets import value_types
+from datasets.aligning import roles_like
+from datasets.columns import TEXT_FIELDS, Column, ColumnRole, Path, ValueType, cells_at
+from datasets.feeds import decimals_of
+from datasets.frame_builder import LONGEST_VALUE
 from datasets.mapping import column_name
 from datasets.preview import Preview
 from datasets.readers.base import Reader, ReadOptions
 from datasets.readers.delimited import SEPARATORS
+from datasets.readers.shapes import JSON_TYPE
 
 EXAMPLES = 2
+TYPE_CHOICES = (*value_types.TYPE_WORDS, JSON_TYPE)
 
 
 def _choice(choices: dict[str, str]) -> forms.ChoiceField:
@@ -27,9 +34,10 @@ class ReadOptionsForm(forms.Form):
 
     sheet = forms.CharField(required=False, strip=False)
     encoding = forms.CharField(required=False, max_length=40)
-    separator = _choice({name: name for name in SEPARATORS.values()})
+    separator = forms.CharField(required=False, max_length=20, strip=False)
     header_row = forms.IntegerField(required=False, min_value=0)
     decimal = _choice({".": "point, as in 1.5", ",": "comma, as in 1,5"})
+    skip_bad_rows = forms.BooleanField(required=False)
 
     def options(self) -> ReadOptions:
         self.is_valid()  # A value that is not valid is left out, and so is detected.
@@ -40,19 +48,28 @@ class ReadOptionsForm(forms.Form):
 
     def context(self, reader: Reader | None) -> dict[str, Any]:
         detected = asdict(reader.options) if reader else {}
-        detected["separator"] = SEPARATORS.get(detected.get("separator") or "")
-        return {"form": self, "detected": detected, "reader": reader}
+        detected["separator"] = SEPARATORS.get(separator := detected.get("separator") or "", separator)
+        return {"form": self, "detected": detected, "reader": reader, "separators": SEPARATORS.values()}
 
 
 def separator_named(name: str) -> str:
     return {word: separator for separator, word in SEPARATORS.items()}.get(name, "\t" if name == "\\t" else name)
 
 
-def chosen_roles(preview: Preview, posted: QueryDict | None) -> dict[Path, ColumnRole]:
-    """The guess, overruled by whatever was posted."""
-    roles = preview.guess()
-    for place, path in enumerate(roles):
-        if posted and (role := posted.get(f"role-{place}")) in ColumnRole.values:
+def with_posted_types(options: ReadOptions, posted: QueryDict) -> ReadOptions:
+    words = ((name, posted.get(f"type-{place}", "")) for place, name in enumerate(posted.getlist("column")))
+    return replace(options, types={name: word for name, word in words if word in TYPE_CHOICES})
+
+
+def chosen_roles(preview: Preview, posted: QueryDict, like: list[Column]) -> dict[Path, ColumnRole]:
+    """The guess, overruled by the columns that it is `like`, and then by whatever was posted."""
+    roles = roles_like(like, preview.guess())
+    names = posted.getlist("column") or list(map(column_name, roles))
+    places = {name: place for place, name in enumerate(names)}
+    for path in roles:
+        # Reading a column as JSON brings its parts into the list, which take the role that it had.
+        place = places.get(column_name(path), places.get(column_name(path[:1])))
+        if (role := posted.get(f"role-{place}")) in ColumnRole.values:
             roles[path] = ColumnRole(role)
     return roles
 
@@ -65,13 +82,31 @@ def earlier_roles(preview: Preview, mapping: list[Column]) -> dict[Path, ColumnR
 
 
 def role_rows(preview: Preview, roles: dict[Path, ColumnRole]) -> list[dict[str, Any]]:
+    options = preview.reader.options
     return [
         {
             "name": column_name(path),
             "role": role,
+            "chosen": options.types.get(column_name(path), ""),
+            **_detected(preview, path, role),
             "examples": [
                 shorten(text, 200) for text in islice(dict.fromkeys(filter(str.strip, preview.texts[path])), EXAMPLES)
             ],
         }
         for path, role in roles.items()
     ]
+
+
+def _detected(preview: Preview, path: Path, role: ColumnRole) -> dict[str, str]:
+    """From the first rows. The import decides from them all."""
+    if any(isinstance(cell, dict | list) for cell in cells_at(preview.records, path)):
+        return {"detected": JSON_TYPE}
+    counts, decimals = Counter(preview.texts[path]), decimals_of(preview.reader.options)
+    if role in TEXT_FIELDS or role is ColumnRole.ID or max(map(len, counts)) > LONGEST_VALUE:
+        return {"detected": value_types.TEXT}
+    infer = value_types.infer_scores if role is ColumnRole.SCORE else value_types.infer
+    reading = infer(counts, decimals)
+    word = Column("", path, role, reading.type).type_word or value_types.TEXT
+    if reading.type is ValueType.DATE and reading.format[:2] in ("%d", "%m"):
+        word = value_types.DAY_FIRST if reading.format[:2] == "%d" else value_types.MONTH_FIRST
+    return {"detected": word, "doubt": reading.doubt and f"{reading.doubt}. {reading.remedy}"}

@@ -5,8 +5,9 @@ An import feeds it from the file, and learns each column's type from it. A rebui
 
 from __future__ import annotations
 
-from collections import Counter
-from dataclasses import dataclass, field, replace
+from collections import Counter, defaultdict
+from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -14,136 +15,163 @@ import pandas as pd
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from analysis.fields import categories
 from core.errors import Refusal
 from core.text import counted, listed, quoted, storable, unused_name
 from datasets import value_types
-from datasets.columns import TEXT_FIELDS, Column, ColumnRole, Path, ValueType, cell_text, cells_at, leaves
-from datasets.mapping import Batch, column_name, hashes_of
-from datasets.readers.base import MOST_COLUMNS
+from datasets.columns import TEXT_FIELDS, Column, ColumnRole, Path, ValueType, depth_of, leaves, same_name, stored_text
+from datasets.mapping import Batch, column_name
+from datasets.readers.limits import MOST_COLUMNS
 from hive_sdk.contract import is_blank
 
 LONGEST_VALUE = 200  # A column with a longer cell is long text.
 PLAIN_DECIMALS = ".,"
+HASHES = ("key_hash", "inputs_hash", "truth_hash")
 
 
-@dataclass
+def are_short(cells: list[Any], texts: list[str], column: Column) -> bool:
+    """Whether a frame can hold them. A list of tags counts as its text, which a filter can look into."""
+    if max(map(len, texts)) > LONGEST_VALUE:
+        return False
+    deepest = 0 if column.role is ColumnRole.SCORE else 1
+    return texts is cells or all(
+        type(cell) is not dict and depth_of(cell) <= deepest for cell in cells if type(cell) in (dict, list)
+    )
+
+
 class _Cells:
-    """One column so far. The keys are the positions of each batch's first row."""
+    """One column so far. While its cells are short, each distinct text is held once."""
 
-    column: Column
-    short: bool
-    lengths: dict[int, NDArray[np.int32]] = field(default_factory=dict)
-    texts: dict[int, NDArray[Any]] = field(default_factory=dict)
-    filled: int = 0
+    def __init__(self, column: Column, *, short: bool, rows_before: int) -> None:
+        self.column, self.filled, self.holds_json = column, 0, False
+        self.places: dict[str, int] | None = defaultdict(count(1).__next__, {"": 0}) if short else None
+        self.parts = [np.zeros(rows_before, np.int32)]  # Each row's place among those texts, or else its length.
 
-    def add(self, position: int, cells: list[Any]) -> None:
+    def add(self, cells: list[Any]) -> None:
         types = set(map(type, cells))
-        texts = cells if types == {str} else list(map(cell_text, cells))
-        lengths = self.lengths[position] = np.fromiter(map(len, texts), np.int32, len(texts))
+        texts = cells if types == {str} else list(map(stored_text, cells))
         blank = texts.count("") + sum(map(str.isspace, texts)) if types == {str} else sum(map(is_blank, cells))
         self.filled += len(cells) - blank
-        self.short = self.short and lengths.max() <= LONGEST_VALUE and types.isdisjoint((dict, list))
-        if self.short:
-            self.texts[position] = np.array(texts, dtype=np.dtypes.StringDType())
-        else:
-            self.texts.clear()
+        self.holds_json |= not all(issubclass(each, str | None) for each in types)
+        if self.places is not None and not are_short(cells, texts, self.column):
+            lengths = np.fromiter(map(len, self.places), np.int32)
+            self.places, self.parts = None, [lengths[part] for part in self.parts]
+        number_of = len if self.places is None else self.places.__getitem__
+        self.parts.append(np.fromiter(map(number_of, texts), np.int32, len(texts)))
 
 
 class FrameBuilder:
-    def __init__(self, columns: list[Column], *, infer: bool) -> None:
-        self.infer = infer
+    def __init__(self, columns: list[Column], *, infer: bool, chosen_types: dict[str, str] | None = None) -> None:
+        """`chosen_types` are by the names that a user typed."""
+        self.infer, self.chosen_types = infer, dict(chosen_types or {})
         self.rows = 0
-        self.hashes: dict[str, list[NDArray[np.int64]]] = {"key_hash": [], "inputs_hash": [], "truth_hash": []}
+        self.hashes: dict[str, list[NDArray[np.int64]]] = {name: [] for name in HASHES}
         self.notes: list[str] = []
-        self.cells = [self._start(column) for column in columns if column.role is not ColumnRole.IGNORE]
-        self.known_paths = {column.path for column in columns}
+        self.cells: list[_Cells] = []
+        for column in columns:
+            self._start(column)
 
     def add(self, batch: Batch) -> None:
         found = dict(leaves(batch.metadata))
         if self.infer:
-            self._discover(found)
+            self._discover(batch, found)
         for cells in self.cells:
             column = cells.column
-            if column.role in TEXT_FIELDS:
-                cells.add(self.rows, batch.cells[column.role, column.name])
-            elif column.role is ColumnRole.ID:
-                cells.add(self.rows, batch.keys)
-            else:
-                cells.add(self.rows, found.get(column.path) or cells_at(batch.metadata, column.path))
-        keys = np.fromiter(map(xxh3_64_intdigest, map(str.encode, batch.keys)), np.uint64, len(batch.keys))
-        truths = hashes_of(batch.cells, ColumnRole.GROUND_TRUTH) or np.zeros_like(keys)
+            cells.add((column.is_in_metadata and found.get(column.path)) or batch.cells_of(column))
+        size = len(batch.keys)
+        keys = np.fromiter(map(xxh3_64_intdigest, map(str.encode, batch.keys)), np.uint64, size)
         self.hashes["key_hash"].append(keys.view(np.int64))
-        self.hashes["inputs_hash"].append(np.array([each or 0 for each in batch.inputs_hashes], np.int64))
-        self.hashes["truth_hash"].append(np.array(truths, np.int64))
-        self.rows += len(batch.keys)
+        for name, role in (("inputs_hash", ColumnRole.INPUT), ("truth_hash", ColumnRole.GROUND_TRUTH)):
+            self.hashes[name].append(np.array(batch.hashes(role) or [0] * size, np.int64))
+        self.rows += size
 
-    def finish(self, numbers: NDArray[np.int64], decimals: str = PLAIN_DECIMALS) -> tuple[list[Column], pd.DataFrame]:
-        """The columns with their types, and the frame, indexed by datapoint number."""
-        columns, frame = [], {name: np.concatenate(parts) for name, parts in self.hashes.items()}
-        while self.cells:  # One column's texts at a time are Python objects.
+    def finish(self, decimals: str = PLAIN_DECIMALS) -> tuple[list[Column], pd.DataFrame]:
+        """The columns with their types, and the frame."""
+        chosen = self._chosen()
+        columns = []
+        frame: dict[str, Any] = {name: np.concatenate(self.hashes.pop(name)) for name in HASHES}
+        while self.cells:
             cells = self.cells.pop(0)
-            column = replace(cells.column, filled=cells.filled)
-            if cells.short:
-                texts = self._joined(cells.texts, np.dtypes.StringDType()).tolist()
-                counts = Counter(texts)
-                column = self._typed(column, counts, decimals) if self.infer else column
-                frame[column.frame_key] = _converted(column, texts, list(counts))
-            elif column.role is ColumnRole.SCORE:
-                raise Refusal(f"The column {quoted(column.name)} holds long texts or objects, so it cannot be a score.")
+            column, numbers = replace(cells.column, filled=cells.filled), np.concatenate(cells.parts)
+            if self.infer:
+                word = chosen.get(column.name, column.chosen) if column.role not in TEXT_FIELDS else ""
+                column = replace(column, holds_json=cells.holds_json, chosen=word)
+            if cells.places is not None:
+                texts = list(cells.places)
+                cells.places.clear()
+                if self.infer:
+                    rows = zip(texts, np.bincount(numbers, minlength=len(texts)).tolist(), strict=True)
+                    column = self._typed(column, Counter({text: its for text, its in rows if its}), decimals)
+                frame[column.frame_key] = _converted(column, texts, numbers)
+            elif column.role is ColumnRole.SCORE or column.chosen not in ("", value_types.TEXT):
+                wanted = "a score" if column.role is ColumnRole.SCORE else f"read as {column.chosen}"
+                raise Refusal(
+                    f"The column {quoted(column.name)} holds long texts or objects, so it cannot be {wanted}."
+                )
             else:
-                frame[column.frame_key] = self._joined(cells.lengths, np.dtype(np.int32))
+                column = replace(column, type=ValueType.LONG_TEXT, format="")
+                frame[column.frame_key] = numbers
             columns.append(column)
-        return columns, pd.DataFrame(frame, index=numbers, copy=False)
+        return columns, pd.DataFrame(frame, copy=False)
 
-    def _start(self, column: Column) -> _Cells:
-        return _Cells(column, column.role not in TEXT_FIELDS if self.infer else column.type is not ValueType.LONG_TEXT)
+    def _start(self, column: Column) -> None:
+        short = column.role not in TEXT_FIELDS if self.infer else column.type is not ValueType.LONG_TEXT
+        if self.infer and column.role not in TEXT_FIELDS:
+            taken = {cells.column.name for cells in self.cells if cells.column.role not in TEXT_FIELDS}
+            column = replace(column, name=unused_name(column.name, taken))
+        self.cells.append(_Cells(column, short=short, rows_before=self.rows))
 
-    def _discover(self, found: dict[Path, list[Any]]) -> None:
-        for path in found:
-            if path not in self.known_paths:
+    def _discover(self, batch: Batch, found: dict[Path, list[Any]]) -> None:
+        known = {cells.column.identity for cells in self.cells}
+        columns = [Column(name, (name,), role) for role, name in batch.cells]
+        for column in [*columns, *(Column(column_name(path), path, ColumnRole.METADATA) for path in found)]:
+            if column.identity not in known:
                 if len(self.cells) >= MOST_COLUMNS:
                     raise Refusal(f"The rows have more different columns than the limit of {MOST_COLUMNS:,}.")
-                self.known_paths.add(path)
-                name = unused_name(column_name(path), {cells.column.name for cells in self.cells})
-                self.cells.append(self._start(Column(name, path, ColumnRole.METADATA)))
+                self._start(column)
 
-    def _joined(self, parts: dict[int, NDArray[Any]], dtype: np.dtype[Any]) -> NDArray[Any]:
-        joined = np.zeros(self.rows, dtype)
-        while parts:
-            position, part = parts.popitem()
-            joined[position : position + len(part)] = part
-        return joined
+    def _chosen(self) -> dict[str, str]:
+        names, chosen = [cells.column.name for cells in self.cells if cells.column.role not in TEXT_FIELDS], {}
+        for typed, word in self.chosen_types.items():
+            if name := same_name(typed, names) or same_name(typed.partition(".")[2], names):
+                chosen[name] = word
+        return chosen
 
     def _typed(self, column: Column, counts: Counter[str], decimals: str) -> Column:
-        name = quoted(column.name)
-        if column.role is ColumnRole.SCORE:
-            reading = value_types.infer_scores(counts, decimals)
-            if reading.doubt:
-                raise Refusal(f"In the column {name}, {reading.doubt}. Choose the file's decimal mark.")
-            if reading.unread:
-                wanted = "a number" if reading.type is ValueType.NUMBER else "a yes or a no"
-                self.notes.append(f"{name} is not {wanted} in {counted(reading.unread, 'row')}, counted as errors.")
+        name, is_score = quoted(column.name), column.role is ColumnRole.SCORE
+        if column.type is ValueType.NUMBER and len(decimals) > 1:  # A stored column, whose mark is known.
+            decimals = column.format
+        if column.chosen:
+            reading = value_types.as_chosen(counts, column.chosen, decimals)
         else:
-            reading = value_types.infer(counts, decimals)
-            if reading.doubt and column.role is ColumnRole.METADATA:
-                self.notes.append(f"Kept {name} as text, because {reading.doubt}.")
-        if column.role is ColumnRole.ID and (repeated := [key for key, count in counts.items() if count > 1]):
+            reading = value_types.infer_scores(counts, decimals) if is_score else value_types.infer(counts, decimals)
+        if is_score and reading.type is ValueType.DATE:
+            raise Refusal(f"The column {name} holds dates, so it cannot be a score.")
+        if reading.doubt and (is_score or column.chosen):
+            raise Refusal(f"In the column {name}, {reading.doubt}. {reading.remedy}")
+        if reading.doubt and column.role is ColumnRole.METADATA:
+            self.notes.append(f"Kept {name} as text, because {reading.doubt}. {reading.remedy}")
+        if reading.unread:
+            wanted = {ValueType.NUMBER: "a number", ValueType.DATE: "a date"}.get(reading.type, "a yes or a no")
+            fate = "counted as errors" if is_score else "which count as blank in filters and charts"
+            self.notes.append(f"{name} is not {wanted} in {counted(reading.unread, 'row')}, {fate}.")
+        if column.role is ColumnRole.ID and (repeated := [key for key, rows in counts.items() if rows > 1]):
             self.notes.append(f"Kept every row, although these ids are repeated: {listed(repeated, most=5)}.")
-        return replace(column, type=reading.type, format=reading.format)
+        return replace(column, type=reading.type, format=reading.format, has_strays=bool(reading.unread))
 
 
-def _converted(column: Column, texts: list[str], distinct: list[str]) -> Any:
+def in_order(texts: list[str]) -> list[str]:
+    """As a frame keeps its categories."""
+    return sorted(sorted(texts), key=str.casefold)
+
+
+def _converted(column: Column, texts: list[str], places: NDArray[np.int32]) -> Any:
     """Each distinct text is read once."""
-    if column.type is ValueType.TEXT:
-        distinct = sorted(distinct, key=lambda text: (text.casefold(), text))
-    places = {text: place for place, text in enumerate(distinct)}
-    codes = np.fromiter(map(places.__getitem__, texts), np.int32, len(texts))
     if column.type is ValueType.DATE:
-        return value_types.read_dates(distinct, column.format).to_numpy()[codes]
+        return value_types.read_dates(texts, column.format).to_numpy()[places]
     if column.type is ValueType.TEXT:
         # pandas compares texts only up to a NUL.
-        shown = [storable(text) if "\0" in text else text for text in distinct]
-        categories = {text: place for place, text in enumerate(dict.fromkeys(filter(str.strip, shown)))}
-        recoded = np.array([categories.get(text, -1) for text in shown], np.int32)
-        return pd.Categorical.from_codes(recoded[codes], pd.Index(list(categories), dtype=object))
-    return np.array([value_types.read_scalar(text, column) for text in distinct], np.float64)[codes]
+        shown = [storable(text) if "\0" in text else text for text in texts]
+        names = pd.Index(list(dict.fromkeys(in_order(list(filter(str.strip, shown))))), dtype=object)
+        return categories(names.get_indexer(pd.Index(shown, dtype=object)).astype(np.int32)[places], names)
+    return np.array([value_types.read_scalar(text, column) for text in texts], np.float64)[places]

@@ -3,13 +3,49 @@
 from collections.abc import Mapping
 
 from datasets import vocabulary as known
-from datasets.columns import ColumnRole, Path
+from datasets.chats import ANSWER, CHAT_PARTS
+from datasets.columns import ENVELOPES, METADATA, ColumnRole, Path
+from datasets.readers.shapes import ANNOTATIONS
 from datasets.value_types import are_numbers, looks_like_scores
 from datasets.vocabulary import words
 
+LONGEST_SCORE = 200
+
 
 def guess_roles(samples: Mapping[Path, list[str]]) -> dict[Path, ColumnRole]:
-    roles = {path: _guess(path, texts) for path, texts in samples.items()}
+    declared = {path: role for path in samples if (role := _declared(path, samples))}
+    roles = _guess_freely({path: texts for path, texts in samples.items() if path not in declared}, samples)
+    # Where a row says which its inputs are, nothing beside them is one.
+    taken = set(declared.values()) - {ColumnRole.METADATA}
+    return {
+        path: declared.get(path) or (ColumnRole.METADATA if roles[path] in taken else roles[path]) for path in samples
+    }
+
+
+def _declared(path: Path, samples: Mapping[Path, list[str]]) -> ColumnRole | None:
+    """The role that a datapoint's shape, or a chat's, gives it."""
+    if path[0] in ENVELOPES and (
+        len(path) > 1 or (path[0] != "scores" and any(other[0] == "inputs" for other in samples))
+    ):
+        role = ENVELOPES[path[0]]
+        is_long = role is ColumnRole.SCORE and any(
+            len(text) > LONGEST_SCORE or text[:1] in ("[", "{") for text in samples[path]
+        )
+        return ColumnRole.METADATA if is_long else role
+    if (*path, ANSWER) in samples or (path[0] in ANNOTATIONS and len(path) > 1):
+        return ColumnRole.METADATA
+    if path[-1] in CHAT_PARTS and path[:-1] in samples and path[0] != METADATA:
+        return ColumnRole.OUTPUT if path[-1] == ANSWER else ColumnRole.INPUT
+    if path == ("id",) and any(other[0] in ENVELOPES for other in samples):
+        return ColumnRole.ID
+    return None
+
+
+def _guess_freely(own: Mapping[Path, list[str]], samples: Mapping[Path, list[str]]) -> dict[Path, ColumnRole]:
+    roles = {path: _guess(path, texts) for path, texts in own.items()}
+    for path in roles:
+        if path[0] == METADATA and roles[path] is not ColumnRole.SCORE:
+            roles[path] = ColumnRole.METADATA
 
     def having(role: ColumnRole) -> list[Path]:
         return [path for path in roles if roles[path] is role]
@@ -28,7 +64,11 @@ def guess_roles(samples: Mapping[Path, list[str]]) -> dict[Path, ColumnRole]:
             roles[bare[0]] = ColumnRole.GROUND_TRUTH
     if not having(ColumnRole.INPUT):
         for path in having(ColumnRole.METADATA):
-            if words(path[-1]) in (["text"], ["source"], ["user"]) and any(" " in text for text in samples[path]):
+            if (
+                path[0] != METADATA
+                and words(path[-1]) in (["text"], ["source"], ["user"])
+                and any(" " in text for text in samples[path])
+            ):
                 roles[path] = ColumnRole.INPUT
     return roles
 
@@ -42,10 +82,10 @@ def _facts_about(paths: list[Path], samples: Mapping[Path, list[str]]) -> set[Pa
 
 
 def _guess(path: Path, texts: list[str]) -> ColumnRole:
-    name, last = set(words(".".join(path))), words(path[-1])
+    last = words(path[-1])
     filled = [text for text in texts if text.strip()]
-    if len(path) > 2 and path[-1] == "content" and path[-2] in ("-1", "-2"):
-        return ColumnRole.OUTPUT if path[-2] == "-1" else ColumnRole.INPUT
+    path = path[1:] if path[0] == METADATA and len(path) > 1 else path
+    name = set(words(".".join(path)))
     if path[:2] == ("choices", "0") and path[-1] in ("content", "text"):  # A bare `choices` is a quiz's options.
         return ColumnRole.OUTPUT
     if name & known.ID and name <= known.ID | known.ID_OWNERS:

@@ -1,31 +1,28 @@
 """An import: rows are written in short transactions under a hidden version, which one more makes visible."""
 
 from collections.abc import Callable, Iterator
-from itertools import repeat
 from pathlib import PurePath
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
 from django.db import transaction
 from django.utils import timezone
 
-from core import frame_cache
 from core.bulk import insert_rows, write_behind
 from core.errors import Refusal
-from core.text import LONGEST_NAME, clean_name, counted, quoted, storable, unused_name
-from datasets import frames
+from core.text import LONGEST_NAME, clean_name, counted, quoted, shorten, storable, unused_name
 from datasets.actions import discard_version, visible_datasets
-from datasets.cautions import cautions_for
-from datasets.columns import TEXT_FIELDS, Column, ColumnRole, with_role
-from datasets.frame_builder import PLAIN_DECIMALS, FrameBuilder
-from datasets.mapping import Batch, split_records
-from datasets.models import Datapoint, Dataset, DatasetVersion
-from datasets.readers.base import Reader
+from datasets.aligning import Alignment
+from datasets.columns import Column, ColumnRole, with_role
+from datasets.feeds import Feed
+from datasets.frame_builder import FrameBuilder
+from datasets.frames import keep_frame
+from datasets.mapping import Batch
+from datasets.models import Datapoint, Dataset, DatasetVersion, NotedRow
+from datasets.stored import in_steps, read_batch, row_numbers
+from datasets.versions import DATAPOINT_FIELDS, datapoint_rows, list_rows, require_latest
 from projects.models import Project
-
-_STORED_ROLES = {**TEXT_FIELDS, ColumnRole.METADATA: "metadata"}
-_FIELDS = ("dataset_id", "number", "key", "inputs_hash", *_STORED_ROLES.values())
 
 
 class Superseded(Refusal):
@@ -33,31 +30,37 @@ class Superseded(Refusal):
 
 
 def default_name(project: Project, file_name: str) -> str:
-    stem = clean_name(PurePath(file_name).stem.strip()[:LONGEST_NAME] or "dataset")
-    return unused_name(stem, set(visible_datasets(project).values_list("name", flat=True)))
+    stem = PurePath(file_name.removesuffix(".gz")).stem.strip()
+    taken = set(visible_datasets(project).values_list("name", flat=True))
+    return unused_name(clean_name(stem[:LONGEST_NAME] or "dataset"), taken)
 
 
 class Import:
     """Use as a context manager: run through `write`, then `publish`. Leaving in any other way discards it.
 
-    The name of an existing dataset makes a new version of that dataset. With no name, the file's is used.
+    The name of an existing dataset makes a new version of that dataset, which `appends` to its rows or else replaces
+    them. With no name, the feed's is used.
     """
 
-    def __init__(self, project: Project, reader: Reader, mapping: list[Column], name: str | None) -> None:
-        self.project, self.reader, self.mapping = project, reader, mapping
+    def __init__(self, project: Project, feed: Feed, name: str | None, *, appends: bool = False) -> None:
+        self.project, self.feed, self.appends = project, feed, appends
         self.name = None if name is None else clean_name(name)
 
     def __enter__(self) -> Self:
         with transaction.atomic():
             named = Dataset.objects.select_for_update().filter(project=self.project, name=self.name or "")
             self.dataset = dataset = named.first() or Dataset.objects.create(project=self.project)
+            if self.feed.based_on:
+                require_latest(dataset, self.feed.based_on)
             # It may be a dead process's. If it is a live one's, that import stops at its next write.
             dataset.versions.filter(published=False).delete()
+            self.kept = dataset.current if self.appends else None
+            is_added = self.kept and not self.feed.based_on
             self.version = dataset.versions.create(
                 number=dataset.current.number + 1 if dataset.current else 1,
                 start=dataset.next_number,
                 stop=dataset.next_number,
-                source=storable(self.reader.source.name)[:255],
+                source=shorten(storable(f"Appended {self.feed.name}" if is_added else self.feed.name), 255),
             )
         return self
 
@@ -66,71 +69,86 @@ class Import:
 
     def write(self) -> Iterator[None]:
         """Store the rows, pausing after each batch."""
-        version, builder = self.version, FrameBuilder(self.mapping, infer=True)
-        cautions: list[str] = []
+        version, feed, kept = self.version, self.feed, self.kept
+        alignment = Alignment(kept.columns, feed.columns) if kept else None
+        builder = FrameBuilder(
+            alignment.columns if alignment else feed.columns, infer=True, chosen_types=feed.chosen_types
+        )
+        if kept:  # A column's type is that of all its cells, old and new.
+            for positions in in_steps(kept):
+                builder.add(read_batch(kept, positions))
+                self._claim(version.stop)
+                yield
         with write_behind() as later:
-            for records in self.reader.batches():
-                batch = split_records(records, self.mapping, version.stop)
-                if not version.rows:
-                    cautions = list(cautions_for(batch))
+            for fed in feed.batches(version.start):
+                batch = alignment.apply(fed) if alignment else fed
                 later(self._storing(batch))
                 builder.add(batch)
                 yield
-        if not version.rows:
-            raise Refusal(f"{self.reader.source.name} has no rows.")
-        columns, frame = builder.finish(np.arange(version.start, version.stop), self._decimals())
+        if not version.rows and not feed.based_on:
+            raise Refusal(" ".join([f"{feed.name} has no rows{' to add' * bool(kept)}.", *feed.log.all_notes()[-1:]]))
+        if kept:
+            version.rows, version.size, version.is_listed = version.rows + kept.rows, version.size + kept.size, True
+        columns, frame = builder.finish(feed.decimals)
         version.schema = msgspec.to_builtins(columns)
-        version.notes = [*self.reader.notes, *builder.notes, *cautions, *_blanks(columns, version.rows)]
-        frame_cache.store(version.uid, frame_cache.Cached(frames.REVISION, frame))
+        renames = alignment.notes if alignment else []
+        version.notes = [*feed.log.all_notes(), *renames, *builder.notes, *blank_notes(columns, version.rows)]
+        keep_frame(version, frame)
 
-    def publish(self, *, synthetic: bool = False) -> DatasetVersion:
+    def publish(self, *, synthetic: bool = False, origin: dict[str, Any] | None = None) -> DatasetVersion:
         """Call it in a transaction, with whatever else must appear together with the rows."""
         dataset, version = self.dataset, self.version
-        self._claim(version.stop, published=True, schema=version.schema, notes=version.notes)
+        final = {name: getattr(version, name) for name in ("schema", "notes", "rows", "size", "is_listed")}
+        self._claim(version.stop, published=True, **final)
+        if self.kept:
+            list_rows(version, np.append(row_numbers(self.kept), np.arange(version.start, version.stop)))
+        NotedRow.objects.bulk_create(
+            NotedRow(version=version, place=row.place, reason=row.reason, text=row.text) for row in self.feed.log.rows
+        )
         if dataset.name is None:
             # Locking the project keeps two imports from choosing one name.
             Project.objects.select_for_update(no_key=True).get(id=self.project.id)
             taken = set(visible_datasets(self.project).values_list("name", flat=True))
-            dataset.name = unused_name(self.name or default_name(self.project, self.reader.source.name), taken)
+            dataset.name = unused_name(self.name or default_name(self.project, self.feed.name), taken)
             Dataset.objects.filter(id=dataset.id).update(name=dataset.name)
-        dataset.current, dataset.synthetic, version.published = version, synthetic, True
-        dataset.save(update_fields=["current", "synthetic"])
+        if not (self.kept or self.feed.based_on):
+            dataset.synthetic, dataset.origin = synthetic, origin
+        dataset.current, version.published = version, True
+        dataset.save(update_fields=["current", "synthetic", "origin"])
         return version
 
     def _storing(self, batch: Batch) -> Callable[[], None]:
-        version, count = self.version, len(batch.keys)
-        fields = [batch.encoded(role) for role in _STORED_ROLES]
-        numbers = range(version.stop, version.stop + count)
-        rows = list(zip(repeat(self.dataset.id), numbers, batch.keys, batch.inputs_hashes, *fields))
-        version.stop, version.rows = numbers.stop, version.rows + count
-        version.size += sum(sum(map(len, texts)) for texts in fields)
-        so_far = {"rows": version.rows, "size": version.size}
+        version = self.version
+        rows, size = datapoint_rows(self.dataset, version.stop, batch)
+        version.stop, version.rows, version.size = (
+            version.stop + len(rows),
+            version.rows + len(rows),
+            version.size + size,
+        )
+        stop, so_far = version.stop, version.rows
 
         @transaction.atomic
         def store() -> None:
-            self._claim(numbers.stop, **so_far)
-            insert_rows(Datapoint, _FIELDS, rows)
+            self._claim(stop, rows=so_far)
+            insert_rows(Datapoint, DATAPOINT_FIELDS, rows)
 
         return store
 
     def _claim(self, stop: int, **changes: object) -> None:
         """Lock the dataset, and check that this version is still the one being written."""
-        Dataset.objects.filter(id=self.dataset.id).update(next_number=stop)
-        if not DatasetVersion.objects.filter(id=self.version.id).update(
-            stop=stop, written_at=timezone.now(), **changes
-        ):
+        with transaction.atomic(savepoint=False):
+            Dataset.objects.filter(id=self.dataset.id, versions=self.version.id).update(next_number=stop)
+            found = DatasetVersion.objects.filter(id=self.version.id).update(
+                stop=stop, written_at=timezone.now(), **changes
+            )
+        if not found:
             raise Superseded(
-                f"The import of {self.reader.source.name} stopped, because its dataset was deleted or another "
+                f"The import of {self.feed.name} stopped, because its dataset was deleted or another "
                 "import into it began."
             )
 
-    def _decimals(self) -> str:
-        options = self.reader.options
-        # Spreadsheets write semicolons where the comma is taken by decimals.
-        return options.decimal or (PLAIN_DECIMALS[::-1] if options.separator == ";" else PLAIN_DECIMALS)
 
-
-def _blanks(columns: list[Column], rows: int) -> Iterator[str]:
+def blank_notes(columns: list[Column], rows: int) -> Iterator[str]:
     consequences = {
         ColumnRole.GROUND_TRUTH: "Evaluators that need it skip them.",
         ColumnRole.OUTPUT: "An empty text is scored as it is, and a missing value is an error.",

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
-import msgspec
 from django.db import transaction
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
@@ -18,10 +17,9 @@ from core import frame_cache
 from core.jobs import Interrupted, JobType, Queue, register, stopping
 from core.purging import schedule_purge
 from datasets.actions import discard_version
-from datasets.columns import Column
 from datasets.models import Datapoint, Dataset, DatasetVersion, Upload
-from datasets.readers.base import BadFile, ReadOptions
-from datasets.uploads import drop_content, upload_imported, upload_reader
+from datasets.readers.base import BadFile
+from datasets.uploads import drop_content, upload_imported
 
 ROWS_PER_PURGE = 5000
 REPORT_SECONDS = 0.5
@@ -34,7 +32,8 @@ def _queued_uploads() -> Iterable[int]:
 
 
 def _import_upload(upload_id: int) -> None:
-    from datasets.importing import Import, Superseded
+    from datasets.importing import Superseded
+    from datasets.tasks import import_of, origin_of
 
     queued = Upload.objects.filter(id=upload_id, state=Upload.State.QUEUED)
     upload = queued.select_related("project").first()
@@ -43,9 +42,7 @@ def _import_upload(upload_id: int) -> None:
     if upload.version_id:  # An earlier attempt died, or will find its version gone.
         discard_version(upload.version_id)
     try:
-        reader = upload_reader(upload, msgspec.convert(upload.options, ReadOptions))
-        mapping = msgspec.convert(upload.mapping, list[Column])
-        with Import(upload.project, reader, mapping, upload.dataset_name or None) as importing:
+        with import_of(upload) as importing:
             queued.update(version=importing.version)
             mine = queued.filter(version=importing.version)
             next_report = 0.0
@@ -53,11 +50,11 @@ def _import_upload(upload_id: int) -> None:
                 if stopping.is_set():
                     raise Interrupted
                 if time.monotonic() >= next_report:  # On SQLite each report waits for the batch being written.
-                    if not mine.update(bytes_read=reader.bytes_read()):
+                    if not mine.update(share_read=importing.feed.share_read()):
                         raise Interrupted
                     next_report = time.monotonic() + REPORT_SECONDS
             with transaction.atomic():
-                version = importing.publish(synthetic=upload.synthetic)
+                version = importing.publish(synthetic=upload.synthetic, origin=origin_of(upload))
                 if not mine.update(state=Upload.State.DONE, changed_at=timezone.now()):
                     raise Interrupted
                 upload_imported.send(Upload, upload=upload, version=version)

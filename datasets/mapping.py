@@ -1,7 +1,7 @@
 """From a file's records to datapoints, by the roles that the user gave its columns."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from unicodedata import normalize
 
@@ -11,6 +11,8 @@ from xxhash import xxh3_64_intdigest
 from core.errors import Refusal
 from core.text import listed, storable, unused_name
 from datasets.columns import (
+    ENVELOPES,
+    METADATA,
     TEXT_FIELDS,
     Column,
     ColumnRole,
@@ -20,20 +22,24 @@ from datasets.columns import (
     cell_text,
     cells_at,
     names_with_role,
+    plain,
     with_role,
 )
 
-_encoder = msgspec.json.Encoder(enc_hook=float)  # The hook is for WrittenNumber.
+_encoder = msgspec.json.Encoder(enc_hook=plain)
 _AS_THEY_ARE = {str, dict, list, type(None)}
 
+Cells = dict[tuple[ColumnRole, str], list[Any]]
 
-def mapping_of(roles: Iterable[tuple[Path, ColumnRole]]) -> list[Column]:
-    """The columns that are not metadata. One column may have several roles."""
-    names: dict[Path, str] = {}
-    mapping = []
+
+def mapping_of(roles: Iterable[tuple[Path, ColumnRole]], *, typed: bool = False) -> list[Column]:
+    """The columns that are not metadata. One column may have several roles. A `typed` score keeps its whole name."""
+    mapping: list[Column] = []
     for path, role in dict.fromkeys(roles):
         if role is not ColumnRole.METADATA:
-            name = names.setdefault(path, unused_name(column_name(path), names.values()))
+            is_wrapped = ENVELOPES.get(path[0]) is role or (path[0] == METADATA and role is not ColumnRole.IGNORE)
+            is_shortened = is_wrapped and len(path) > 1 and not (typed and role is ColumnRole.SCORE)
+            name = unused_name(column_name(path[is_shortened:]), names_with_role(mapping, role))
             mapping.append(Column(name, path, role))
     if len(ids := names_with_role(mapping, ColumnRole.ID)) > 1:
         raise Refusal(f"Only one column can be the id, and these all are: {listed(ids)}.")
@@ -44,14 +50,38 @@ def column_name(path: Path) -> str:
     return storable(".".join(key.strip() for key in path)) or "unnamed"
 
 
+def as_stored(mapping: list[Column]) -> list[Column]:
+    """With the path that each score has among a datapoint's metadata."""
+    return [
+        replace(column, path=column.path[1:])
+        if column.path[1:2] in _lifted_scores(mapping) and column.path[0] == METADATA
+        else column
+        for column in mapping
+        if column.role is not ColumnRole.IGNORE
+    ]
+
+
 @dataclass
 class Batch:
     """Datapoints by column, which is how both the database writer and the frame builder want them."""
 
     keys: list[str]
-    inputs_hashes: list[int | None]
-    cells: dict[tuple[ColumnRole, str], list[Any]]  # Of each input, output and ground truth.
+    cells: Cells  # Of each input, output and ground truth.
     metadata: list[Record]
+
+    def cells_of(self, column: Column) -> list[Any]:
+        if column.role in TEXT_FIELDS:
+            return self.cells.get((column.role, column.name)) or [None] * len(self.keys)
+        return self.keys if column.role is ColumnRole.ID else cells_at(self.metadata, column.path)
+
+    def hashes(self, *roles: ColumnRole) -> list[int]:
+        """Of each row's texts in these roles. Empty if no column has one."""
+        columns = [cells for (role, _), cells in self.cells.items() if role in roles]
+        return list(map(cells_hash, *columns)) if columns else []
+
+    def only(self, places: list[int]) -> "Batch":
+        cells = {column: [some[place] for place in places] for column, some in self.cells.items()}
+        return Batch([self.keys[place] for place in places], cells, [self.metadata[place] for place in places])
 
     def encoded(self, role: ColumnRole) -> list[str]:
         """Each datapoint's field for one role, as JSON."""
@@ -66,60 +96,94 @@ class Batch:
 
 
 def split_records(records: list[Record], mapping: list[Column], first_number: int) -> Batch:
-    """Take the mapped columns out of the records, leaving their metadata.
-
-    A row without an id gets one from its datapoint's number, which no other row of its dataset will have.
-    """
+    """Take the mapped columns out of the records, leaving their metadata."""
     cells = {
-        (column.role, column.name): _as_texts(cells_at(records, column.path))
+        (column.role, column.name): as_texts(cells_at(records, column.path))
         for column in with_role(mapping, *TEXT_FIELDS)
     }
-    places = range(first_number + 1, first_number + len(records) + 1)
-    if ids := with_role(mapping, ColumnRole.ID):
-        texts = (storable(cell_text(cell)).strip() for cell in cells_at(records, ids[0].path))
-        keys = [text or f"row {place}" for text, place in zip(texts, places, strict=True)]
-    else:
-        keys = list(map(str, places))
+    ids = with_role(mapping, ColumnRole.ID)
+    keys = keys_from(cells_at(records, ids[0].path) if ids else None, first_number, len(records))
     for path in _paths_to_remove(mapping):
         if len(path) == 1:
             for record in records:
                 record.pop(path[0], None)
         else:
             for record in records:
-                _remove(record, path)
-    return Batch(keys, hashes_of(cells, ColumnRole.INPUT) or [None] * len(records), cells, records)
+                remove(record, path)
+    lifted = _lifted_scores(mapping)
+    for record in records:
+        if METADATA in record:
+            _lift_metadata(record, lifted)
+    return Batch(keys, cells, records)
 
 
-def hashes_of(cells: dict[tuple[ColumnRole, str], list[Any]], role: ColumnRole) -> list[int | None]:
-    """For each row. Empty if no column has the role."""
-    columns = [column for (its_role, _), column in cells.items() if its_role is role]
-    return list(map(cells_hash, *columns)) if columns else []
+def keys_from(ids: list[Any] | None, first_number: int, count: int) -> list[str]:
+    """A row without an id gets one from its datapoint's number, which no other row of its dataset will have."""
+    places = range(first_number + 1, first_number + count + 1)
+    if ids is None:
+        return list(map(str, places))
+    return [storable(cell_text(cell)).strip() or f"row {place}" for cell, place in zip(ids, places, strict=True)]
 
 
 def cells_hash(*values: Any) -> int:
     """The same for the same values, whatever their columns are called and however their file was saved."""
-    canonical = _canonical(values[0]) if len(values) == 1 else b"\xff".join(sorted(map(_canonical, values)))
+    canonical = (
+        _canonical(values[0]) if len(values) == 1 else b"\xff".join(sorted(filter(None, map(_canonical, values))))
+    )
     return xxh3_64_intdigest(canonical) - 2**63
 
 
-def _canonical(value: Any) -> bytes:
-    if isinstance(value, dict | list):
-        return msgspec.json.encode(value, enc_hook=float, order="sorted")
-    text: str = (value or "").strip()
-    if "\r" in text:
-        text = text.replace("\r\n", "\n")
-    return (text if text.isascii() else normalize("NFC", text)).encode()
-
-
-def _as_texts(cells: list[Any]) -> list[Any]:
+def as_texts(cells: list[Any]) -> list[Any]:
     """A number or a yes/no becomes the text that it shows, as it would be in a CSV file."""
     if set(map(type, cells)) <= _AS_THEY_ARE:
         return cells
     return [cell if type(cell) in _AS_THEY_ARE else cell_text(cell) for cell in cells]
 
 
+def remove(record: Record, path: Path) -> None:
+    key, inner = path[0], record.get(path[0])
+    if len(path) > 1:
+        if isinstance(inner, list):  # Its items keep their places, even if they end up empty.
+            remove(by_place(inner), path[1:])
+        if not isinstance(inner, dict):
+            return
+        remove(inner, path[1:])
+        if inner:
+            return
+    record.pop(key, None)
+
+
+def _canonical(value: Any) -> bytes:
+    if type(value) is not str and isinstance(value, dict | list):
+        return msgspec.json.encode(value, enc_hook=plain, order="sorted") if value else b""
+    text: str = (value or "").strip()
+    if "\r" in text:
+        text = text.replace("\r\n", "\n")
+    return (text if text.isascii() else normalize("NFC", text)).encode()
+
+
 def _json_lines(objects: list[Record]) -> list[str]:
-    return [_encoder.encode(each).decode() for each in objects]
+    # JSON escapes every line feed inside a value.
+    return _encoder.encode_lines(objects).decode().split("\n")[:-1]
+
+
+def _lifted_scores(mapping: list[Column]) -> set[Path]:
+    """The keys inside `metadata` that hold scores, unless a score of the same name stands outside it."""
+    paths = [column.path for column in with_role(mapping, ColumnRole.SCORE)]
+    return {path[1:2] for path in paths if path[0] == METADATA and len(path) > 1} - {path[:1] for path in paths}
+
+
+def _lift_metadata(record: Record, scores: set[Path]) -> None:
+    """A row's own `metadata` object is the datapoint's, rather than one more level inside it."""
+    if type(inner := record[METADATA]) is not dict:
+        return
+    del record[METADATA]
+    for key in [key for key in inner if key in record]:
+        if (key,) in scores:
+            record[unused_name(key, record.keys() | inner.keys())] = record.pop(key)
+        else:
+            record.setdefault(METADATA, {})[key] = inner.pop(key)
+    record.update({unused_name(key, record): value for key, value in inner.items()} if METADATA in record else inner)
 
 
 def _paths_to_remove(mapping: list[Column]) -> set[Path]:
@@ -133,16 +197,3 @@ def _paths_to_remove(mapping: list[Column]) -> set[Path]:
         # Removing a part of an object would also remove it from the column that holds the whole.
         and not any(path[:length] in paths for length in range(1, len(path)))
     }
-
-
-def _remove(record: Record, path: Path) -> None:
-    key, inner = path[0], record.get(path[0])
-    if len(path) > 1:
-        if isinstance(inner, list):  # Its items keep their places, even if they end up empty.
-            _remove(by_place(inner), path[1:])
-        if not isinstance(inner, dict):
-            return
-        _remove(inner, path[1:])
-        if inner:
-            return
-    record.pop(key, None)

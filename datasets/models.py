@@ -20,6 +20,7 @@ class Dataset(models.Model):
     current = models.OneToOneField("DatasetVersion", models.SET_NULL, null=True, related_name="+")
     next_number = models.BigIntegerField(default=0)
     synthetic = models.BooleanField(default=False)
+    origin = JSONTextField(null=True)  # If it came from a connection: what is needed to fetch it again.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_dataset_per_name")]
@@ -29,23 +30,31 @@ class Dataset(models.Model):
 
 
 class DatasetVersion(models.Model):
-    """The datapoints numbered `start` to `stop`, less those retired by this version. It copies nothing."""
+    """A list of datapoints, which it shares with other versions. It never changes."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="versions")
     number = models.IntegerField()
+    # If it is only a part of that version, made for a run. It then has that version's number.
+    whole = models.ForeignKey("self", models.CASCADE, null=True, related_name="parts")
     uid = models.UUIDField(default=uuid4)  # Names its cached frame, which may outlive this database.
+    # The numbers of the datapoints that it wrote. Those are its rows, unless it has a `RowList`.
     start = models.BigIntegerField()
     stop = models.BigIntegerField()
+    is_listed = models.BooleanField(default=False)
     rows = models.BigIntegerField(default=0)
-    size = models.BigIntegerField(default=0)  # Characters in all its datapoints.
+    size = models.BigIntegerField(default=0)  # About the characters in all its datapoints.
     schema = JSONTextField(default=list)
     notes = JSONTextField(default=list)
-    source = models.CharField(max_length=255)
+    source = models.CharField(max_length=255)  # A file's name, or what was done.
     published = models.BooleanField(default=False)
     written_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["dataset", "number"], name="one_version_per_number")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["dataset", "number"], condition=models.Q(whole=None), name="one_version_per_number"
+            )
+        ]
 
     def get_absolute_url(self) -> str:
         return f"{self.dataset.get_absolute_url()}?version={self.number}"
@@ -54,13 +63,19 @@ class DatasetVersion(models.Model):
     def columns(self) -> list[Column]:
         return msgspec.convert(self.schema, list[Column])
 
-    def datapoints(self, start: int = 0, stop: int | None = None) -> models.QuerySet["Datapoint"]:
-        numbered = Datapoint.objects.filter(
-            dataset_id=self.dataset_id,
-            number__gte=max(start, self.start),
-            number__lt=self.stop if stop is None else min(stop, self.stop),
-        )
-        return numbered.filter(models.Q(retired_in=None) | models.Q(retired_in__gt=self.number))
+
+class RowList(models.Model):
+    version = models.OneToOneField(DatasetVersion, models.CASCADE, primary_key=True, related_name="+")
+    numbers = models.BinaryField()  # See `datasets.stored.packed`.
+
+
+class NotedRow(models.Model):
+    """One that an import left out or changed."""
+
+    version = models.ForeignKey(DatasetVersion, models.CASCADE, related_name="noted_rows")
+    place = models.TextField()
+    reason = models.TextField()  # With {} for a count of rows.
+    text = models.TextField()
 
 
 class Datapoint(models.Model):
@@ -69,19 +84,11 @@ class Datapoint(models.Model):
     pk = models.CompositePrimaryKey("dataset", "number")
     dataset = models.ForeignKey(Dataset, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
     number = models.BigIntegerField()  # Given in order of arrival, and never twice in a dataset.
-    retired_in = models.IntegerField(null=True)  # The first version that leaves it out.
-    # Rows pair across datasets by one of these two, never by position.
-    key = models.TextField()
-    inputs_hash = models.BigIntegerField(null=True)
+    key = models.TextField()  # Its id, which an edit passes on.
     metadata = JSONTextField()
     ground_truth = JSONTextField()
     outputs = JSONTextField()
     inputs = JSONTextField()
-
-    class Meta:
-        indexes = [
-            models.Index(fields=["dataset", "retired_in"], condition=models.Q(retired_in__gt=0), name="retired_rows")
-        ]
 
     def cell(self, column: Column) -> Any:
         if column.role in TEXT_FIELDS:
@@ -104,8 +111,25 @@ class SavedView(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "page", "name"], name="one_view_per_name")]
 
 
+class Connection(models.Model):
+    """Another database, which one project's editors may read."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="connections")
+    name = models.CharField(max_length=LONGEST_NAME)
+    shown_address = models.TextField()
+    encrypted_address = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_connection_per_name")]
+
+
 class Upload(models.Model):
-    """A file on its way in. It waits in the database, so any worker on any machine can import it."""
+    """Rows on their way in. A file waits in the database, so any worker on any machine can import it."""
+
+    class Mode(models.TextChoices):
+        REPLACE = "replace"
+        APPEND = "append"
+        JOIN = "join"
 
     class State(models.TextChoices):
         DRAFT = "draft"
@@ -121,10 +145,18 @@ class Upload(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT, db_index=True)
     options = JSONTextField(default=dict)
     mapping = JSONTextField(default=list)
+    # In place of a file: a connection's query, or a stored version with what to do to it.
+    connection = models.ForeignKey(Connection, models.CASCADE, null=True, related_name="+")
+    query = models.TextField(default="")
+    from_version = models.ForeignKey(DatasetVersion, models.CASCADE, null=True, related_name="+")
+    rewrite = JSONTextField(null=True)
+    # What it changes. With no dataset, it goes by the name.
+    dataset = models.ForeignKey(Dataset, models.CASCADE, null=True, related_name="+")
+    mode = models.CharField(max_length=10, choices=Mode, default=Mode.REPLACE)
     dataset_name = models.CharField(max_length=LONGEST_NAME)
     follow_up = JSONTextField(default=dict)  # For the receivers of `upload_imported`.
     version = models.ForeignKey(DatasetVersion, models.SET_NULL, null=True, related_name="+")
-    bytes_read = models.BigIntegerField(default=0)
+    share_read = models.FloatField(default=0)
     error = models.TextField(default="")
     changed_at = models.DateTimeField(default=timezone.now)
 

@@ -12,12 +12,14 @@ import numpy as np
 from django.http import Http404
 from numpy.typing import NDArray
 
-from analysis.fields import Field, FieldKind, Fields, Mask, Origin
+from analysis.fields import LENGTH, Field, FieldKind, Fields, Mask, Origin
+from analysis.pairing import ABSENT
 from analysis.word_diff import Pieces
 from core.text import shorten
 from datasets import search
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, ValueType, cell_text, leaves, with_role
 from datasets.conversations import brief_text, turns_of
+from datasets.exports.rows import ExportedRows
 from datasets.frames import text_hashes, version_frame
 from datasets.mapping import column_name
 from datasets.models import Datapoint, DatasetVersion
@@ -27,6 +29,7 @@ MOST_SIDE_COLUMNS = 12  # Of metadata, until the user chooses.
 CELL_CHARACTERS = 160
 SAME_INPUTS = "inputs"  # Among the groupings.
 
+_LENGTHS = {ColumnRole.INPUT: Origin.INPUT_LENGTH, ColumnRole.OUTPUT: Origin.OUTPUT_LENGTH}
 _KINDS = {ValueType.TEXT: FieldKind.CATEGORY, ValueType.BOOLEAN: FieldKind.BOOLEAN, ValueType.DATE: FieldKind.DATE}
 
 
@@ -52,6 +55,7 @@ class TableColumn:
 class RowSet(ABC):
     page: str  # The kind of page, whose saved views it shares.
     key: Hashable  # Changes whenever its values do.
+    search_is_outcome = False  # Whether the texts that are searched are the ones being tested.
     size: int
     fields: Fields
     columns: list[TableColumn]
@@ -109,6 +113,14 @@ class VersionRows(RowSet):
             raise Http404
         return [found[number] for number in numbers]
 
+    def fetch_any(self, positions: NDArray[np.intp]) -> list[Datapoint | None]:
+        """None where a position is absent."""
+        rows = iter(self.fetch(positions[positions != ABSENT]))
+        return [None if position == ABSENT else next(rows) for position in positions]
+
+    def exported(self, positions: NDArray[np.intp] | None) -> ExportedRows:
+        return ExportedRows(self.version, self.shown, positions)
+
     def details(self, position: int, row: Datapoint) -> dict[str, Any]:
         metadata = [(column_name(path), cell) for path, (cell,) in leaves([row.metadata])]
         chats = [text for name, cell in metadata if (text := whole_text(name, "metadata", cell))["turns"]]
@@ -126,8 +138,11 @@ class VersionRows(RowSet):
     def _field(self, column: Column) -> Field:
         load = partial(self.values, column.frame_key)
         if column.type is ValueType.LONG_TEXT:
-            origin = Origin.INPUT_LENGTH if column.role is ColumnRole.INPUT else Origin.LENGTH
-            return Field(f"{column.name}.length", FieldKind.NUMBER, origin, load, f"{column.name} length")
+            origin, holding = (
+                _LENGTHS.get(column.role, Origin.LENGTH),
+                partial(search.cells_holding, self.version, column),
+            )
+            return Field(column.name + LENGTH, FieldKind.NUMBER, origin, load, f"{column.name} length", holding=holding)
         origin = Origin.ID if column.role is ColumnRole.ID else Origin.METADATA
         return Field(column.name, _KINDS.get(column.type, FieldKind.NUMBER), origin, load)
 

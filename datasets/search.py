@@ -19,13 +19,15 @@ from analysis.fields import Mask
 from core.bulk import select_sql
 from core.memo import Memo
 from core.text import storable
-from datasets.columns import TEXT_FIELDS, Column, ColumnRole, cell_text, dig, with_role
+from datasets.columns import TEXT_FIELDS, Column, ColumnRole, ValueType, cell_text, dig, with_role
 from datasets.models import Datapoint, DatasetVersion
-from datasets.stored import row_numbers, rows_per_read
+from datasets.stored import CLOSE, Positions, among, in_steps, read_fields, row_numbers
 
 LONGEST_PHRASE = 500
 QUICK_SIZE = 20_000_000  # Characters that are searched in a moment.
 SCAN_SIZE = 400_000_000  # Characters for each query, which bounds the rows held for checking.
+MESSAGE_KEYS = {"role", "content", "type", "text"}
+MOST_LISTED = 20_000
 
 Sql = tuple[str, list[str]]
 
@@ -34,7 +36,12 @@ _found = Memo(64 * 2**20, lambda mask: len(mask) + 1000)
 
 def rows_holding(version: DatasetVersion, columns: list[Column], phrase: str) -> Mask:
     """By position. It looks in these columns' texts and in all the metadata."""
-    return _found.get(_key(version, columns, phrase), lambda: _search(version, columns, storable(phrase)))
+    return _found.get(_key(version, columns, phrase), lambda: _search(version, dict(_places(version, columns)), phrase))
+
+
+def cells_holding(version: DatasetVersion, column: Column, phrase: str) -> Mask:
+    places = {"key": []} if column.role is ColumnRole.ID else {column.identity[0]: [column]}
+    return _found.get((version.uid, column.identity, phrase.lower(), "one"), lambda: _search(version, places, phrase))
 
 
 def is_slow(version: DatasetVersion, columns: list[Column], phrase: str) -> bool:
@@ -45,21 +52,30 @@ def _key(version: DatasetVersion, columns: list[Column], phrase: str) -> Hashabl
     return version.uid, tuple(column.name for column in with_role(columns, *TEXT_FIELDS)), phrase.lower()
 
 
-def _search(version: DatasetVersion, columns: list[Column], phrase: str) -> Mask:
-    places = dict(_places(version, columns))
+def _search(version: DatasetVersion, places: dict[str, list[Column]], phrase: str) -> Mask:
+    phrase = storable(phrase)
     likely, sure = zip(*(_tests(field, some, version, phrase) for field, some in places.items()), strict=True)
-    wanted, found = phrase.lower(), np.zeros(version.stop - version.start, bool)
-    step = max(1, SCAN_SIZE * version.rows // max(version.size, 1))
-    for start in range(version.start, version.stop, step):
-        stretch = f"dataset_id = {version.dataset_id:d} AND number >= {start:d} AND number < {start + step:d}"
-        # Even numbers are the rows that surely match, and odd ones those to check.
-        verdicts = _numbers(stretch + f" AND number < {version.stop:d}", _any(sure), _any(likely))
-        found[verdicts[verdicts % 2 == 0] // 2 - version.start] = True
-        doubtful = np.sort(verdicts[verdicts % 2 == 1] // 2)
-        for number, *texts in _read(version, doubtful.tolist(), list(places)):
-            cells = (cell for place, text in zip(places.items(), texts, strict=True) for cell in _cells(*place, text))
-            found[number - version.start] = any(wanted in cell_text(cell).lower() for cell in cells)
-    return found[row_numbers(version) - version.start]
+    numbers, wanted, found = row_numbers(version), phrase.lower(), np.zeros(version.rows, bool)
+    by_number = np.argsort(numbers, kind="stable")
+    for some in _stretches(by_number, numbers, max(1, SCAN_SIZE * version.rows // max(version.size, 1))):
+        # Even verdicts are of the rows that surely match, and odd ones of those to check.
+        verdicts = _verdicts(among(version, numbers[some]), _any(sure), _any(likely))
+        found[some[np.isin(numbers[some], verdicts[verdicts % 2 == 0] // 2)]] = True
+        for doubtful in in_steps(version, some[np.isin(numbers[some], verdicts[verdicts % 2 == 1] // 2)]):
+            for position, *stored in zip(doubtful, *read_fields(version, doubtful, tuple(places)), strict=True):
+                cells = (
+                    cell for place, its in zip(places.items(), stored, strict=True) for cell in _cells(*place, its)
+                )
+                found[position] = any(wanted in text.lower() for cell in cells for text in _texts(cell))
+    return found
+
+
+def _stretches(positions: Positions, numbers: NDArray[np.int64], step: int) -> Iterator[Positions]:
+    """Long ones where the numbers are close together, and short ones where SQL has to list them."""
+    for start in range(0, len(positions), step):
+        some = positions[start : start + step]
+        is_close = numbers[some[-1]] - numbers[some[0]] < CLOSE * len(some)
+        yield from [some] if is_close else np.array_split(some, len(some) // MOST_LISTED + 1)
 
 
 def _places(version: DatasetVersion, columns: list[Column]) -> Iterator[tuple[str, list[Column]]]:
@@ -72,11 +88,20 @@ def _places(version: DatasetVersion, columns: list[Column]) -> Iterator[tuple[st
     yield "metadata", with_role(version.columns, ColumnRole.METADATA, ColumnRole.SCORE)
 
 
-def _cells(field: str, columns: list[Column], stored: str) -> list[object]:
+def _cells(field: str, columns: list[Column], stored: Any) -> list[object]:
     if field == "key":
         return [stored]
-    record = msgspec.json.decode(stored)
-    return [dig(record, column.path if field == "metadata" else (column.name,)) for column in columns]
+    return [dig(stored, column.path if field == "metadata" else (column.name,)) for column in columns]
+
+
+def _texts(cell: Any) -> Iterator[str]:
+    """Without the keys that every chat message has."""
+    if isinstance(cell, dict):
+        yield from cell.keys() - MESSAGE_KEYS
+    for inner in cell.values() if isinstance(cell, dict) else cell if isinstance(cell, list) else ():
+        yield from _texts(inner)
+    if not isinstance(cell, dict | list):
+        yield cell_text(cell)
 
 
 def _tests(field: str, columns: list[Column], version: DatasetVersion, phrase: str) -> tuple[Sql, Sql]:
@@ -90,12 +115,15 @@ def _tests(field: str, columns: list[Column], version: DatasetVersion, phrase: s
     if field == "key":
         return _like(text, phrase), _like(text, phrase)
     likely = _like(text, _in_json(phrase))
-    has_other_outputs = field == "outputs" and len(columns) < len(with_role(version.columns, ColumnRole.OUTPUT))
-    if has_other_outputs or not re.fullmatch(r"[^\W_][^\"\\\x00-\x1f]*", phrase) or phrase.lower() in "null":
+    has_other_columns = len(columns) < sum(column.identity[0] == field for column in version.columns)
+    if has_other_columns or not re.fullmatch(r"[^\W_][^\"\\\x00-\x1f]*", phrase) or phrase.lower() in "null":
         return likely, never
     if phrase[-1] in ",}]:" and (field == "metadata" or not any(map(str.isspace, phrase))):
         return likely, never
     keys = {key for column in columns for key in (column.path if field == "metadata" else (column.name,))}
+    keys |= (
+        MESSAGE_KEYS if any(column.holds_json and column.type is ValueType.LONG_TEXT for column in columns) else set()
+    )
     hidden = [f'"{_in_json(key)}":' for key in keys if phrase.lower() in _in_json(key).lower()]
     tests = [likely]
     if hidden:
@@ -125,17 +153,10 @@ def _any(tests: list[Sql] | tuple[Sql, ...]) -> Sql:
     return _joined(tests, "OR")
 
 
-def _numbers(stretch: str, sure: Sql, likely: Sql) -> NDArray[np.int64]:
+def _verdicts(stretch: str, sure: Sql, likely: Sql) -> NDArray[np.int64]:
     """As one text, since a million rows of one number each would take longer to fetch than to find."""
     verdict = f"2 * number + CASE WHEN {sure[0]} THEN 0 ELSE 1 END"
     joined = f"string_agg(({verdict})::text, ',')" if connection.vendor == "postgresql" else f"group_concat({verdict})"
     query = f"SELECT {joined} FROM {Datapoint._meta.db_table} WHERE {stretch} AND {likely[0]}"
     ((numbers,),) = select_sql(query, [*sure[1], *likely[1]])
     return np.fromstring(numbers or "", np.int64, sep=",")
-
-
-def _read(version: DatasetVersion, numbers: list[int], fields: list[str]) -> Iterator[tuple[Any, ...]]:
-    step, names = rows_per_read(version), ", ".join(map(connection.ops.quote_name, ["number", *fields]))
-    for start in range(0, len(numbers), step):
-        which = f"dataset_id = {version.dataset_id:d} AND number IN ({str(numbers[start : start + step])[1:-1]})"
-        yield from select_sql(f"SELECT {names} FROM {Datapoint._meta.db_table} WHERE {which}", [])

@@ -13,10 +13,12 @@ from django.http import QueryDict
 from analysis import filters
 from analysis.fields import ALL_ROWS, Mask, Rows, clusters_of
 from analysis.intervals import Clusters
+from core.errors import Refusal
 from core.memo import Memo
 from core.text import choices_hint, quoted, storable
 from datasets.row_sets import RowSet
 from datasets.search import LONGEST_PHRASE
+from datasets.stored import Positions
 
 MOST_CONDITIONS = 50
 
@@ -82,12 +84,24 @@ class Selection:
     def own_clusters(self) -> Clusters | None:
         return None if (clusters := self.clusters) is None else clusters[self.rows]
 
+    @property
+    def words(self) -> str:
+        phrase = [f"the text holds {quoted(self.phrase)}"] if self.phrase else []
+        return " and ".join([*(chip.words for chip in self.chips), *phrase])
+
+    def positions(self) -> Positions:
+        """For doing something with the rows, which takes a filter that works and at least one of them."""
+        if self.problems:
+            raise Refusal(self.problems[0])
+        if not self.count:
+            raise Refusal(f"0 rows match: there is none where {self.words}.")
+        return np.arange(self.source.size)[self.rows]
+
     def without_outcomes(self) -> Selection:
-        if not any(chip.is_outcome for chip in self.chips):
-            return self
-        return Selection(
-            self.source, [chip.text for chip in self.chips if not chip.is_outcome], self.phrase, self.group
-        )
+        conditions = [chip.text for chip in self.chips if not chip.is_outcome]
+        phrase = "" if self.source.search_is_outcome and not self.problems else self.phrase
+        is_same = len(conditions) == len(self.chips) and phrase == self.phrase
+        return self if is_same else Selection(self.source, conditions, phrase, self.group)
 
     def _find(self) -> Rows:
         if self.problems:
@@ -99,9 +113,13 @@ class Selection:
 def chip_of(text: str, source: RowSet) -> Chip:
     try:
         condition = filters.parse(text)
-        field = filters.field_of(condition.key, source.fields)
+        field = filters.field_of(condition, source.fields)
         return Chip(
-            text, filters.in_words(condition, source.fields), condition.matches(field), field.key, field.is_outcome
+            text,
+            filters.in_words(condition, source.fields),
+            condition.matches(field),
+            "" if isinstance(condition, filters.Contains) else field.key,
+            field.is_outcome,
         )
     except filters.BadFilter as error:
         return Chip(text, text, np.zeros(source.size, bool), problem=str(error))
@@ -115,7 +133,7 @@ def with_added(conditions: list[str], added: list[str], source: RowSet) -> list[
         chips = [
             old
             for old in chips
-            if new.problem or old.field_key != new.field_key or 0 < np.count_nonzero(old.mask & new.mask) < size
+            if not new.field_key or old.field_key != new.field_key or 0 < np.count_nonzero(old.mask & new.mask) < size
         ]
         chips.append(new)
     return list(dict.fromkeys(chip.text for chip in chips))
@@ -124,5 +142,5 @@ def with_added(conditions: list[str], added: list[str], source: RowSet) -> list[
 def can_apply(conditions: list[str], source: RowSet) -> bool:
     """Whether these rows have the fields that the conditions name."""
     with suppress(filters.BadFilter):
-        return all(filters.field_of(filters.parse(text).key, source.fields) for text in conditions)
+        return all(filters.field_of(filters.parse(text), source.fields) for text in conditions)
     return False

@@ -2,12 +2,14 @@
 
 import io
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Any, BinaryIO
+from urllib.parse import urlencode
 
 import msgspec
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.dispatch import Signal
+from django.urls import reverse
 from django.utils import timezone
 
 from core.bulk import insert_rows, select_tuples
@@ -15,7 +17,8 @@ from core.errors import Refusal
 from core.purging import schedule_purge
 from core.text import clean_name, storable
 from datasets.columns import Column
-from datasets.models import Upload, UploadChunk
+from datasets.connections import address_of
+from datasets.models import Dataset, Upload, UploadChunk
 from datasets.readers import check_size, open_reader
 from datasets.readers.base import Reader, ReadOptions, Source
 from projects.models import Project
@@ -26,10 +29,18 @@ CHUNK_BYTES = 4 * 2**20
 upload_imported = Signal()
 
 
-def begin_upload(project: Project, file_name: str, size: int, *, synthetic: bool = False) -> Upload:
+def begin_upload(
+    project: Project,
+    file_name: str,
+    size: int,
+    *,
+    synthetic: bool = False,
+    dataset: Dataset | None = None,
+    mode: str = Upload.Mode.REPLACE,
+) -> Upload:
     file_name = storable(PureWindowsPath(file_name).name)[-255:] or "upload"
     check_size(file_name, size)
-    return project.uploads.create(file_name=file_name, size=size, synthetic=synthetic)
+    return project.uploads.create(file_name=file_name, size=size, synthetic=synthetic, dataset=dataset, mode=mode)
 
 
 @transaction.atomic
@@ -45,11 +56,31 @@ def add_chunk(upload: Upload, number: int, content: bytes) -> None:
         raise Refusal(f"A part of {upload.file_name} was lost on the way. Choose it again.")
 
 
-def upload_reader(upload: Upload, options: ReadOptions) -> Reader:
+def content_of(upload: Upload) -> BinaryIO:
     if upload.received < upload.size:
         raise Refusal(f"Only a part of {upload.file_name} arrived. Choose it again.")
-    file = io.BufferedReader(_ChunkFile(upload), 2**20)
-    return open_reader(Source(upload.file_name, file, upload.size), options)
+    return io.BufferedReader(_ChunkFile(upload), 2**20)
+
+
+def upload_reader(upload: Upload, options: ReadOptions, *, is_preview: bool = False) -> Reader:
+    if not upload.connection:
+        return open_reader(Source(upload.file_name, content_of(upload), upload.size), options)
+    from datasets.readers import query
+
+    seconds = query.PREVIEW_SECONDS if is_preview else query.FETCH_SECONDS
+    return query.QueryReader(address_of(upload.connection), upload.query, options, seconds)
+
+
+def way_back(upload: Upload) -> str:
+    """The page from which it was begun."""
+    slug = upload.project.slug
+    if upload.dataset:
+        return upload.dataset.get_absolute_url()
+    if upload.connection_id:
+        return (
+            f"{reverse('query', args=[slug])}?{urlencode({'connection': upload.connection_id, 'query': upload.query})}"
+        )
+    return reverse("new-run", args=[slug])
 
 
 def queue_import(
@@ -62,7 +93,7 @@ def queue_import(
         mapping=msgspec.to_builtins(mapping),
         dataset_name=dataset_name and clean_name(dataset_name),
         follow_up=follow_up,
-        bytes_read=0,
+        share_read=0,
         error="",
         changed_at=timezone.now(),
     )

@@ -3,21 +3,33 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from math import isfinite
 from string import whitespace
+from typing import Any
 from unicodedata import normalize
 
+import numpy as np
 import pandas as pd
 
 from core.text import quoted
-from datasets.columns import Column, ValueType
+from datasets.columns import Column, ColumnRole, Record, ValueType, dig
 
 BOOLEANS = {"yes": True, "no": False, "true": True, "false": False}
 # Blank in a column of numbers, dates or yes/no. In a column of text they are text.
 NOT_GIVEN = frozenset({"", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none"})
+ISO = "ISO8601"
 LOWER_CASE = "lower"
 ZERO_OR_ONE = "0/1"
+TEXT, NUMBER, YES_NO, DATE, DAY_FIRST, MONTH_FIRST = TYPE_WORDS = (
+    "text",
+    "number",
+    "yes/no",
+    "date",
+    "day-first",
+    "month-first",
+)
 
 _AROUND_A_NUMBER = whitespace + "$€£¥"
 _THOUSANDS = {".": ", '’", ",": ". '’"}
@@ -29,22 +41,14 @@ _NUMBER = {
     for decimal, marks in _THOUSANDS.items()
 }
 _TO_PYTHON = {decimal: str.maketrans(decimal, ".", marks + "%") for decimal, marks in _THOUSANDS.items()}
+_EITHER_WAY = (("%d", "%m"), ("%m", "%d"))
 _DAYS = (
-    "%d/%m/%Y",
-    "%m/%d/%Y",
-    "%d-%m-%Y",
-    "%m-%d-%Y",
-    "%d.%m.%Y",
-    "%d %b %Y",
-    "%d %B %Y",
-    "%b %d, %Y",
-    "%B %d, %Y",
+    ISO,
+    *(f"{first}{mark}{second}{mark}%{year}" for year in "Yy" for mark in "/-" for first, second in _EITHER_WAY),
+    *("%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y"),
 )
-_DATE_FORMATS = (
-    "ISO8601",
-    *(day + time for day in _DAYS for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p")),
-)
-_DATE_SHAPE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|.{3,14}[-/. ]\d{4}\b")
+_TIMES = ("", *(gap + time for gap in (" ", ", ") for time in ("%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p")))
+_DATE_SHAPE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|.{3,14}[-/. ]\d{4}\b|(\d\d?[-/]\w{1,3}[-/]|\d\d\.\d\d\.)\d\d\b")
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Reading:
     type: ValueType
     format: str = ""
     doubt: str = ""  # Why it stays text although it looks like more.
+    remedy: str = ""
     unread: int = 0  # Cells that are not of this type.
 
 
@@ -77,13 +82,41 @@ def read_scalar(text: str, column: Column) -> bool | float | None:
         return read_number(text, column.format)
     if column.format == ZERO_OR_ONE:
         number = read_number(text, ".")
-        return None if number is None else bool(number)
+        return bool(number) if number in (0, 1) else None
     return read_boolean(text)
+
+
+def give_types(records: list[Record], column: Column, *, ones_stay: bool = False) -> None:
+    """Put a column's numbers or yes/nos in place of their texts. A cell that is not one stays as it is."""
+    if column.type not in (ValueType.NUMBER, ValueType.BOOLEAN):
+        return
+    if ones_stay and column.format == ZERO_OR_ONE:
+        column = replace(column, type=ValueType.NUMBER, format=".")
+
+    @cache
+    def read(text: str) -> Any:
+        value = read_scalar(text, column)
+        if value is None:
+            return text if is_given(text) else None
+        is_whole = type(value) is float and value.is_integer() and abs(value) < 2**53 and column.format not in text
+        return int(value) if is_whole else value
+
+    above, key = column.path[:-1], column.path[-1]
+    for record in records:
+        holder = dig(record, above) if above else record
+        if type(holder) is dict and type(text := holder.get(key)) is str:
+            holder[key] = read(text)
 
 
 def read_dates(texts: Sequence[str], date_format: str) -> pd.DatetimeIndex:
     stripped = pd.Index([text.strip() if _DATE_SHAPE.match(text.strip()) else "" for text in texts], dtype=object)
-    return pd.to_datetime(stripped, format=date_format, errors="coerce", utc=True).tz_localize(None)
+    moments, left = np.full(len(texts), "NaT", "M8[us]"), np.flatnonzero(stripped != "")
+    for time in _TIMES[: 1 if date_format == ISO else None]:  # A spreadsheet leaves out a time of midnight.
+        read = pd.to_datetime(stripped[left], format=date_format + time, errors="coerce", utc=True).tz_localize(None)
+        moments[left], left = read.as_unit("us").to_numpy(), left[read.isna()]
+        if not len(left):
+            break
+    return pd.DatetimeIndex(moments)
 
 
 def are_numbers(texts: Collection[str]) -> bool:
@@ -121,9 +154,39 @@ def infer_scores(counts: Counter[str], decimals: str) -> Reading:
         reading = _number_reading(list(given), [mark for mark in read if read[mark] == most], decimals)
         if most == total > 0 and not reading.doubt and {read_number(text, ".") for text in given} <= {0, 1}:
             return Reading(ValueType.BOOLEAN, ZERO_OR_ONE)
-        return Reading(reading.type, reading.format, reading.doubt, total - most)
+        return Reading(reading.type, reading.format, reading.doubt, reading.remedy, total - most)
     labels = {text.strip() for text in counts}
     return Reading(ValueType.TEXT, LOWER_CASE if len({label.lower() for label in labels}) < len(labels) else "")
+
+
+def as_chosen(counts: Counter[str], word: str, decimals: str) -> Reading:
+    """For a type that a user chose. Cells that are not of it are counted."""
+    given = [text for text in counts if is_given(text)]
+    rows = np.array([counts[text] for text in given], int)
+    if word == TEXT:
+        return Reading(ValueType.TEXT)
+    if word == YES_NO:
+        unread = {form: [read_scalar(text, _yes_no(form)) is None for text in given] for form in ("", ZERO_OR_ONE)}
+    elif word == NUMBER:
+        unread = {mark: [read_number(text, mark) is None for text in given] for mark in _NUMBER}
+    else:
+        unwanted = {DAY_FIRST: "%m", MONTH_FIRST: "%d"}.get(word, " ")
+        forms = [form for form in _DAYS if not (form.startswith(unwanted) and "%m" in form)]
+        unread = {
+            form: read_dates(given, form).isna().tolist() for form in _likely(given, forms, share=0.01) or forms[:1]
+        }
+    missed = {form: int(rows[flags].sum()) for form, flags in unread.items()}
+    best = [form for form in missed if missed[form] == min(missed.values())]
+    read = [text for text, flag in zip(given, unread[best[0]], strict=True) if not flag]
+    if word == YES_NO:
+        reading = Reading(ValueType.BOOLEAN, best[0])
+    else:
+        reading = _number_reading(read, best, decimals) if word == NUMBER else _one_date_reading(read, best)
+    return replace(reading, unread=missed[best[0]])
+
+
+def _yes_no(form: str) -> Column:
+    return Column("", (), ColumnRole.METADATA, ValueType.BOOLEAN, form)
 
 
 def _is_exact(number: float | None) -> bool:
@@ -139,20 +202,27 @@ def _number_reading(texts: list[str], fitting: list[str], decimals: str) -> Read
             if len(decimals) == 1:
                 return Reading(ValueType.NUMBER, decimals)
             if "," in unclear or decimals[0] == ",":
-                return Reading(ValueType.TEXT, doubt=f"{quoted(unclear)} could have a decimal or a thousands mark")
+                doubt = f"{quoted(unclear)} could have a decimal or a thousands mark"
+                return Reading(ValueType.TEXT, doubt=doubt, remedy="Choose the file's decimal mark.")
     return Reading(ValueType.NUMBER, fitting[0])
 
 
 def _date_reading(texts: list[str]) -> Reading:
     if not all(_DATE_SHAPE.match(text.strip()) for text in texts):
         return Reading(ValueType.TEXT)
-    likely = [form for form in _DATE_FORMATS if not read_dates(texts[:20], form).hasnans]
-    readings = {form: dates for form in likely if not (dates := read_dates(texts, form)).hasnans}
-    if not readings:
-        return Reading(ValueType.TEXT)
-    form, dates = next(iter(readings.items()))
-    for others in readings.values():
-        if not dates.equals(others):
-            unclear = texts[int((dates != others).argmax())]
-            return Reading(ValueType.TEXT, doubt=f"{quoted(unclear)} could have its day or its month first")
-    return Reading(ValueType.DATE, form)
+    fitting = [form for form in _likely(texts, _DAYS, share=1) if not read_dates(texts, form).hasnans]
+    return _one_date_reading(texts, fitting) if fitting else Reading(ValueType.TEXT)
+
+
+def _likely(texts: list[str], forms: Sequence[str], share: float) -> list[str]:
+    """Those that read this share of a few of the texts."""
+    some = texts[:: len(texts) // 30 + 1]
+    return [form for form in forms if np.count_nonzero(read_dates(some, form).notna()) >= share * len(some)]
+
+
+def _one_date_reading(texts: list[str], forms: list[str]) -> Reading:
+    for other in forms[1:]:
+        if (differ := read_dates(texts, forms[0]) != read_dates(texts, other)).any():
+            doubt = f"{quoted(texts[int(differ.argmax())])} could have its day or its month first"
+            return Reading(ValueType.TEXT, doubt=doubt, remedy=f"Choose its type: {DAY_FIRST} or {MONTH_FIRST}.")
+    return Reading(ValueType.DATE, forms[0])

@@ -11,7 +11,6 @@ from datasets.actions import current_version, visible_datasets
 from datasets.columns import ColumnRole, names_with_role
 from datasets.evaluated_rows import evaluated_rows
 from datasets.models import DatasetVersion
-from datasets.stored import row_numbers
 from hive_sdk import Datapoint
 from projects.models import Project
 
@@ -37,16 +36,12 @@ class RowSource:
         return self.at(self.version.rows)
 
     def at(self, place: int) -> Datapoint:
-        return self._rows([int(row_numbers(self.version)[(place - 1) % self.version.rows])])[0][1]
+        return evaluated_rows(self.version, [(place - 1) % self.version.rows], self.output)[0][1]
 
     def sample(self, count: int, seed: int | None = None) -> list[tuple[int, Datapoint]]:
         """Rows by their place in the dataset, from 1."""
-        numbers = row_numbers(self.version)
-        places = sorted(random.Random(seed).sample(range(len(numbers)), min(count, len(numbers))))
-        return [(place + 1, row) for place, (_, row) in zip(places, self._rows(numbers[places].tolist()), strict=False)]
-
-    def _rows(self, numbers: list[int]) -> list[tuple[int, Datapoint]]:
-        return evaluated_rows(self.version, self.version.datapoints().filter(number__in=numbers), self.output)
+        positions = sorted(random.Random(seed).sample(range(self.version.rows), min(count, self.version.rows)))
+        return [(position + 1, row) for position, row in evaluated_rows(self.version, positions, self.output)]
 
 
 def row_sources(project: Project) -> list[RowSource]:

@@ -11,7 +11,11 @@ from django.utils import timezone
 from core.errors import Refusal
 from core.text import LONGEST_NAME, choices_hint, clean_name, listed, quoted, shorten, storable, unused_name
 from datasets.columns import Column, ColumnRole, names_with_role
-from datasets.models import DatasetVersion
+from datasets.models import Dataset, DatasetVersion, Upload
+from datasets.parts import chosen_part
+from datasets.rewrites import Copy
+from datasets.selection import Selection
+from datasets.tasks import queue_copy
 from evaluators.catalog import pin
 from evaluators.choices import Choice
 from evaluators.judges.definition import parse_judge
@@ -38,10 +42,20 @@ def check_plan(columns: list[Column], choices: Iterable[Choice]) -> list[Choice]
 
 @transaction.atomic
 def start_runs(
-    version: DatasetVersion, choices: Iterable[Choice], name: str = "", outputs: Sequence[str] = ()
+    version: DatasetVersion,
+    choices: Iterable[Choice],
+    name: str = "",
+    outputs: Sequence[str] = (),
+    *,
+    selection: Selection | None = None,
+    sample: int | None = None,
 ) -> list[Run]:
-    """One run for each of these output columns, or for each that the version has. With judges, they begin paused."""
+    """One run for each of these output columns, or for each that the version has. With judges, they begin paused.
+
+    They take the rows of the `selection`, or all, or a random `sample` of that many of them.
+    """
     dataset, pinned = version.dataset, check_plan(version.columns, choices)
+    version = chosen_part(version, selection, sample)
     stored_outputs = names_with_role(version.columns, ColumnRole.OUTPUT)
     outputs = outputs or stored_outputs or [""]
     runs = []
@@ -136,6 +150,20 @@ def _update_judge(scorer: Scorer, **settings: object) -> None:
     scorer.save(update_fields=["settings"])
 
 
+def copy_rows(run: Run, selection: Selection, name: str, into: Dataset | None, *, keeps_output: bool) -> Upload:
+    """Into a new dataset, or an existing one. Scores from the file describe the output, and go with it."""
+    own = [
+        *score_columns_of(run.output, run.version.columns),
+        *(each for each in run.version.columns if each.name == run.output),
+    ]
+    of_outputs = (ColumnRole.OUTPUT, ColumnRole.SCORE)
+    columns = [each for each in run.version.columns if each.role not in of_outputs or (keeps_output and each in own)]
+    if not columns:
+        raise Refusal("Without the output, these rows would be empty.")
+    description = f"Rows of {quoted(run.name)}" + (f" where {selection.words}" if selection.is_filtered else "")
+    return queue_copy(run.version, selection.positions(), Copy(columns, description), name, into)
+
+
 def rename_run(run: Run, name: str) -> Run:
     run.name = clean_name(name)
     run.save(update_fields=["name"])
@@ -189,13 +217,12 @@ def _queue(run: Run, groups: list[list[Scorer]], *, retry: bool = False) -> None
         run.done = run.total = 0
     for group in groups:
         provider_id = group[0].settings.get("provider_id")
-        size = version.stop - version.start if provider_id else LARGEST_BATCH
+        size = version.rows if provider_id else LARGEST_BATCH
         shared = {"run": run, "scorer_ids": [scorer.id for scorer in group], "retry": retry, "provider_id": provider_id}
         Batch.objects.bulk_create(
-            Batch(start=start, stop=min(start + size, version.stop), **shared)
-            for start in range(version.start, version.stop, size)
+            Batch(start=start, stop=min(start + size, version.rows), **shared) for start in range(0, version.rows, size)
         )
-        run.total += version.stop - version.start
+        run.total += version.rows
         costs_money |= bool(provider_id)
     if costs_money and not retry:
         run.status, run.error, run.finished_at = Run.State.PAUSED, "", None

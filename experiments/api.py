@@ -19,6 +19,7 @@ class RunSerializer(serializers.BaseSerializer[Run]):
             "name": instance.name,
             "dataset": instance.version.dataset.name,
             "version": instance.version.number,
+            "part": instance.version.source if instance.version.whole_id else None,
             "output": instance.output or None,
             "status": instance.status,
             "waiting_for": waiting_for(instance),

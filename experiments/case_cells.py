@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.pairing import ABSENT, PairBy
+from analysis.pairing import ABSENT, PairBy, Standing
 from analysis.word_diff import Pieces, around_first_change, word_diff
 from core.text import shorten
 from datasets.columns import Column, ColumnRole, ValueType, cell_text, with_role
@@ -65,8 +65,9 @@ def case_columns(
         if base.run.output or new.run.output
     ]
     standings = comparison.pairing.standings
-    standing = TableColumn(standing_key, "Pairing", "value", "", lambda at, _: Cell(str(standings[at]), "faint"), False)
-    return [*scores, *inputs, *outputs, *reasons, *rest, standing]
+    has_changed = bool(comparison.counts[Standing.INPUTS_CHANGED] or comparison.counts[Standing.TRUTH_CHANGED])
+    standing = TableColumn(standing_key, "Pairing", "value", "", partial(_standing_cell, standings), has_changed)
+    return [*scores, standing, *inputs, *outputs, *reasons, *rest]
 
 
 def case_details(comparison: Comparison, position: int, case: Case) -> dict[str, Any]:
@@ -74,7 +75,7 @@ def case_details(comparison: Comparison, position: int, case: Case) -> dict[str,
     for (arm, side), row in zip(comparison.sides, case.rows, strict=True):
         at = int(side.first[position])
         shown.append(VersionRows.details(arm.source, at, row) if row else {})
-        scores.append(arm.source.score_details(at, row) if row else {})
+        scores.append(arm.source.score_details(at) if row else {})
         repeats.append(0 if side.cases is None else int(np.count_nonzero(side.cases == position)))
     before, after = ([text for text in each.get("texts", ()) if text["role"] != "output"] for each in shown)
     earlier = [text for text in before if text["text"].strip() not in {each["text"].strip() for each in after}]
@@ -97,6 +98,10 @@ def case_details(comparison: Comparison, position: int, case: Case) -> dict[str,
             for metric in comparison.metrics
         ],
     }
+
+
+def _standing_cell(standings: pd.Categorical, position: int, _: Case) -> Cell:
+    return Cell() if standings[position] == Standing.SAME else Cell(str(standings[position]), "error")
 
 
 def _score_cell(comparison: Comparison, metric: Compared, place: int, position: int) -> Cell:

@@ -11,10 +11,10 @@ from analysis.status import Status
 from core.bulk import select_tuples
 from core.memo import Memo
 from core.text import shorten
-from datasets.stored import row_numbers
 from experiments.models import Metric, Run, Score
 
 LONGEST_CAUSE = 200
+FEW_WORDINGS = 5
 
 # A line's number and an HTTP status are part of a cause. Other numbers, and what is quoted, come from the row.
 _OF_THE_ROW = re.compile(
@@ -30,22 +30,29 @@ def causes_of(run: Run, metric: Metric) -> pd.Categorical:
     return _causes.get((run.uid, run.revision, metric.id), lambda: _read(run, metric))
 
 
-def cause_in(message: str) -> str:
-    first_line = message.strip().partition("\n")[0][: 5 * LONGEST_CAUSE]
-    return shorten(_OF_THE_ROW.sub(lambda match: match["kept"] or "…", first_line), LONGEST_CAUSE) or "unknown"
-
-
 def errors_under(metric: Metric) -> Q:
     """Its own, and those that it shares with its evaluator's other metrics."""
     siblings = list(Metric.objects.filter(scorer_id=metric.scorer_id).values_list("id", flat=True))
     return Q(metric__in=siblings, status=Status.ERROR) & (Q(metric=metric) | Q(whole_call=True))
 
 
+def _first_line(message: str) -> str:
+    return message.strip().partition("\n")[0][: 5 * LONGEST_CAUSE] or "unknown"
+
+
 def _read(run: Run, metric: Metric) -> pd.Categorical:
     found = select_tuples(Score.objects.filter(errors_under(metric)), ("number", "text"))
     messages, distinct = pd.factorize(np.array([text or "" for _, text in found], object))
-    causes, names = pd.factorize(np.array(list(map(cause_in, distinct)), object), sort=True)
-    numbers = row_numbers(run.version)
-    codes = np.full(len(numbers), -1, np.int32)
-    codes[numbers.searchsorted([number for number, _ in found])] = causes[messages]
+    lines = pd.DataFrame(
+        {"line": list(map(_first_line, distinct)), "rows": np.bincount(messages, minlength=len(distinct))}
+    )
+    patterns = lines["line"].map(lambda line: _OF_THE_ROW.sub(lambda match: match["kept"] or "…", line))
+    groups = lines.groupby(patterns)
+    wordings, rows = groups["line"].transform("nunique"), groups["rows"].transform("sum")
+    # A few messages that each recur are different causes, such as two HTTP statuses.
+    are_own = (wordings == 1) | ((wordings <= FEW_WORDINGS) & (rows >= 2 * wordings))
+    shown = [shorten(cause, LONGEST_CAUSE) for cause in lines["line"].where(are_own, patterns)]
+    causes, names = pd.factorize(np.array(shown, object), sort=True)
+    codes = np.full(run.version.rows, -1, np.int32)
+    codes[[position for position, _ in found]] = causes[messages]
     return categories(codes, names)

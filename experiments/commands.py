@@ -1,5 +1,3 @@
-from argparse import ArgumentParser
-
 from core.text import quoted
 from experiments.actions import find_runs
 from experiments.models import Run
@@ -9,10 +7,6 @@ from projects.commands import ProjectCommand
 
 class RunCommand(ProjectCommand):
     """One that reads runs."""
-
-    def add_arguments(self, parser: ArgumentParser) -> None:
-        super().add_arguments(parser)
-        self.add_json_argument(parser)
 
     def find_run(self, project: str, reference: str) -> Run:
         runs = find_runs(existing_project(project), reference)

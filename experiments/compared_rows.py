@@ -16,7 +16,7 @@ from analysis.pairing import ABSENT, PairBy
 from core.memo import Memo
 from datasets.row_sets import RowSet
 from experiments.case_cells import Case, case_columns, case_details
-from experiments.comparing import Arm, Compared, Comparison
+from experiments.comparing import Arm, Compared, Comparison, Directions
 from experiments.models import Run, Score
 from hive_sdk.outcomes import Kind
 
@@ -34,10 +34,20 @@ class MetricKeys:
     outcome: str
 
 
-def compared_rows(base: Run, new: Run, base_where: str, new_where: str, by: PairBy | None) -> ComparedRows:
+def compared_rows(
+    base: Run, new: Run, base_where: str, new_where: str, by: PairBy | None, directions: Directions = ()
+) -> ComparedRows:
     """Kept while neither run changes, together with each field that it has worked out."""
-    key = (*((run.uid, run.revision, run.status, run.name) for run in (base, new)), base_where, new_where, by)
-    return _kept.get(key, lambda: ComparedRows(key, Comparison(Arm(base, base_where), Arm(new, new_where), by)))
+    key = (
+        *((run.uid, run.revision, run.status, run.name) for run in (base, new)),
+        base_where,
+        new_where,
+        by,
+        directions,
+    )
+    return _kept.get(
+        key, lambda: ComparedRows(key, Comparison(Arm(base, base_where), Arm(new, new_where), by, directions))
+    )
 
 
 def outcome_names(metric: Compared) -> tuple[str, str]:
@@ -47,6 +57,7 @@ def outcome_names(metric: Compared) -> tuple[str, str]:
 
 class ComparedRows(RowSet):
     page = "comparison"
+    search_is_outcome = True
 
     def __init__(self, key: Any, comparison: Comparison) -> None:
         self.key, self.comparison, self.fields = key, comparison, Fields()
@@ -58,7 +69,7 @@ class ComparedRows(RowSet):
         shared = {each.key: each for source in sources for each in source.field_of.values()}
         self.own_keys = {key: self._add_shared(field) for key, field in shared.items()}
         self.keys = {each.name: self._add_metric(each, score) for each, score in zip(metrics, scores, strict=True)}
-        standing = Field("row", FieldKind.CATEGORY, Origin.PAIRING, lambda: pairing.standings)
+        standing = Field("pairing", FieldKind.CATEGORY, Origin.PAIRING, lambda: pairing.standings, verb="is")
         self.standing_key = self.fields.add(standing).key
         self.groupings = {
             name: partial(self._of_either, *(source.groupings.get(name) for source in sources))
@@ -75,27 +86,33 @@ class ComparedRows(RowSet):
         return any(arm.source.search_is_slow(phrase) for arm, _ in self.sides)
 
     def fetch(self, positions: NDArray[np.intp]) -> list[Case]:
-        found = []
-        for arm, side in self.sides:
-            own = side.first[positions]
-            rows = iter(arm.source.fetch(own[own != ABSENT]))
-            found.append([None if position == ABSENT else next(rows) for position in own])
+        found = [arm.source.fetch_any(side.first[positions]) for arm, side in self.sides]
         names = {metric.scored[1].metric.id: metric.name for metric in self.comparison.metrics}
-        explained: dict[int, dict[str, str]] = {row.number: {} for row in found[1] if row}
+        places = self.comparison.pairing.new.first[positions].tolist()
+        explained: dict[int, dict[str, str]] = {place: {} for place in places}
         scores = Score.objects.filter(metric__in=names, number__in=explained, explanation__isnull=False)
         for metric_id, number, explanation in scores.values_list("metric_id", "number", "explanation"):
             explained[number][names[metric_id]] = explanation or ""
-        return [Case((base, new), explained[new.number] if new else {}) for base, new in zip(*found, strict=True)]
+        return [Case((base, new), explained[place]) for base, new, place in zip(*found, places, strict=True)]
 
     def details(self, position: int, row: Case) -> dict[str, Any]:
         return case_details(self.comparison, position, row)
 
     def _add_shared(self, field: Field) -> str:
         twins = (arm.source.fields.get(field.key) for arm, _ in self.sides)
-        loads = [twin.load if twin and twin.kind is field.kind and not twin.is_outcome else None for twin in twins]
-        return self.fields.add(
-            Field(field.key, field.kind, field.origin, partial(self._of_either, *loads), field.label)
-        ).key
+        loads = [
+            twin.load if twin and (twin.kind, twin.origin) == (field.kind, field.origin) else None for twin in twins
+        ]
+        shared = Field(field.key, field.kind, field.origin, partial(self._of_either, *loads), field.label)
+        shared.holding = field.holding and partial(self._holding, field.key)
+        return self.fields.add(shared).key
+
+    def _holding(self, key: str, phrase: str) -> Mask:
+        found = np.zeros(self.size, bool)
+        for arm, side in self.sides:
+            if (field := arm.source.fields.get(key)) and field.holding:
+                found |= side.any(field.holding(phrase))
+        return found
 
     def _add_metric(self, metric: Compared, score: str) -> MetricKeys:
         def add(part: str, like: Field, label: str, verb: str = "is") -> str:

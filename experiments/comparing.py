@@ -17,14 +17,19 @@ from analysis.pairing import ABSENT, Identity, PairBy, Pairing, Side, Standing, 
 from analysis.status import Status
 from core.errors import Refusal
 from core.memo import Memo
-from core.text import quoted, shorten
+from core.text import choices_hint, quoted, shorten
 from datasets.columns import ColumnRole, with_role
 from datasets.mapping import cells_hash
 from datasets.selection import Selection
 from experiments.matching import Match, match_metrics
 from experiments.models import Run
 from experiments.run_rows import RunRows, ScoredMetric
+from hive_sdk.contract import Direction
 from hive_sdk.outcomes import Kind
+
+UNFAIR = "That condition names a score or an output. Rows that are chosen by how they turned out are no fair test."
+
+Directions = tuple[tuple[str, Direction], ...]  # By metric.
 
 _pairings = Memo(200 * 2**20, lambda pairing: 50 * len(pairing.standings))
 
@@ -37,6 +42,8 @@ class Arm:
         self.selection = Selection(self.source, [self.where])
         if self.selection.problems:
             raise Refusal(self.selection.problems[0])
+        if any(chip.is_outcome for chip in self.selection.chips):
+            raise Refusal(UNFAIR)
         if not self.selection.count:
             raise Refusal(f"In {quoted(run.name)} there is no row where {shorten(self.selection.chips[0].words, 200)}.")
 
@@ -46,7 +53,7 @@ class Arm:
         if not self.where:
             return name
         condition = filters.parse(self.where)
-        part = f"{filters.field_of(condition.key, self.source.fields).label} {condition.phrase()}"
+        part = f"{filters.field_of(condition, self.source.fields).label} {condition.phrase()}"
         return part if self.run == other.run else f"{name}, {part}"
 
     def has(self, role: ColumnRole) -> bool:
@@ -69,11 +76,15 @@ class Result:
 class Compared:
     """A metric's scores on both sides, by case."""
 
-    def __init__(self, match: Match, base: ScoredMetric, new: ScoredMetric, pairing: Pairing) -> None:
+    def __init__(
+        self, match: Match, base: ScoredMetric, new: ScoredMetric, pairing: Pairing, direction: Direction
+    ) -> None:
+        """`direction` overrules the runs' own."""
         self.name, self.match, self.pairing, self.scored = match.name, match, pairing, (base, new)
-        kinds = {each.measure.kind for each in self.scored} - {None}
-        self.kind = kinds.pop() if len(kinds) == 1 else Kind.NUMBER
-        self.direction = new.measure.direction or base.measure.direction
+        self.kind = new.measure.kind or base.measure.kind or Kind.NUMBER
+        directions = {direction} if direction else {each.measure.direction for each in self.scored} - {None}
+        self.has_two_directions = len(directions) > 1
+        self.direction = directions.pop() if len(directions) == 1 else None
         ends = [each.measure.ends for each in self.scored if each.measure.kind] or [UNBOUNDED]
         self.ends = min(low for low, _ in ends), max(high for _, high in ends)
         self.base, self.new = self._by_case(base.measure, pairing.base), self._by_case(new.measure, pairing.new)
@@ -122,21 +133,30 @@ class Compared:
 
 
 class Comparison:
-    def __init__(self, base: Arm, new: Arm, by: PairBy | None = None) -> None:
+    def __init__(self, base: Arm, new: Arm, by: PairBy | None = None, directions: Directions = ()) -> None:
         self.base, self.new = base, new
         self.names = base.name_beside(new), new.name_beside(base)
-        # Only a condition on scores depends on more than the rows themselves.
-        sides = [(arm.source.key, arm.where) if arm.where else arm.run.version.uid for arm in (base, new)]
+        sides = [(arm.run.version.uid, arm.where) for arm in (base, new)]
         self.pairing = _pairings.get((*sides, by), lambda: _pair(base, new, by))
         self.sides = (base, self.pairing.base), (new, self.pairing.new)
         self.counts = self.pairing.counts()
         self.paired = len(self.pairing.standings) - self.counts[Standing.ONLY_BASE] - self.counts[Standing.ONLY_NEW]
         self.matches = match_metrics(base.run, new.run)
+        given = dict(directions)
         scored = [{each.metric.id: each for each in arm.source.metrics} for arm in (base, new)]
         self.metrics = [
-            Compared(match, scored[0][match.base.metric.id], scored[1][match.new.metric.id], self.pairing)
+            Compared(
+                match,
+                scored[0][match.base.metric.id],
+                scored[1][match.new.metric.id],
+                self.pairing,
+                given.get(match.name),
+            )
             for match in self.matches.pairs
         ]
+        names = [metric.name for metric in self.metrics if metric.kind is not Kind.LABEL]
+        for name in given.keys() - names:
+            raise Refusal(f"The runs share no number or yes/no named {quoted(name)}. {choices_hint(name, names)}")
 
     def results(self, rows: Rows = ALL_ROWS, clusters: Clusters | None = None) -> list[Result]:
         """With their verdicts. `clusters` are those of `rows`."""

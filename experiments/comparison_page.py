@@ -70,6 +70,7 @@ def cautions(source: ComparedRows) -> list[dict[str, Any]]:
     comparison = source.comparison
     base, new = comparison.base.run, comparison.new.run
     found: list[dict[str, Any]] = [{"text": note} for note in verdicts.pairing_notes(comparison)]
+    found += [{"text": note, "is_warning": True} for note in verdicts.mismatches(comparison)]
     for match, text in verdicts.differing_evaluators(comparison):
         found.append({"text": text, "is_warning": True, "offers": _version_offers(match, base, new)})
     for side, lacking, run in (

@@ -12,17 +12,7 @@ from experiments.comparing import Comparison, Result
 from experiments.gate import regressions
 from experiments.terminal import aligned
 
-_HEADINGS: tuple[str, ...] = (
-    "metric",
-    "verdict",
-    "base",
-    "new",
-    "difference",
-    "95% interval",
-    "scored",
-    "improved",
-    "regressed",
-)
+_HEADINGS: tuple[str, ...] = ("metric", "verdict", "base", "new", "difference", "95% interval", "scored", "rows")
 
 
 def comparison_report(comparison: Comparison, results: list[Result], rows: Rows) -> dict[str, Any]:
@@ -58,20 +48,32 @@ def _result_report(result: Result) -> dict[str, Any]:
     }
 
 
+def _moves(result: Result) -> str:
+    if not (result.found and result.found.is_paired):
+        return "–"
+    first, second = verdicts.improved_and_regressed(result)
+    words = (
+        ("better", "worse")
+        if result.metric.sign
+        else ("higher", "lower")
+        if result.label is None
+        else ("to it", "from it")
+    )
+    return f"{first:,} {words[0]}, {second:,} {words[1]}"
+
+
 def comparison_text(comparison: Comparison, results: list[Result], report: dict[str, Any]) -> str:
     tested, table, reasons = sum(1 for each in results if each.found), [_HEADINGS], []
     for result in results:
         said, counts = verdicts.figures(result, tested), report["metrics"][result.metric.name]
         means = [said["base"][0], said["new"][0], *said["difference"]] if result.found else ["–", "–", "–", ""]
-        table.append(
-            (shorten(said["name"]), said["verdict"], *means, *(f"{counts[name]:,}" for name in _HEADINGS[-3:]))
-        )
+        table.append((shorten(said["name"]), said["verdict"], *means, f"{counts['scored']:,}", _moves(result)))
         reasons += [f"{result.metric.name}: {said['why']}"] if said["why"] else []
     standings = [f"{count:,} {standing}" for standing, count in verdicts.standing_counts(comparison)]
     lines = [
         "{1} against {0}".format(*comparison.names),
         "; ".join([verdicts.pairing_words(comparison), *standings]) + ".",
-        *([f"The conditions leave {report['paired']:,}."] if report["paired"] != comparison.paired else []),
+        *([f"Of those, {report['paired']:,} meet the conditions."] if report["paired"] != comparison.paired else []),
         *report["notes"],
         "",
         *(aligned(table, left=2) if results else ["The runs have no metric in common."]),

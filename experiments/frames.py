@@ -1,4 +1,4 @@
-"""A run's frame: a value and a status for each metric, by datapoint number, kept current by deltas."""
+"""A run's frame: a value and a status for each metric, by position, kept current by deltas."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from analysis.status import Status
 from core.bulk import select_tuples
 from core.frame_cache import Cached, cached_frame
-from datasets.stored import row_numbers
 from experiments.models import Metric, Run, Score
 from hive_sdk.outcomes import Kind
 
@@ -43,7 +42,7 @@ def metric_columns(frame: pd.DataFrame, metric: Metric) -> tuple[pd.Series[Any],
 
 
 def _updated(run: Run, older: Cached | None) -> pd.DataFrame:
-    frame = older.frame.copy(deep=False) if older else pd.DataFrame(index=row_numbers(run.version))
+    frame = older.frame.copy(deep=False) if older else pd.DataFrame(index=pd.RangeIndex(run.version.rows))
     changed: dict[int, list[Stretch]] = defaultdict(list)
     since = run.changes.filter(revision__gt=older.revision if older else 0, revision__lte=run.revision)
     for scorer_id, start, stop in since.values_list("scorer_id", "start", "stop"):
@@ -57,7 +56,7 @@ def _updated(run: Run, older: Cached | None) -> pd.DataFrame:
 
 
 def _merged(stretches: Iterable[Stretch]) -> list[Stretch]:
-    """The same numbers in stretches that neither overlap nor exceed one read."""
+    """The same positions in stretches that neither overlap nor exceed one read."""
     joined: list[Stretch] = []
     for start, stop in sorted(stretches):
         if joined and start <= joined[-1][1]:
@@ -69,7 +68,6 @@ def _merged(stretches: Iterable[Stretch]) -> list[Stretch]:
 
 def _refresh(frame: pd.DataFrame, metrics: list[Metric], stretches: list[Stretch]) -> None:
     """Read one scorer's scores again. Columns are replaced, never written to: readers share the old ones."""
-    numbers = frame.index.to_numpy()
     columns = [metric_columns(frame, metric) for metric in metrics]
     values = [
         old.to_numpy(object if metric.kind == Kind.LABEL else np.float64, copy=True)
@@ -77,21 +75,19 @@ def _refresh(frame: pd.DataFrame, metrics: list[Metric], stretches: list[Stretch
     ]
     statuses = np.array([old.to_numpy() for _, old in columns])
     for start, stop in stretches:
-        part = slice(*np.searchsorted(numbers, (start, stop)))
-        offsets, failed = numbers[part] - start, np.zeros(stop - start, bool)
+        part, failed = slice(start, stop), np.zeros(stop - start, bool)
         for place, metric in enumerate(metrics):
-            new_values, new_statuses = _read(metric, start, stop, failed)
-            values[place][part], statuses[place, part] = new_values[offsets], new_statuses[offsets]
+            values[place][part], statuses[place, part] = _read(metric, start, stop, failed)
         some = statuses[:, part]
         lacking = (some == int(Status.PENDING)) & (some != int(Status.PENDING)).any(axis=0)
-        statuses[:, part] = np.where(lacking, np.where(failed[offsets], Status.ERROR, Status.SKIPPED), some)
+        statuses[:, part] = np.where(lacking, np.where(failed, Status.ERROR, Status.SKIPPED), some)
     for place, metric in enumerate(metrics):
         frame[value_key(metric)] = pd.Categorical(values[place]) if metric.kind == Kind.LABEL else values[place]
         frame[status_key(metric)] = statuses[place]
 
 
 def _read(metric: Metric, start: int, stop: int, failed: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[np.int8]]:
-    """One value and status for each number of a stretch. Marks in `failed` where a whole call failed."""
+    """One value and status for each row of a stretch. Marks in `failed` where a whole call failed."""
     scores, size = Score.objects.filter(metric=metric, number__gte=start, number__lt=stop), stop - start
     statuses = np.zeros(size, np.int8)
     unscored = select_tuples(scores.exclude(status=Status.SCORED), ("number", "status", "whole_call"))

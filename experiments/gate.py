@@ -11,6 +11,7 @@ from analysis.pairing import PairBy
 from core.text import listed
 from experiments.comparing import Compared, Comparison, Result
 from experiments.models import Run
+from experiments.verdicts import mismatches
 
 LARGE_RISE = 0.25  # In the share of unscored rows. On a few rows no test could show even this.
 
@@ -21,6 +22,7 @@ def regressions(comparison: Comparison, results: list[Result]) -> Iterator[str]:
     if not comparison.paired and comparison.pairing.by is not PairBy.NOTHING:
         yield "No rows pair."
         return
+    yield from mismatches(comparison)
     if lacking := [named.name for named in comparison.matches.only_base]:
         yield f"The new run lacks {listed(lacking)}."
     elif not any(each.found for each in results):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
-from django.db.models.signals import pre_delete
+from django.db.models.signals import post_delete, pre_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -88,7 +88,8 @@ def _start_requested_runs(upload: Upload, version: DatasetVersion, **_: Any) -> 
     from experiments.actions import start_runs
 
     if "evaluators" in upload.follow_up:
-        start_runs(version, msgspec.convert(upload.follow_up["evaluators"], list[Choice]))
+        choices = msgspec.convert(upload.follow_up["evaluators"], list[Choice])
+        start_runs(version, choices, sample=upload.follow_up.get("sample"))
 
 
 @receiver(pre_delete, sender=Run)
@@ -96,7 +97,13 @@ def _forget_frame(instance: Run, **_: Any) -> None:
     frame_cache.forget(instance.uid)
 
 
+@receiver(post_delete, sender=Run)
+def _forget_part(instance: Run, origin: object, **_: Any) -> None:
+    if isinstance(origin, Run) or getattr(origin, "model", None) is Run:  # Or else its dataset is going too.
+        DatasetVersion.objects.filter(id=instance.version_id, whole__isnull=False, runs=None).delete()
+
+
 @receiver(pre_delete, sender=Metric)
 def _purge_scores(instance: Metric, **_: Any) -> None:
-    for start, stop in DatasetVersion.objects.filter(runs__scorers=instance.scorer_id).values_list("start", "stop"):
-        schedule_purge(Score, "metric_id", instance.id, range(start, stop, ROWS_PER_PURGE))
+    for rows in DatasetVersion.objects.filter(runs__scorers=instance.scorer_id).values_list("rows", flat=True):
+        schedule_purge(Score, "metric_id", instance.id, range(0, rows, ROWS_PER_PURGE))

@@ -9,7 +9,6 @@ from core.text import quoted, without_count
 from datasets.vocabulary import OUTPUT, without_words, words
 from experiments.metrics import NamedMetric, named_metrics
 from experiments.models import Run, Scorer
-from hive_sdk.outcomes import Kind
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Match:
     @property
     def differs(self) -> bool:
         """Whether the runs were scored by different versions of the evaluator."""
-        return _definition(self.base) != _definition(self.new)
+        return definition(self.base) != definition(self.new)
 
 
 @dataclass(frozen=True)
@@ -29,13 +28,14 @@ class Matches:
     pairs: list[Match]
     only_base: list[NamedMetric]
     only_new: list[NamedMetric]
+    of_other_kinds: list[Match]
 
 
 def match_metrics(base: Run, new: Run) -> Matches:
     """Those from the very same evaluator first, then those with one name, then files' scores named for outputs."""
     tests: list[Callable[[Run, NamedMetric], Hashable]] = [
-        lambda _, named: (named.name, _definition(named)),
-        lambda _, named: (without_count(named.metric.scorer.name), named.metric.key, _definition(named)),
+        lambda _, named: (named.name, definition(named)),
+        lambda _, named: (without_count(named.metric.scorer.name), named.metric.key, definition(named)),
         lambda _, named: (named.name,),
         lambda run, named: (shared_name(run, named).casefold(),),
     ]
@@ -54,7 +54,11 @@ def match_metrics(base: Run, new: Run) -> Matches:
         [each for each in some if (without_count(each.metric.scorer.name), each.metric.key) not in settled]
         for some in unmatched
     ]
-    return Matches(sorted(pairs, key=lambda pair: order.index(pair.new)), *left)
+    unlike = [Match(old.name, old, named) for old in left[0] for named in left[1] if old.name == named.name]
+    only_base, only_new = (
+        [each for each in some if each.name not in {match.name for match in unlike}] for some in left
+    )
+    return Matches(sorted(pairs, key=lambda pair: order.index(pair.new)), only_base, only_new, unlike)
 
 
 def shared_name(run: Run, named: NamedMetric) -> str:
@@ -81,10 +85,10 @@ def _name_of(base: NamedMetric, new_run: Run, new: NamedMetric, pairs: list[Matc
 
 
 def _agree(base: NamedMetric, new: NamedMetric) -> bool:
-    return not (base.kind and new.kind) or (base.kind is Kind.LABEL) == (new.kind is Kind.LABEL)
+    return not (base.kind and new.kind) or base.kind is new.kind
 
 
-def _definition(named: NamedMetric) -> Hashable:
+def definition(named: NamedMetric) -> Hashable:
     scorer = named.metric.scorer
     if scorer.is_users:
         return scorer.source, scorer.settings["text"], scorer.settings["function"]

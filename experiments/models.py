@@ -117,7 +117,7 @@ class Score(models.Model):
 
     pk = models.CompositePrimaryKey("metric", "number", "trial", "rater")
     metric = models.ForeignKey(Metric, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
-    number = models.BigIntegerField()  # The datapoint's.
+    number = models.BigIntegerField()  # The row's position in the run's version, from 0.
     trial = models.IntegerField(db_default=0)
     rater = models.BigIntegerField(db_default=0)  # A user's id, or 0 for an evaluator.
     status = models.SmallIntegerField(db_default=int(Status.SCORED))
@@ -131,7 +131,7 @@ class Score(models.Model):
 
 
 class Batch(models.Model):
-    """Work that remains: these scorers on the datapoints numbered `start` to `stop`."""
+    """Work that remains: these scorers on the rows at positions `start` to `stop`."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="batches")
     scorer_ids = JSONTextField()

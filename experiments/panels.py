@@ -12,11 +12,10 @@ from analysis import wording
 from analysis.breakdowns import break_down, over_time
 from analysis.fields import Field, FieldKind, Origin, category_counts
 from analysis.filters import OneOf, in_words
-from analysis.intervals import Estimate
 from analysis.levels import commonest_places
 from analysis.measures import Measure
 from analysis.scatter import can_scatter, scatter
-from analysis.slices import weak_spots
+from analysis.slices import Spot, weak_spots
 from analysis.whiskers import ruler_for
 from core.memo import Memo
 from datasets.filter_menu import field_groups
@@ -68,18 +67,23 @@ def spots_panel(
         fields, searched = selection.source.fields, measures()
         candidates = fields.of(Origin.METADATA, Origin.INPUT_LENGTH)
         found = weak_spots(searched, candidates, selection.rows, selection.clusters, changes=changes)
-        phrase = wording.change if changes else wording.with_interval
 
-        def figures(mean: Estimate, measure: Measure) -> tuple[str, str]:
-            return phrase(mean.mean, mean.low, mean.high, measure.kind is Kind.BOOLEAN)
+        def figures(spot: Spot) -> dict[str, tuple[str, str]]:
+            means = [(each.mean, each.low, each.high) for each in (spot.inside, spot.outside)]
+            percent = spot.measure.kind is Kind.BOOLEAN
+            worded = (
+                [wording.change(*each, percent) for each in means]
+                if changes
+                else wording.side_by_side(*means, percent=percent)
+            )
+            return dict(zip(("inside", "outside"), worded, strict=True))
 
         lines = [
             {
                 "conditions": spot.conditions,
                 "words": " and ".join(in_words(condition, fields) for condition in spot.conditions),
                 "metric": spot.measure.name,
-                "inside": figures(spot.inside, spot.measure),
-                "outside": figures(spot.outside, spot.measure),
+                **figures(spot),
                 "rows": spot.rows,
                 "scored": spot.inside.count,
             }
@@ -118,7 +122,10 @@ def _likeliest_field(source: RunRows) -> Field:
     """Metadata with a few categories says the most at a glance."""
     metadata = source.fields.of(Origin.METADATA)
     few = (each for each in metadata if each.kind is FieldKind.CATEGORY and 2 <= len(each.values.categories) <= 40)
-    return next(few, None) or source.fields.of(Origin.INPUT_LENGTH, Origin.METADATA, Origin.LENGTH, Origin.STATUS)[0]
+    return (
+        next(few, None)
+        or source.fields.of(Origin.INPUT_LENGTH, Origin.METADATA, Origin.OUTPUT_LENGTH, Origin.STATUS)[0]
+    )
 
 
 def _breakdown(measure: Measure, label: str, field: Field, selection: Selection) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.db.models import F, Sum
 from django.shortcuts import get_object_or_404
 
 from core.heartbeats import NO_WORKER, live_workers
@@ -27,13 +28,15 @@ def waiting_for(run: Run) -> str | None:
 
 def run_progress(run: Run) -> Progress:
     wait = waiting_for(run)
-    rows = run.version.rows * run.done // max(run.total, 1)
+    # The rows that every evaluator has been through.
+    left = run.batches.values("scorer_ids").annotate(rows=Sum(F("stop") - F("start"))).values_list("rows", flat=True)
+    rows = run.version.rows - max(left, default=0)
     doing = (
         f"Scored {rows:,} of {counted(run.version.rows, 'row')}" if run.done < run.total else "Working out the figures"
     )
     if run.calls:
         doing += f" · {spent(run)}"
-    return Progress(wait or doing, run.done, run.total, rows, waiting=bool(wait), finished=not run.is_active)
+    return Progress(wait or doing, rows, run.version.rows, rows, waiting=bool(wait), finished=not run.is_active)
 
 
 class RunProgress(ProgressConsumer):

@@ -13,10 +13,13 @@ from analysis.measures import Measure, passing_all
 from analysis.status import Status
 from core.memo import Memo
 from datasets.columns import Column, ColumnRole
+from datasets.exports.rows import ExportedRows
 from datasets.models import Datapoint
 from datasets.row_sets import Cell, TableColumn, VersionRows
+from datasets.stored import Positions
 from evaluators.presenting import ERROR, SKIPPED, score_cell
 from experiments.causes import causes_of
+from experiments.exporting import ExportedScores
 from experiments.frames import run_frame
 from experiments.metrics import NamedMetric, cause_of_error, named_metrics
 from experiments.models import Run, Score, Scorer
@@ -78,20 +81,23 @@ class RunRows(VersionRows):
             field = Field(PASSES_ALL, FieldKind.BOOLEAN, Origin.SCORE, lambda: self.passes_all().values)
             self.passes_all_key = fields.add(field).key
 
+    def exported(self, positions: Positions | None) -> ExportedRows:
+        return ExportedScores(self.run, self.shown, positions, [(each.metric, each.measure) for each in self.metrics])
+
     def passes_all(self) -> Measure:
         return passing_all(self.passes_all_key, self.checks)
 
     def details(self, position: int, row: Datapoint) -> dict[str, Any]:
-        return {**super().details(position, row), "scores": list(self.score_details(position, row).values())}
+        return {**super().details(position, row), "scores": list(self.score_details(position).values())}
 
-    def score_details(self, position: int, row: Datapoint) -> dict[str, dict[str, Any]]:
+    def score_details(self, position: int) -> dict[str, dict[str, Any]]:
         """Each metric's result, with its explanation or the cause of its error, and a judge's exchange."""
-        scores = Score.objects.filter(metric__in=[each.metric for each in self.metrics], number=row.number)
+        scores = Score.objects.filter(metric__in=[each.metric for each in self.metrics], number=position)
         stored = {score.metric_id: score for score in scores.select_related("reply")}
         details = {}
         for each in self.metrics:
             cell, score = each.cell(position), stored.get(each.metric.id)
-            reasons = [cause_of_error(each.metric, row.number) if cell is ERROR else None, score and score.explanation]
+            reasons = [cause_of_error(each.metric, position) if cell is ERROR else None, score and score.explanation]
             if cell is SKIPPED and (compared_with := each.metric.scorer.settings.get("column")):
                 reasons.append(f"“{compared_with}” holds nothing to compare with.")
             reply = score and score.reply

@@ -32,7 +32,7 @@ def save_outcomes(batch: Batch, stop: int, outcomes: Outcomes, reply_ids: Mappin
     start, batch.start = batch.start, stop
     if not batch.retry:
         for scorer in outcomes:
-            _refuse_if_hopeless(scorer, batch.run.version.start, start, stop)
+            _refuse_if_hopeless(scorer, start, stop)
 
 
 def errors_of(batch: Batch, start: int, stop: int) -> QuerySet[Score]:
@@ -59,7 +59,7 @@ def _save(batch: Batch, stop: int, outcomes: Outcomes, reply_ids: Mapping[int, i
                 if metric is None or not metric.kind:
                     metric, is_new = _define_metric(scorer, storable(key), some)
                     if is_new:  # The rows already scored lack it.
-                        changed[scorer] = version.start, version.stop
+                        changed[scorer] = 0, version.rows
                 _insert_scores(metric, some, reply_ids)
     # The run is locked last, so that on PostgreSQL workers write their scores side by side.
     run = Run.objects.filter(id=batch.run_id, status__in=Run.ACTIVE)
@@ -118,13 +118,13 @@ def _full_row(metric: Metric, outcome: Outcome) -> tuple[Any, ...]:
     return metric.id, number, rest[0], int(rest[1]), rest[2], rest[3], explanation and storable(explanation)
 
 
-def _refuse_if_hopeless(scorer: Scorer, first: int, start: int, stop: int) -> None:
+def _refuse_if_hopeless(scorer: Scorer, start: int, stop: int) -> None:
     """Asked once, as the scores pass each mark, so a run that is resumed goes on."""
     if not scorer.is_users:
         return
     for rows, cause in HOPELESS:
-        if start < first + rows <= stop:
-            scores = Score.objects.filter(metric__in=list(scorer.metrics.all()), number__gte=first, number__lt=stop)
+        if start < rows <= stop:
+            scores = Score.objects.filter(metric__in=list(scorer.metrics.all()), number__lt=stop)
             failures = scores.filter(status=Status.ERROR, text__startswith=cause)
             if (earliest := failures.order_by("number").first()) and failures.count() == scores.count():
-                raise Refusal(f"{scorer.name} failed on each of the first {stop - first:,} rows. {earliest.text}")
+                raise Refusal(f"{scorer.name} failed on each of the first {stop:,} rows. {earliest.text}")

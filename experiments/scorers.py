@@ -102,7 +102,7 @@ def _add(run: Run, name: str, traits: Traits | BuiltIn, kinds: Mapping[str, str]
 def _judge_settings(run: Run, choice: Choice) -> dict[str, Any]:
     """A misspelt name is refused here, before any call is paid for."""
     judge, version = parse_judge(choice.text), run.version
-    first = version.datapoints(version.start, version.start + min(ROWS_CHECKED, rows_per_read(version)))
+    first = range(min(ROWS_CHECKED, rows_per_read(version), version.rows))
     rows = [column_skeleton(version), *(row for _, row in evaluated_rows(version, first, run.output, typed=False))]
     if problem := unknown_name(judge.prompt, rows, run.output):
         raise Refusal(f"{choice.name}: {problem}")

@@ -1,7 +1,7 @@
 """The scoring job for built-ins, existing scores and users' Python."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from core.jobs import stopping
@@ -45,11 +45,10 @@ def score_batch(batch_id: int) -> None:
 
 
 def rows_to_score(batch: Batch, start: int, stop: int, *, typed: bool) -> Rows:
-    version = batch.run.version
-    stored = version.datapoints(start, stop)
+    positions: Sequence[int] = range(start, stop)
     if batch.retry:
-        stored = stored.filter(number__in=errors_of(batch, start, stop).values("number"))
-    return evaluated_rows(version, stored, batch.run.output, typed=typed)
+        positions = sorted(set(errors_of(batch, start, stop).values_list("number", flat=True)))
+    return evaluated_rows(batch.run.version, positions, batch.run.output, typed=typed)
 
 
 @contextmanager

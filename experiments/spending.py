@@ -90,8 +90,8 @@ def _sampled_prices(run: Run, batch: Batch, provider: Provider) -> list[float | 
     """From rows spread over the batch, as logs often grow longer towards their end."""
     judge = parse_judge(Scorer.objects.get(id=batch.scorer_ids[0]).settings["text"])
     prices: list[float | None] = []
-    numbers = range(batch.start, batch.stop, ceil((batch.stop - batch.start) / SAMPLE_ROWS))
-    for _, row in evaluated_rows(run.version, run.version.datapoints().filter(number__in=numbers), run.output):
+    positions = range(batch.start, batch.stop, ceil((batch.stop - batch.start) / SAMPLE_ROWS))
+    for _, row in evaluated_rows(run.version, positions, run.output):
         try:
             question = question_for(judge, provider, row, run.output)
         except EvaluatorError:

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from experiments.views import comparison, listing, run_page, runs, starting
+from experiments.views import comparison, listing, run_page, runs, starting, uploading
 
 urlpatterns = [
     path("", listing.run_list, name="runs"),
@@ -8,10 +8,12 @@ urlpatterns = [
     path("compare/", comparison.compare, name="compare"),
     path("compare/report/", comparison.download, name="compare-report"),
     path("runs/sample/", starting.from_sample, name="sample"),
-    path("uploads/<int:upload_id>/", starting.from_upload, name="upload"),
+    path("uploads/<int:upload_id>/", uploading.from_upload, name="upload"),
     path("datasets/<int:dataset_id>/evaluate/", starting.from_dataset, name="dataset-evaluate"),
     path("runs/<int:run_id>/", run_page.detail, name="run"),
     path("runs/<int:run_id>/report/", run_page.download, name="run-report"),
+    path("runs/<int:run_id>/export/<slug:ending>/", run_page.export, name="run-export"),
+    path("runs/<int:run_id>/dataset/", runs.save_as_dataset, name="run-dataset"),
     path("runs/<int:run_id>/compare/", comparison.choose, name="run-compare"),
     path("runs/<int:run_id>/metrics/<int:metric_id>/", runs.metric_reading, name="run-metric"),
     path("runs/<int:run_id>/pin/", runs.pin, name="run-pin"),

@@ -16,6 +16,7 @@ from experiments.models import Run
 from hive_sdk.outcomes import Kind
 
 FEWEST_CHANGES = 6  # Fewer can never reach p < 0.05.
+_MAYBES = {-1: "may be worse", 1: "may be better", 0: "may differ"}
 
 
 def figures(result: Result, tested: int) -> dict[str, Any]:
@@ -25,7 +26,9 @@ def figures(result: Result, tested: int) -> dict[str, Any]:
     if found is None:
         return {"name": name, "verdict": Verdict.UNCLEAR, "why": "No row has a score on both sides."}
     percent = metric.kind is not Kind.NUMBER
-    base, new = (wording.with_interval(each.mean, each.low, each.high, percent) for each in (found.base, found.new))
+    base, new = wording.side_by_side(
+        *((each.mean, each.low, each.high) for each in (found.base, found.new)), percent=percent
+    )
     return {
         "name": name,
         "base": base,
@@ -43,11 +46,15 @@ def improved_and_regressed(result: Result) -> tuple[int, int]:
     return (fell, rose) if result.metric.sign < 0 else (rose, fell)
 
 
-def findings(results: list[Result]) -> list[tuple[Verdict, str]]:
-    """Each verdict that was reached, with its metrics."""
-    reached = [(each.found.verdict, each.metric.name) for each in results if each.found]
-    named = [(verdict, [name for its, name in reached if its is verdict]) for verdict in Verdict]
-    return [(verdict, _and(names)) for verdict, names in named if names]
+def findings(results: list[Result]) -> list[tuple[str, str]]:
+    """Each verdict that was reached, with its metrics. An unclear one whose interval leaves out zero is a "maybe"."""
+    named: dict[str, list[str]] = {each: [] for each in (*list(Verdict)[:-1], *_MAYBES.values(), Verdict.UNCLEAR)}
+    for each in results:
+        if found := each.found:
+            is_maybe = found.verdict is Verdict.UNCLEAR and found.excludes_zero
+            gain = each.metric.sign * (1 if found.difference > 0 else -1)
+            named[_MAYBES[gain] if is_maybe else found.verdict].append(each.metric.name)
+    return [(verdict, _and(names)) for verdict, names in named.items() if names]
 
 
 def pairing_words(comparison: Comparison) -> str:
@@ -68,6 +75,8 @@ def pairing_notes(comparison: Comparison) -> list[str]:
         lacking = [arm.run.name for arm, _ in comparison.sides if not arm.has(ColumnRole.INPUT)]
         cause = f"{quoted(lacking[0])} has no input column" if lacking else "no inputs are on both sides"
         notes.append(f"No rows pair, because {'no id is on both sides' if pairing.by is PairBy.ID else cause}.")
+    elif 2 * comparison.paired < (cases := comparison.paired + comparison.counts[Standing.ONLY_BASE]):
+        notes.append(f"Only {comparison.paired:,} of the base’s {cases:,} rows pair, so the rest are not tested.")
     if pairing.by is PairBy.INPUTS and pairing.shared_ids:
         notes.append(
             f"The sides share the ids of {counted(pairing.shared_ids, 'row')}, but those do not agree on the inputs. "
@@ -75,13 +84,17 @@ def pairing_notes(comparison: Comparison) -> list[str]:
         )
     if comparison.paired and (repeats := pairing.base.repeats + pairing.new.repeats):
         same = "id" if pairing.by is PairBy.ID else "inputs"
-        notes.append(f"Rows with the same {same} count once, as their mean. That gathers in {counted(repeats, 'row')}.")
+        notes.append(f"Rows with the same {same} count once, as their mean; {repeats:,} on the two sides are repeats.")
     return notes
 
 
 def notes(comparison: Comparison) -> list[str]:
     """All that a reader should know before the figures."""
-    found = [*pairing_notes(comparison), *(text for _, text in differing_evaluators(comparison))]
+    found = [
+        *pairing_notes(comparison),
+        *mismatches(comparison),
+        *(text for _, text in differing_evaluators(comparison)),
+    ]
     sides = (
         ("base", comparison.base, comparison.matches.only_new),
         ("new run", comparison.new, comparison.matches.only_base),
@@ -92,6 +105,23 @@ def notes(comparison: Comparison) -> list[str]:
         if lacking:
             found.append(f"The {side} has no {listed(named.name for named in lacking)} to compare.")
     return found
+
+
+def mismatches(comparison: Comparison) -> list[str]:
+    """Metrics of one name that the two runs mean differently."""
+    kinds = {Kind.BOOLEAN: "a yes/no", Kind.NUMBER: "a number", Kind.LABEL: "a label", None: "unscored"}
+    return [
+        *(
+            f"{match.name} is {kinds[match.base.kind]} in the base and {kinds[match.new.kind]} in the new run, "
+            "so it cannot be compared."
+            for match in comparison.matches.of_other_kinds
+        ),
+        *(
+            f"The runs disagree on which end of {metric.name} is better, so it is neither better nor worse."
+            for metric in comparison.metrics
+            if metric.has_two_directions
+        ),
+    ]
 
 
 def standing_counts(comparison: Comparison) -> list[tuple[Standing, int]]:
@@ -108,7 +138,11 @@ def differing_evaluators(comparison: Comparison) -> list[tuple[Match, str]]:
         if match.differs:
             scorers = match.base.metric.scorer, match.new.metric.scorer
             base, new = map(version_words, scorers)
-            how = f"{base} in the base and {new} in the new run" if base != new else "two different texts"
+            how = (
+                f"{base} in the base and {new} in the new run"
+                if base != new
+                else "different code or prompts in the two runs"
+            )
             found[scorers] = (
                 match,
                 f"{scorers[1].name} was scored with {how}, so its difference may be the evaluator’s.",
@@ -125,15 +159,18 @@ def _why_unclear(found: Difference, tested: int, percent: bool) -> str:
     elif not found.excludes_zero:
         reason = ""
     elif found.p_value < ALPHA:
-        reason = f"The interval leaves out zero, but among {tested} metrics one this far out often comes by chance. "
+        reason = f"The interval leaves out zero, but among {tested} metrics that often comes by chance. "
     elif found.is_paired and moved < 4 * FEWEST_CHANGES:
         reason = f"The interval leaves out zero, but with only {counted(moved, 'row')} changed that may be chance. "
     else:
         reason = "The interval only just leaves out zero, and the stricter test behind the verdict does not. "
     if found.detectable:
-        return f"{reason}These {rows} would show a difference of about {wording.amount(found.detectable, percent)}."
+        size = wording.amount(found.detectable, percent)
+        return f"{reason}These {rows} could have detected a difference of about {size}."
     return (
-        reason.strip() if found.is_paired and not moved else f"{reason}These {rows} are too few to show any difference."
+        reason.strip()
+        if found.is_paired and not moved
+        else f"{reason}These {rows} are too few to detect any difference."
     )
 
 

@@ -7,13 +7,13 @@ from typing import Any
 from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponseBase
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from projects.models import Project, Role, User
 
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
 
 LAST_PROJECT = "last_project"
 
@@ -60,7 +60,7 @@ def project_view(needs: Role, methods: tuple[str, ...] = READ) -> Callable[[View
     def decorate(view: View) -> View:
         @wraps(view)
         @never_cache  # One address serves a page and its fragments, and some pages show a secret.
-        def admitted(request: ProjectRequest, slug: str, **route: Any) -> HttpResponse:
+        def admitted(request: ProjectRequest, slug: str, **route: Any) -> HttpResponseBase:
             request.project, request.role = authorize(request.user, slug, needs)
             if request.session.get(LAST_PROJECT) != slug:
                 request.session[LAST_PROJECT] = slug
@@ -75,7 +75,7 @@ def site_admin_view(methods: tuple[str, ...] = READ) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @wraps(view)
         @never_cache
-        def admitted(request: HttpRequest, **route: Any) -> HttpResponse:
+        def admitted(request: HttpRequest, **route: Any) -> HttpResponseBase:
             require_site_admin(request.user)
             return require_http_methods(methods)(view)(request, **route)
 

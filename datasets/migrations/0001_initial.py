@@ -24,12 +24,46 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="DatasetVersion",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("number", models.IntegerField()),
+                ("uid", models.UUIDField(default=uuid.uuid4)),
+                ("start", models.BigIntegerField()),
+                ("stop", models.BigIntegerField()),
+                ("is_listed", models.BooleanField(default=False)),
+                ("rows", models.BigIntegerField(default=0)),
+                ("size", models.BigIntegerField(default=0)),
+                ("schema", core.fields.JSONTextField(default=list)),
+                ("notes", core.fields.JSONTextField(default=list)),
+                ("source", models.CharField(max_length=255)),
+                ("published", models.BooleanField(default=False)),
+                ("written_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Connection",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=200)),
+                ("shown_address", models.TextField()),
+                ("encrypted_address", models.TextField()),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="connections", to="projects.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Dataset",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=200, null=True)),
                 ("next_number", models.BigIntegerField(default=0)),
                 ("synthetic", models.BooleanField(default=False)),
+                ("origin", core.fields.JSONTextField(null=True)),
                 (
                     "project",
                     models.ForeignKey(
@@ -39,27 +73,64 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="DatasetVersion",
+            name="Datapoint",
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("number", models.IntegerField()),
-                ("uid", models.UUIDField(default=uuid.uuid4)),
-                ("start", models.BigIntegerField()),
-                ("stop", models.BigIntegerField()),
-                ("rows", models.BigIntegerField(default=0)),
-                ("size", models.BigIntegerField(default=0)),
-                ("schema", core.fields.JSONTextField(default=list)),
-                ("notes", core.fields.JSONTextField(default=list)),
-                ("source", models.CharField(max_length=255)),
-                ("published", models.BooleanField(default=False)),
-                ("written_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "dataset", "number", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("number", models.BigIntegerField()),
+                ("key", models.TextField()),
+                ("metadata", core.fields.JSONTextField()),
+                ("ground_truth", core.fields.JSONTextField()),
+                ("outputs", core.fields.JSONTextField()),
+                ("inputs", core.fields.JSONTextField()),
                 (
                     "dataset",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="versions", to="datasets.dataset"
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="datasets.dataset",
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="RowList",
+            fields=[
+                (
+                    "version",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="datasets.datasetversion",
+                    ),
+                ),
+                ("numbers", models.BinaryField()),
+            ],
+        ),
+        migrations.AddField(
+            model_name="datasetversion",
+            name="dataset",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="versions", to="datasets.dataset"
+            ),
+        ),
+        migrations.AddField(
+            model_name="datasetversion",
+            name="whole",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="parts",
+                to="datasets.datasetversion",
+            ),
         ),
         migrations.AddField(
             model_name="dataset",
@@ -67,6 +138,23 @@ class Migration(migrations.Migration):
             field=models.OneToOneField(
                 null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="datasets.datasetversion"
             ),
+        ),
+        migrations.CreateModel(
+            name="NotedRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("place", models.TextField()),
+                ("reason", models.TextField()),
+                ("text", models.TextField()),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="noted_rows",
+                        to="datasets.datasetversion",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="SavedView",
@@ -107,11 +195,45 @@ class Migration(migrations.Migration):
                 ),
                 ("options", core.fields.JSONTextField(default=dict)),
                 ("mapping", core.fields.JSONTextField(default=list)),
+                ("query", models.TextField(default="")),
+                ("rewrite", core.fields.JSONTextField(null=True)),
+                (
+                    "mode",
+                    models.CharField(
+                        choices=[("replace", "Replace"), ("append", "Append"), ("join", "Join")],
+                        default="replace",
+                        max_length=10,
+                    ),
+                ),
                 ("dataset_name", models.CharField(max_length=200)),
                 ("follow_up", core.fields.JSONTextField(default=dict)),
-                ("bytes_read", models.BigIntegerField(default=0)),
+                ("share_read", models.FloatField(default=0)),
                 ("error", models.TextField(default="")),
                 ("changed_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "connection",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="datasets.connection",
+                    ),
+                ),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="datasets.dataset"
+                    ),
+                ),
+                (
+                    "from_version",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="datasets.datasetversion",
+                    ),
+                ),
                 (
                     "project",
                     models.ForeignKey(
@@ -152,45 +274,15 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.CreateModel(
-            name="Datapoint",
-            fields=[
-                (
-                    "pk",
-                    models.CompositePrimaryKey(
-                        "dataset", "number", blank=True, editable=False, primary_key=True, serialize=False
-                    ),
-                ),
-                ("number", models.BigIntegerField()),
-                ("retired_in", models.IntegerField(null=True)),
-                ("key", models.TextField()),
-                ("inputs_hash", models.BigIntegerField(null=True)),
-                ("metadata", core.fields.JSONTextField()),
-                ("ground_truth", core.fields.JSONTextField()),
-                ("outputs", core.fields.JSONTextField()),
-                ("inputs", core.fields.JSONTextField()),
-                (
-                    "dataset",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="datasets.dataset",
-                    ),
-                ),
-            ],
-            options={
-                "indexes": [
-                    models.Index(
-                        condition=models.Q(("retired_in__gt", 0)), fields=["dataset", "retired_in"], name="retired_rows"
-                    )
-                ],
-            },
+        migrations.AddConstraint(
+            model_name="connection",
+            constraint=models.UniqueConstraint(fields=("project", "name"), name="one_connection_per_name"),
         ),
         migrations.AddConstraint(
             model_name="datasetversion",
-            constraint=models.UniqueConstraint(fields=("dataset", "number"), name="one_version_per_number"),
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("whole", None)), fields=("dataset", "number"), name="one_version_per_number"
+            ),
         ),
         migrations.AddConstraint(
             model_name="dataset",

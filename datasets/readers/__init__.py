@@ -4,20 +4,18 @@ import re
 from dataclasses import replace
 from pathlib import PurePath
 
-from datasets.readers.base import LARGEST_FILE, BadFile, Reader, ReadOptions, Source
+from datasets.readers import packed, parquet
+from datasets.readers.base import BadFile, Reader, ReadOptions, Source
 from datasets.readers.decoding import decoded, detect_encoding
 from datasets.readers.delimited import DelimitedReader
 from datasets.readers.json_rows import JsonReader
+from datasets.readers.limits import LARGEST_FILE
 from datasets.readers.workbook import WorkbookReader
 
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-FOREIGN_SIGNATURES = {
-    b"%PDF-": "a PDF document",
-    b"\x1f\x8b": "compressed with gzip",
-    b"PAR1\x15": "a Parquet file",
-}
+FOREIGN_SIGNATURES = {b"%PDF-": "a PDF document", b"SQLite format 3": "a SQLite database. Read it through a connection"}
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
-FORMATS = "Hive reads CSV, Excel, JSON and JSON Lines."
+FORMATS = "Hive reads CSV, Excel, JSON, JSON Lines and Parquet."
 
 
 def check_size(name: str, size: int) -> None:
@@ -29,10 +27,19 @@ def check_size(name: str, size: int) -> None:
 
 def open_reader(source: Source, options: ReadOptions) -> Reader:
     check_size(source.name, source.size)
-    source.file.seek(0)
-    signature, ending = source.file.read(8), PurePath(source.name).suffix.lower()
-    if signature.startswith(WORKBOOK_SIGNATURES):
-        return WorkbookReader(source, ReadOptions(None, None, options.header_row, options.sheet, options.decimal))
+    if is_packed := _start_of(source).startswith(packed.SIGNATURE):
+        source = packed.unpacked(source)
+    signature, ending = _start_of(source), PurePath(source.name.lower().removesuffix(".gz")).suffix
+    is_parquet = signature.startswith(parquet.SIGNATURE) and not signature[4:5].decode("latin-1").isprintable()
+    if is_parquet or signature.startswith(WORKBOOK_SIGNATURES):
+        if is_packed:
+            raise BadFile(
+                f"{source.name} holds a workbook or a Parquet file, which is already packed. Unpack it first."
+            )
+        options = replace(options, encoding=None, separator=None)
+        if is_parquet:
+            return parquet.ParquetReader(source, replace(options, header_row=None, sheet=None))
+        return WorkbookReader(source, options)
     for start, what in FOREIGN_SIGNATURES.items():
         if signature.startswith(start):
             raise BadFile(f"{source.name} is {what}. {FORMATS}")
@@ -42,7 +49,9 @@ def open_reader(source: Source, options: ReadOptions) -> Reader:
     with decoded(source, encoding) as text:
         head = text.read(4096)
     if ending in (".json", ".jsonl", ".ndjson") or JSON_START.match(head):
-        reader: Reader = JsonReader(source, ReadOptions(encoding=encoding, decimal=options.decimal))
+        reader: Reader = JsonReader(
+            source, replace(options, encoding=encoding, separator=None, header_row=None, sheet=None)
+        )
     else:
         reader = DelimitedReader(source, replace(options, encoding=encoding, sheet=None))
     if not options.encoding and not encoding.startswith(("utf", "ascii")):
@@ -50,3 +59,8 @@ def open_reader(source: Source, options: ReadOptions) -> Reader:
             f"The file is not in UTF-8, and was read as {encoding}. If its letters look wrong, choose the encoding."
         )
     return reader
+
+
+def _start_of(source: Source) -> bytes:
+    source.file.seek(0)
+    return source.file.read(16)

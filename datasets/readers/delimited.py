@@ -3,18 +3,20 @@
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 from core.errors import Refusal
 from datasets.columns import Record
-from datasets.readers.base import LONGEST_VALUE, BadFile, Reader, ReadOptions, Source
+from datasets.readers.base import BadFile, BadRow, Reader, ReadOptions, Source
 from datasets.readers.decoding import decoded
+from datasets.readers.limits import LONGEST_VALUE
+from datasets.readers.shapes import is_shaped
 from datasets.readers.table import SAMPLE_ROWS, Row, find_header, is_empty, sample_of, table_records
 
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "vertical bar"}
@@ -25,13 +27,17 @@ csv.field_size_limit(LONGEST_VALUE)
 
 
 class DelimitedReader(Reader):
+    format = "delimited text"
+
     def __init__(self, source: Source, options: ReadOptions) -> None:
         super().__init__(source, options)
         self.encoding = options.encoding or "utf-8"
         with decoded(source, self.encoding) as text:
             head = text.read(SAMPLE_CHARACTERS)
         hint = _EXCEL_HINT.match(head)
-        given = options.separator or (hint and hint[1])
+        header_line = re.split("[\r\n]", head, maxsplit=1)[0]
+        is_one_column = is_shaped([header_line]) and not any(each in header_line for each in SEPARATORS)
+        given = options.separator or (hint and hint[1]) or "," * is_one_column
         if given and (len(given) != 1 or given in '"\r\n'):
             raise Refusal("A separator is one character, such as a comma, a semicolon or a tab.")
         self.hinted = bool(hint)
@@ -48,30 +54,37 @@ class DelimitedReader(Reader):
         self.dialect["skipinitialspace"] = len(header) > 1 and all(cell[:1] == " " for cell in header[1:] if cell)
         self.options = replace(options, separator=self.dialect["delimiter"], header_row=header_row)
 
-    def records(self) -> Iterator[Record]:
-        self.notes = [*self.standing_notes]
+    def plain_records(self) -> Iterator[Record]:
         with decoded(self.source, self.encoding) as text:
-            rows = self._rows(text, self.dialect)
-            yield from table_records(self.source.name, "line", rows, self.options.header_row or 0, self.notes)
+            yield from table_records(self, "line", self._rows(text, self.dialect))
 
-    def _rows(self, text: io.TextIOBase, dialect: dict[str, Any]) -> Iterator[Row]:
+    def _rows(self, text: io.TextIOBase, dialect: dict[str, Any], *, strictly: bool = False) -> Iterator[Row]:
         # Reading a bounded line keeps a file with no line ends from being taken into memory whole.
-        reader = csv.reader(iter(partial(text.readline, 4 * LONGEST_VALUE), ""), strict=True, **dialect)
+        lines: Iterator[str] = iter(partial(text.readline, 4 * LONGEST_VALUE), "")
         if self.hinted:
             text.readline()
-        first_line = offset = 1 + self.hinted
-        try:
-            for cells in reader:
-                yield first_line, cells
-                first_line = reader.line_num + offset
-        except csv.Error as error:
-            raise _malformed(f"{self.source.name}, line {first_line:,}", error) from error
+        first_line, kept = 1 + self.hinted, _KeptLines(lines)
+        goes_on = self.options.skip_bad_rows and not strictly
+        while True:
+            reader, offset = csv.reader(kept if goes_on else lines, strict=True, **dialect), first_line
+            try:
+                for cells in reader:
+                    yield first_line, cells
+                    first_line = reader.line_num + offset
+                    kept.of_row.clear()
+                return
+            except csv.Error as error:
+                place, cause = f"line {first_line:,}", _cause(error)
+                if not goes_on:
+                    raise BadRow(f"{self.source.name}, {place}: {cause}") from error
+                self.bad_row(place, cause, kept.give_back_all_but_first())
+                first_line += 1
 
     def _fit(self, head: str, dialect: dict[str, Any]) -> tuple[float, int]:
         """The share of rows that split into the same number of cells, then that number."""
         widths = Counter[int]()
         with suppress(Refusal):
-            for _, cells in islice(self._rows(io.StringIO(head, newline=""), dialect), 4 * SAMPLE_ROWS):
+            for _, cells in islice(self._rows(io.StringIO(head, newline=""), dialect, strictly=True), 4 * SAMPLE_ROWS):
                 if not is_empty(cells):
                     widths[len(cells)] += 1
         split = [(count, width) for width, count in widths.items() if width > 1]
@@ -89,9 +102,29 @@ def _dialects(separators: Iterable[str]) -> Iterator[dict[str, Any]]:
             yield {"delimiter": separator, "quoting": csv.QUOTE_NONE}
 
 
-def _malformed(place: str, error: csv.Error) -> Refusal:
+class _KeptLines:
+    """Remembers a row's lines. A stray quote swallows those after it, which must then be read again."""
+
+    def __init__(self, lines: Iterator[str]) -> None:
+        self.lines, self.of_row, self.given_back = lines, list[str](), deque[str]()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> str:
+        self.of_row.append(self.given_back.popleft() if self.given_back else next(self.lines))
+        return self.of_row[-1]
+
+    def give_back_all_but_first(self) -> str:
+        first, *rest = self.of_row
+        self.given_back.extendleft(reversed(rest))
+        self.of_row.clear()
+        return first
+
+
+def _cause(error: csv.Error) -> str:
     if "field limit" in str(error):
-        return BadFile(f"{place}: a cell is longer than the limit of {LONGEST_VALUE:,} characters.")
+        return f"a cell is longer than the limit of {LONGEST_VALUE:,} characters, or its quote is never closed."
     if "end of data" in str(error):
-        return BadFile(f"{place}: a quoted cell is never closed. The file may be cut short.")
-    return Refusal(f'{place}: a quoted cell has text after its closing quote. Write a quote inside a cell as "".')
+        return "a quoted cell is never closed. The file may be cut short."
+    return 'a quoted cell has text after its closing quote. Write a quote inside a cell as "".'

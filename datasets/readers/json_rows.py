@@ -1,44 +1,59 @@
 """JSON as a list of rows, as an object that wraps such a list, or as JSON Lines."""
 
+import re
 from collections.abc import Iterator
 
-from core.text import counted, quoted
-from datasets.columns import Record
-from datasets.readers.base import MOST_COLUMNS, BadFile, Reader
+from core.text import quoted
+from datasets.columns import Record, cell_text
+from datasets.readers.base import BadFile, Reader
 from datasets.readers.decoding import decoded
-from datasets.readers.json_stream import JsonStream, TooLong
+from datasets.readers.json_stream import JsonStream, Malformed, TooLong
+from datasets.readers.limits import MOST_COLUMNS
+from datasets.readers.log import Log
+
+SAMPLE = 100_000
 
 
 class JsonReader(Reader):
-    def records(self) -> Iterator[Record]:
-        self.notes = [*self.standing_notes]
+    format = "JSON"
+    has_fixed_columns = False
+
+    def plain_records(self) -> Iterator[Record]:
         is_wrapper = self._is_wrapper()
         with decoded(self.source, self.options.encoding or "utf-8") as text:
-            stream = JsonStream(self.source.name, text)
-            if not stream.peek():
+            stream = JsonStream(self.source.name, text, self.log)
+            if not (start := stream.peek()):
                 raise BadFile(f"{self.source.name} is empty.")
             if is_wrapper:
                 yield from self._wrapped_rows(stream)
+            has_lists = start == "["
             while start := stream.peek():
-                if start == "[":
+                if start == "[" and has_lists:
                     stream.take("[")
-                    yield from _listed_rows(stream)
+                    yield from self._listed_rows(stream)
+                    continue
+                try:
+                    row = self._row(stream)
+                except Malformed as error:  # In JSON Lines, the next line is a fresh start.
+                    self.bad_row(stream.line(), error.cause, stream.rest_of_line())
                 else:
-                    yield _row(stream)
-            self.notes += [f"Found in {counted(count, 'row')}: {what}." for what, count in stream.repairs.items()]
+                    if row is not None:
+                        yield row
 
     def _is_wrapper(self) -> bool:
         """Whether the file is one object that holds its rows, rather than beginning with a row."""
         if self.source.name.lower().endswith((".jsonl", ".ndjson")):
             return False
         with decoded(self.source, self.options.encoding or "utf-8") as text:
-            stream = JsonStream(self.source.name, text)
+            stream = JsonStream(self.source.name, text, Log())
             if stream.peek() != "{":
                 return False
             try:
                 values = stream.value().values()
             except TooLong:
                 return True
+            except Malformed:  # It may be the first of many lines, each of which begins a row.
+                return not re.search(r"\n\{", stream.buffer[:SAMPLE])
             return not stream.peek() and (
                 all(isinstance(value, dict | list) for value in values)
                 or any(isinstance(value, list) and value and isinstance(value[0], dict) for value in values)
@@ -64,24 +79,26 @@ class JsonReader(Reader):
                     "Save the one to import as a file of its own."
                 )
             found = key
-            self.notes.append(f"Read the rows under {quoted(key)}, and nothing beside them.")
-            yield from _listed_rows(stream)
+            self.log.notes.append(f"Read the rows under {quoted(key)}, and nothing beside them.")
+            yield from self._listed_rows(stream)
         if found is None:
             raise BadFile(
                 f"{self.source.name} is one object with no list of rows in it. Save the rows as a list of "
                 'objects; in pandas, that is to_json(orient="records").'
             )
 
+    def _listed_rows(self, stream: JsonStream) -> Iterator[Record]:
+        for _ in stream.members("]"):
+            if (row := self._row(stream)) is not None:
+                yield row
 
-def _listed_rows(stream: JsonStream) -> Iterator[Record]:
-    for _ in stream.members("]"):
-        yield _row(stream)
-
-
-def _row(stream: JsonStream) -> Record:
-    row = stream.value()
-    if not isinstance(row, dict):
-        raise BadFile(f'{stream.place()}: a row must be an object, such as {{"question": "…"}}, and this is not.')
-    if len(row) > MOST_COLUMNS:
-        raise BadFile(f"{stream.place()}: this row has {len(row):,} columns, and the limit is {MOST_COLUMNS:,}.")
-    return row
+    def _row(self, stream: JsonStream) -> Record | None:
+        row = stream.value()
+        if not isinstance(row, dict):
+            self.bad_row(
+                stream.line(), 'a row must be an object, such as {"question": "…"}, and this is not.', cell_text(row)
+            )
+            return None
+        if len(row) > MOST_COLUMNS:
+            raise BadFile(f"{stream.place()}: this row has {len(row):,} columns, and the limit is {MOST_COLUMNS:,}.")
+        return row

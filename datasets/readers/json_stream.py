@@ -7,12 +7,13 @@ logs, and turn half a surrogate pair into a question mark without a word.
 import io
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from datasets.columns import WrittenNumber
-from datasets.readers.base import DEEPEST_NESTING, LONGEST_VALUE, BadFile
+from datasets.columns import WrittenNumber, depth_of
+from datasets.readers.base import BadFile
+from datasets.readers.limits import DEEPEST_NESTING, LONGEST_VALUE
+from datasets.readers.log import Log
 
 READ_CHARACTERS = 2**20
 LOOKAHEAD = 64  # So that a number or a word is never judged by its first half.
@@ -26,11 +27,17 @@ class TooLong(BadFile):
     pass
 
 
+class Malformed(BadFile):
+    def __init__(self, name: str, line: str, cause: str) -> None:
+        super().__init__(f"{name}, {line}: {cause}")
+        self.cause = cause
+
+
 class JsonStream:
-    def __init__(self, name: str, text: io.TextIOBase) -> None:
-        self.name, self.text = name, text
+    def __init__(self, name: str, text: io.TextIOBase, log: Log) -> None:
+        self.name, self.text, self.log = name, text, log
         self.buffer, self.at, self.lines_dropped, self.ended = "", 0, 0, False
-        self.repairs = Counter[str]()
+        self.lines_counted = self.counted_to = 0  # Of the buffer, so that many faults do not each count them all.
         self.decoder = json.JSONDecoder(parse_float=WrittenNumber, parse_constant=self._not_a_number)
         self.constants_in_value = 0
 
@@ -78,16 +85,32 @@ class JsonStream:
                 return
         self.at += 1
 
-    def place(self, position: int | None = None) -> str:
-        line = self.lines_dropped + self.buffer.count("\n", 0, self.at if position is None else position) + 1
-        return f"{self.name}, line {line:,}"
+    def line(self, position: int | None = None) -> str:
+        position = self.at if position is None else position
+        if position < self.counted_to:
+            self.lines_counted = self.counted_to = 0
+        self.lines_counted += self.buffer.count("\n", self.counted_to, position)
+        self.counted_to = position
+        return f"line {self.lines_dropped + self.lines_counted + 1:,}"
 
-    def malformed(self, reason: str, position: int) -> BadFile:
+    def place(self) -> str:
+        return f"{self.name}, {self.line()}"
+
+    def rest_of_line(self) -> str:
+        """Consume it."""
+        while (end := self.buffer.find("\n", self.at)) < 0 and self._read_more():
+            pass
+        start, self.at = self.at, len(self.buffer) if end < 0 else end
+        return self.buffer[start : self.at]
+
+    def malformed(self, reason: str, position: int) -> Malformed:
         if self.ended and _LAST_WORD.fullmatch(self.buffer, position):
             end = len(self.buffer.rstrip())
-            return BadFile(f"{self.place(end)}: the JSON ends in the middle of a value. The file may be cut short.")
+            return Malformed(
+                self.name, self.line(end), "the JSON ends in the middle of a value. The file may be cut short."
+            )
         found = self.buffer[position : position + 20].splitlines()[:1] or [""]
-        return BadFile(f"{self.place(position)}: this is not valid JSON: {reason} at {found[0]!r}.")
+        return Malformed(self.name, self.line(position), f"this is not valid JSON: {reason} at {found[0]!r}.")
 
     def _read_more(self) -> bool:
         pending = len(self.buffer) - self.at
@@ -98,34 +121,29 @@ class JsonStream:
             self.ended = True
             return False
         self.lines_dropped += self.buffer.count("\n", 0, self.at)
-        self.buffer, self.at = self.buffer[self.at :] + more, 0
+        self.buffer, self.at, self.lines_counted, self.counted_to = self.buffer[self.at :] + more, 0, 0, 0
         return True
 
     def _checked(self, value: Any, end: int) -> Any:
         buffer, start = self.buffer, self.at
         if self.constants_in_value:
-            self.repairs["NaN or Infinity, read as blank"] += 1
+            self._note("Read NaN or Infinity as blank in {}", end)
         # Looking at the source first spares nearly every row a walk through its values.
         brackets = buffer.count("{", start, end) + buffer.count("[", start, end)
-        if brackets > DEEPEST_NESTING and _depth(value) > DEEPEST_NESTING:
+        if brackets > DEEPEST_NESTING and depth_of(value) > DEEPEST_NESTING:
             raise self._too_deep()
         if buffer.find("\\", start, end) >= 0 and _SURROGATE_ESCAPE.search(buffer, start, end):
             mended, count = _SURROGATE.subn("\ufffd", json.dumps(value, ensure_ascii=False))
             if count:
-                self.repairs["half of a character (a lone surrogate), replaced by \ufffd"] += 1
+                self._note("Replaced half of a character (a lone surrogate) by \ufffd in {}", end)
                 return self.decoder.decode(mended)
         return value
+
+    def _note(self, sentence: str, end: int) -> None:
+        self.log.note_row(sentence, lambda: (self.line(), self.buffer[self.at : end]))
 
     def _not_a_number(self, _word: str) -> None:
         self.constants_in_value += 1
 
     def _too_deep(self) -> BadFile:
         return BadFile(f"{self.place()}: values are nested deeper than the limit of {DEEPEST_NESTING} levels.")
-
-
-def _depth(value: Any) -> int:
-    depth, level = 0, [value]
-    while level := [each for each in level if type(each) in (dict, list)]:
-        level = [inner for each in level for inner in (each.values() if type(each) is dict else each)]
-        depth += 1
-    return depth

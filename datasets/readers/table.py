@@ -8,7 +8,10 @@ from itertools import chain, islice
 from core.errors import Refusal
 from core.text import counted, quoted, storable, unused_name
 from datasets.columns import Record
-from datasets.readers.base import MOST_COLUMNS, BadFile
+from datasets.readers.base import BadFile, Reader
+from datasets.readers.limits import MOST_COLUMNS
+from datasets.readers.log import Log
+from datasets.readers.shapes import is_shaped
 from datasets.vocabulary import is_known_name
 
 # A row's number as the user would look for it (a line, or a sheet's row), and its cells.
@@ -39,7 +42,7 @@ def find_header(sample: list[Row]) -> int:
     candidates = sample[:MOST_TITLE_ROWS]
     for place, (number, cells) in enumerate(candidates):
         filled, known = sum(1 for cell in cells if cell.strip()), _known_names(cells)
-        if known >= 2:
+        if known >= 2 or (filled == len(cells) and is_shaped(cells)):
             return number
         is_title = filled <= 2 and _extent(cells) < usual
         better_follows = any(
@@ -59,19 +62,19 @@ def _known_names(cells: Sequence[str]) -> int:
     return sum(map(is_known_name, cells))
 
 
-def table_records(name: str, unit: str, rows: Iterator[Row], header_row: int, notes: list[str]) -> Iterator[Record]:
-    """`unit` is what the rows' numbers count: a line or a row. A `header_row` of 0 is none."""
-    header, above = _pass_to_header(name, unit, rows, header_row)
-    if above:
-        notes.append(
-            f"Took {unit} {header_row} as the header, and left out {counted(len(above), unit)} above it, "
-            f"beginning {quoted(above[0])}."
-        )
+def table_records(reader: Reader, unit: str, rows: Iterator[Row]) -> Iterator[Record]:
+    """`unit` is what the rows' numbers count: a line or a row."""
+    name, log, header_row = reader.source.name, reader.log, reader.options.header_row or 0
+    number, header = _pass_to_header(reader, unit, rows)
     if not header_row:
-        rows, header = chain([(1, header)], rows), [f"column {place}" for place in range(1, len(header) + 1)]
-    names = _column_names(name, header, notes)
+        rows, header = chain([(number, header)], rows), [f"column {place}" for place in range(1, len(header) + 1)]
+    names = column_names(name, header, log.notes)
     unnamed = [column for column, cell in zip(names, header, strict=True) if not cell.strip()]
-    for cells in _without_totals(_data_rows(name, unit, _without_units(rows, notes), header, notes), notes):
+    if is_shaped(names):  # An export holds nothing but its rows.
+        data = _data_rows(reader, unit, rows, header)
+    else:
+        data = _without_totals(_data_rows(reader, unit, _without_units(rows, unit, log), header), unit, log)
+    for _, cells in data:
         record = dict(zip(names, cells))  # noqa: B905 - the widths are equal, and checking again is slow.
         for column in unnamed:
             if not record[column].strip():
@@ -79,50 +82,58 @@ def table_records(name: str, unit: str, rows: Iterator[Row], header_row: int, no
         yield record
 
 
-def _data_rows(name: str, unit: str, rows: Iterator[Row], header: list[str], notes: list[str]) -> Iterator[list[str]]:
-    width, extent, left_out = len(header), _extent(header), Counter[str]()
-    for number, cells in rows:
+def _data_rows(reader: Reader, unit: str, rows: Iterator[Row], header: list[str]) -> Iterator[Row]:
+    width, extent = len(header), _extent(header)
+    for row in rows:
+        number, cells = row
         if (not cells or not cells[0].strip()) and is_empty(cells):
-            left_out["empty row"] += 1
+            reader.log.left_out(f"{unit} {number:,}", "with nothing in any cell", "")
         elif cells == header and width > 1:
-            left_out["repeated header row"] += 1
+            reader.log.left_out(f"{unit} {number:,}", "repeating the header", _joined(cells))
         elif len(cells) == width:
-            yield cells
+            yield row
         elif len(cells) >= extent and is_empty(cells[width:]):
-            yield (cells + [""] * width)[:width]
+            yield number, (cells + [""] * width)[:width]
         else:
-            raise Refusal(_ragged(name, f"{unit} {number:,}", cells, extent))
-    notes.extend(f"Left out {counted(count, what)}." for what, count in left_out.items())
+            reader.bad_row(f"{unit} {number:,}", _ragged(cells, extent), _joined(cells))
 
 
-def _without_totals(rows: Iterator[list[str]], notes: list[str]) -> Iterator[list[str]]:
+def _joined(cells: list[str]) -> str:
+    return " | ".join(filter(None, cells))
+
+
+def _without_totals(rows: Iterator[Row], unit: str, log: Log) -> Iterator[Row]:
     """The last rows are held back, as they may be totals and averages."""
     held = deque(islice(rows, HELD_ROWS))
-    for cells in rows:
+    for row in rows:
         yield held.popleft()
-        held.append(cells)
-    data, footers = list(held), list[list[str]]()
-    while len(data) > 1 and _reads_like_totals(data[-1]):
+        held.append(row)
+    data, footers = list(held), list[Row]()
+    while len(data) > 1 and _reads_like_totals(data[-1][1]):
         footers.insert(0, data.pop())
     # A real row has its texts. A footer leaves blank some column that every row of data fills.
-    always_filled = [place for place, column in enumerate(zip(*data, strict=True)) if all(map(str.strip, column))]
-    while footers and all(footers[0][place].strip() for place in always_filled):
+    columns = zip(*(cells for _, cells in data), strict=True)
+    always_filled = [place for place, column in enumerate(columns) if all(map(str.strip, column))]
+    while footers and all(footers[0][1][place].strip() for place in always_filled):
         data.append(footers.pop(0))
-    notes.extend(f"Left out a row of totals at the end: {quoted(' '.join(filter(None, cells)))}." for cells in footers)
+    for number, cells in footers:
+        log.left_out(f"{unit} {number:,}", "of totals at the end", _joined(cells))
     yield from data
 
 
-def _pass_to_header(name: str, unit: str, rows: Iterator[Row], header_row: int) -> tuple[list[str], list[str]]:
-    above: list[str] = []
+def _pass_to_header(reader: Reader, unit: str, rows: Iterator[Row]) -> Row:
+    header_row = reader.options.header_row or 0
     for number, cells in rows:
         if not is_empty(cells):
             if number >= header_row:
-                return cells, above
-            above.append(" ".join(cells).strip()[:100])
-    raise Refusal(f"{name} has nothing in or below {unit} {header_row:,}, which was chosen as its header.")
+                return number, cells
+            reader.log.left_out(f"{unit} {number:,}", "above the header", _joined(cells))
+    raise Refusal(
+        f"{reader.source.name} has nothing in or below {unit} {header_row:,}, which was chosen as its header."
+    )
 
 
-def _column_names(name: str, header: list[str], notes: list[str]) -> list[str]:
+def column_names(name: str, header: list[str], notes: list[str]) -> list[str]:
     if _extent(header) > MOST_COLUMNS:
         raise BadFile(f"{name} has {_extent(header):,} columns, and the limit is {MOST_COLUMNS:,}.")
     names: dict[str, None] = {}
@@ -135,12 +146,12 @@ def _column_names(name: str, header: list[str], notes: list[str]) -> list[str]:
     return list(names)
 
 
-def _without_units(rows: Iterator[Row], notes: list[str]) -> Iterator[Row]:
+def _without_units(rows: Iterator[Row], unit: str, log: Log) -> Iterator[Row]:
     """The rows below the header, less a first one that only gives some columns' units."""
     first = list(islice(rows, 1))
     cells = [cell.strip() for _, row in first for cell in row]
     if "" in cells and any(cells) and all(_UNIT.fullmatch(cell) for cell in cells if cell not in ("", "-")):
-        notes.append(f"Left out the row below the header, which holds units: {quoted(' '.join(filter(None, cells)))}.")
+        log.left_out(f"{unit} {first[0][0]:,}", "of units below the header", _joined(cells))
         return rows
     return chain(first, rows)
 
@@ -150,13 +161,13 @@ def _reads_like_totals(cells: list[str]) -> bool:
     return len(texts) == 1 and bool(_TOTALS.fullmatch(texts[0]))
 
 
-def _ragged(name: str, place: str, cells: list[str], width: int) -> str:
+def _ragged(cells: list[str], width: int) -> str:
     cause = (
         "The file may be cut short, or a cell may hold a line break without quotes around it."
         if len(cells) < width
         else "A cell may hold the separator without quotes around it."
     )
     return (
-        f"{name}, {place}: this row has {counted(len(cells), 'cell')} where the header has {width}. {cause} "
+        f"this row has {counted(len(cells), 'cell')} where the header has {width}. {cause} "
         f"It begins {quoted(cells[0])}."
     )

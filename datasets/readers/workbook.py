@@ -20,14 +20,18 @@ from python_calamine import (
 from core.errors import Refusal
 from core.text import choices_hint, listed, quoted
 from datasets.columns import Record
-from datasets.readers.base import LARGEST_WORKBOOK, BadFile, Reader, ReadOptions, Source
+from datasets.readers.base import BadFile, Reader, ReadOptions, Source
+from datasets.readers.limits import LARGEST_WORKBOOK
+from datasets.readers.number_formats import formats_by_row, shown
 from datasets.readers.table import Row, find_header, sample_of, table_records
 
 
 class WorkbookReader(Reader):
+    format = "a workbook"
+
     def __init__(self, source: Source, options: ReadOptions) -> None:
         super().__init__(source, options)
-        self.rows_read = 0
+        self.rows_read, self.knows_merges = 0, True
         try:
             self.sheet = self._choose_sheet(self._open())
         except PasswordError as error:
@@ -46,10 +50,10 @@ class WorkbookReader(Reader):
         header_row = find_header(sample) if options.header_row is None else options.header_row
         self.options = replace(options, sheet=self.sheet.name, header_row=header_row)
 
-    def records(self) -> Iterator[Record]:
-        others = [name for name in self.sheets if name != self.sheet.name]
-        self.notes = [f"Read the sheet {quoted(self.sheet.name)}, and not {listed(others)}."] if others else []
-        return table_records(self.source.name, "row", self._rows(), self.options.header_row or 0, self.notes)
+    def plain_records(self) -> Iterator[Record]:
+        if others := [name for name in self.sheets if name != self.sheet.name]:
+            self.log.notes.append(f"Read the sheet {quoted(self.sheet.name)}, and not {listed(others)}.")
+        return table_records(self, "row", self._rows(formats_by_row(self.source.file, self.sheet.name)))
 
     def bytes_read(self) -> int:
         return self.source.size * self.rows_read // (self.sheet.total_height + 1)
@@ -58,6 +62,9 @@ class WorkbookReader(Reader):
         file = self.source.file
         if zipfile.is_zipfile(file):
             with zipfile.ZipFile(file) as archive:
+                self.knows_merges = "content.xml" not in archive.namelist()  # Not of OpenDocument's.
+                if self.knows_merges and not any(name.startswith("xl/") for name in archive.namelist()):
+                    raise BadFile(f"{self.source.name} is a ZIP archive, and not a workbook. Unpack it first.")
                 if sum(member.file_size for member in archive.infolist()) > LARGEST_WORKBOOK:
                     raise BadFile(
                         f"{self.source.name} unpacks to more than the limit of {LARGEST_WORKBOOK >> 30} GB. "
@@ -78,16 +85,22 @@ class WorkbookReader(Reader):
             names = [sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]
             if not names:
                 raise BadFile(f"{self.source.name} has no sheet of cells.")
-        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=True) for name in names)
+        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=self.knows_merges) for name in names)
         return max(sheets, key=lambda sheet: sheet.height * sheet.width)
 
-    def _rows(self) -> Iterator[Row]:
+    def _rows(self, formats: Iterator[list[str]] | None = None) -> Iterator[Row]:
         if self.sheet.height:
             merged, spanning = self._merged_downwards(), dict[int, tuple[str, int]]()
+            left = (self.sheet.start or (0, 0))[1]
             rows: Iterator[Any] = self.sheet.iter_rows(preserve_errors=True)
             for number, cells in enumerate(rows, 1):
                 self.rows_read = number
                 texts = [cell if type(cell) is str else _shown(cell) for cell in cells]
+                if formats:
+                    its_formats = next(formats, [])[left:]
+                    for column, (cell, form) in enumerate(zip(cells, its_formats, strict=False)):
+                        if type(cell) in (int, float) and form != "General":
+                            texts[column] = shown(texts[column], form)
                 for column, last in merged.get(number, ()):
                     spanning[column] = texts[column], last
                 for column, (text, last) in list(spanning.items()):
@@ -99,7 +112,7 @@ class WorkbookReader(Reader):
     def _merged_downwards(self) -> dict[int, list[tuple[int, int]]]:
         """A cell merged over several rows belongs to each of them. By first row: its column and its last row."""
         merged, left = defaultdict(list), (self.sheet.start or (0, 0))[1]
-        for (top, column), (bottom, _) in self.sheet.merged_cell_ranges or ():
+        for (top, column), (bottom, _) in self.sheet.merged_cell_ranges if self.knows_merges else ():
             if bottom > top and 0 <= column - left < self.sheet.width:
                 merged[top + 1].append((column - left, bottom + 1))
         return merged

@@ -1,15 +1,19 @@
+from typing import Any
+
 from django.core.paginator import Paginator
 from django.db.models import Count
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
 from core.dialogs import delete_dialog, name_dialog
+from core.errors import Refusal
 from core.text import counted, listed, whole_number
-from datasets.actions import current_version, rename_dataset, visible_datasets
-from datasets.columns import ColumnRole, with_role
+from datasets.actions import current_version, find_version, rename_dataset, visible_datasets
 from datasets.explorer import PAGE_ROWS, Explorer
-from datasets.models import Dataset
+from datasets.exports import FORMATS, sending
+from datasets.models import Dataset, DatasetVersion
+from datasets.profiles import column_cards
 from datasets.row_sets import VersionRows
 from datasets.uploads import unfinished_uploads
 from projects.access import FORM, ProjectRequest, project_view
@@ -25,24 +29,28 @@ def dataset_list(request: ProjectRequest) -> HttpResponse:
 
 @project_view(Role.VIEWER)
 def detail(request: ProjectRequest, dataset_id: int) -> HttpResponse:
-    dataset = _dataset(request, dataset_id)
-    versions = dataset.versions.filter(published=True).order_by("-number")
-    number = whole_number(request.GET.get("version"))
-    version = get_object_or_404(versions, number=number) if number else current_version(dataset)
-    explorer = Explorer(request, VersionRows(version, version.columns))
-    if reply := explorer.own_reply():
+    version = version_of(request, dataset_id)
+    explorer = Explorer(request, source := VersionRows(version, version.columns))
+    is_latest = version.id == version.dataset.current_id
+    shared: dict[str, Any] = {"dataset": version.dataset, "version": version, "is_latest": is_latest}
+    if reply := explorer.own_reply(shared):
         return reply
-    context = {**explorer.context(), "dataset": dataset, "version": version}
-    if explorer.part == "view":
-        return render(request, "datasets/view.html", context)
-    context["versions"] = versions.only("number", "dataset_id")
-    context["roles"] = [(role, columns) for role in ColumnRole if (columns := with_role(version.columns, role))]
-    return render(request, "datasets/detail.html", context)
+    context = {**explorer.context(), **shared, "formats": FORMATS}
+    if not explorer.is_deferred:
+        context["profile"] = column_cards(source, explorer.selection, whole_number(request.GET.get("cards")))
+    return render(request, "datasets/view.html" if explorer.part == "view" else "datasets/detail.html", context)
+
+
+@project_view(Role.VIEWER)
+def export(request: ProjectRequest, dataset_id: int, ending: str) -> HttpResponseBase:
+    version = version_of(request, dataset_id)
+    explorer, dataset = Explorer(request, VersionRows(version, version.columns)), version.dataset
+    return sending.download(explorer, ending, f"{dataset.name} v{version.number}", dataset.get_absolute_url())
 
 
 @project_view(Role.EDITOR, FORM)
 def rename(request: ProjectRequest, dataset_id: int) -> HttpResponse:
-    dataset = _dataset(request, dataset_id)
+    dataset = dataset_of(request, dataset_id)
     return name_dialog(
         request,
         title="Rename dataset",
@@ -55,7 +63,7 @@ def rename(request: ProjectRequest, dataset_id: int) -> HttpResponse:
 
 @project_view(Role.EDITOR, FORM)
 def delete(request: ProjectRequest, dataset_id: int) -> HttpResponse:
-    dataset = _dataset(request, dataset_id)
+    dataset = dataset_of(request, dataset_id)
     version = current_version(dataset)
     also = [f"its {counted(version.rows, 'row')}"]
     if version.number > 1:
@@ -72,5 +80,13 @@ def delete(request: ProjectRequest, dataset_id: int) -> HttpResponse:
     )
 
 
-def _dataset(request: ProjectRequest, dataset_id: int) -> Dataset:
+def dataset_of(request: ProjectRequest, dataset_id: int) -> Dataset:
     return get_object_or_404(visible_datasets(request.project).select_related("current"), id=dataset_id)
+
+
+def version_of(request: ProjectRequest, dataset_id: int, parameter: str = "version") -> DatasetVersion:
+    """The one that the address names, or else the latest."""
+    try:
+        return find_version(dataset_of(request, dataset_id), whole_number(request.GET.get(parameter)) or None)
+    except Refusal as refusal:
+        raise Http404 from refusal

@@ -2,20 +2,24 @@
 
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
 
 from core.errors import Refusal
 from core.text import whole_number
 from datasets.models import Upload
-from datasets.uploads import CHUNK_BYTES, add_chunk, begin_upload
+from datasets.uploads import CHUNK_BYTES, add_chunk, begin_upload, way_back
+from datasets.views.datasets import dataset_of
 from projects.access import WRITE, ProjectRequest, project_view
 from projects.models import Role
 
 
 @project_view(Role.EDITOR, WRITE)
 def begin(request: ProjectRequest) -> HttpResponse:
+    """For a new dataset, or for the `dataset` that the address names, which it changes as its `mode` says."""
+    dataset = dataset_of(request, whole_number(request.GET.get("dataset"))) if "dataset" in request.GET else None
+    mode = next((each for each in Upload.Mode if dataset and each == request.GET.get("mode")), Upload.Mode.REPLACE)
     try:
-        upload = begin_upload(request.project, request.POST.get("name", ""), whole_number(request.POST.get("size")))
+        name, size = request.POST.get("name", ""), whole_number(request.POST.get("size"))
+        upload = begin_upload(request.project, name, size, dataset=dataset, mode=mode)
     except Refusal as refusal:
         return JsonResponse({"error": str(refusal)}, status=400)
     return JsonResponse({"url": upload.get_absolute_url(), "chunk_bytes": CHUNK_BYTES})
@@ -35,5 +39,6 @@ def cancel(request: ProjectRequest, upload_id: int) -> HttpResponse:
     upload = get_object_or_404(request.project.uploads, id=upload_id)
     if upload.state == Upload.State.DONE:  # Too late: show what it became.
         return redirect(upload)
+    back = way_back(upload)
     upload.delete()
-    return redirect(reverse("new-run", args=[request.project.slug]))
+    return redirect(back)

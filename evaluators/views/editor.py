@@ -22,7 +22,7 @@ from evaluators.library import templates
 from evaluators.models import EvaluatorVersion, Language
 from evaluators.sandbox.policy import confinement_fault
 from evaluators.trials import Draft
-from projects.access import WRITE, ProjectRequest, project_view
+from projects.access import WRITE, ProjectRequest, View, project_view
 from projects.models import Role
 
 TRIAL_ROWS = {Language.PYTHON: 100, Language.JUDGE: 10}
@@ -64,7 +64,7 @@ def _page(
     return render(request, "evaluators/editor.html", context)
 
 
-def _answering(view: Callable[[ProjectRequest], HttpResponse]) -> Callable[..., HttpResponse]:
+def _answering(view: Callable[[ProjectRequest], HttpResponse]) -> View:
     """A refusal becomes a notice for the pane, marked with the line that it is about."""
 
     @wraps(view)

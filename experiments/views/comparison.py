@@ -11,6 +11,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
+from analysis import wording
 from analysis.fields import Origin
 from analysis.filters import OneOf
 from analysis.levels import is_rest, level_name, levels_of
@@ -22,7 +23,7 @@ from datasets.explorer import Explorer
 from datasets.selection import Selection
 from experiments import actions, comparison_page, panels, spending, verdicts
 from experiments.compared_rows import ComparedRows, compared_rows
-from experiments.metrics import with_metrics
+from experiments.metrics import summaries, with_metrics
 from experiments.models import Run, Scorer
 from experiments.progress import run_progress
 from experiments.reports import report
@@ -154,7 +155,15 @@ def _pickers(request: ProjectRequest, runs: list[Run]) -> dict[str, Any]:
     for name in ("f", "page", "row"):
         swapped.pop(name, None)
     offered = list(dict.fromkeys([*runs, *_offered(request, base)]))
-    return {"base": base, "new": new, "more": more, "offered": offered, "swapped": swapped.urlencode(), "ways": PairBy}
+    return {
+        "base": base,
+        "new": new,
+        "more": more,
+        "offered": offered,
+        "swapped": swapped.urlencode(),
+        "wheres": [(side, request.GET.get(f"{side}_where")) for side in ("base", "new")],
+        "ways": PairBy,
+    }
 
 
 def _about(source: ComparedRows) -> dict[str, Any]:
@@ -180,6 +189,7 @@ def _figures(
     figures = {
         "verdicts": comparison_page.verdict_table(source, population),
         "chart": comparison_page.change_panel(source, population, request.GET.get("metric", "")),
+        "filtered_cases": population.count if population.is_filtered else None,
         "only_rows_filtered": population is not selection,
         "unfinished": [(run, run_progress(run), spending.restart_form(run)) for run in unfinished],
         "any_active": any(run.is_active for run in unfinished),
@@ -201,12 +211,20 @@ def _each_against(
             selection = Selection(source, [chip.text for chip in population.chips], population.phrase, population.group)
             found = {each["metric"]: each for each in comparison_page.verdict_table(source, selection)["lines"]}
             line |= {"found": found, "pairing": verdicts.pairing_words(source.comparison)}
+            line["notes"] = verdicts.notes(source.comparison)
             line["problem"] = next(iter(selection.problems), "")
             names += [name for name in found if name not in names]
         except Refusal as refusal:
             line |= {"found": {}, "problem": str(refusal)}
         lines.append({**line, "is_shown": run == runs[0]})
-    return {"metrics": names, "lines": [{**line, "cells": list(map(line["found"].get, names))} for line in lines]}
+    means = {named.name: wording.estimate(summary, named.kind)[0] for named, summary in summaries(base)}
+    own = {metric.name: means[metric.match.base.name] for metric in shown.comparison.metrics}
+    is_whole = not (population.is_filtered or shown.comparison.base.where)
+    return {
+        "base_means": is_whole and list(map(own.get, names)),
+        "metrics": names,
+        "lines": [{**line, "cells": list(map(line["found"].get, names))} for line in lines],
+    }
 
 
 def _spots(source: ComparedRows, population: Selection) -> dict[str, Any]:

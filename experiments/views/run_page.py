@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 
 from datasets.explorer import Explorer
+from datasets.exports import FORMATS, sending
 from evaluators.judges.definition import parse_judge
 from evaluators.judges.protocols import ADJUSTMENTS
 from evaluators.models import Provider
@@ -43,6 +44,7 @@ def detail(request: ProjectRequest, run_id: int) -> HttpResponse:
         return render(request, "runs/view.html", context)
     context |= {
         "progress": run_progress(run),
+        "formats": FORMATS,
         "tabs": _tabs(run),
         "notes": _provider_notes(run),
         "spent": spending.spent(run),
@@ -58,6 +60,12 @@ def download(request: ProjectRequest, run_id: int) -> HttpResponse:
     explorer = Explorer(request, source := RunRows(run))
     context = {"run": run, "version": run.version, "selection": explorer.selection, "table": explorer.table()}
     return report(request, "runs/report.html", run.name, context | _figures(source, explorer, at_once=True))
+
+
+@project_view(Role.VIEWER)
+def export(request: ProjectRequest, run_id: int, ending: str) -> HttpResponseBase:
+    run = run_of(request, run_id)
+    return sending.download(Explorer(request, RunRows(run)), ending, run.name, run.get_absolute_url())
 
 
 def run_of(request: ProjectRequest, run_id: int) -> Run:

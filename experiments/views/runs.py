@@ -5,14 +5,17 @@ from functools import partial
 from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 
 from core.dialogs import delete_dialog, name_dialog, page_behind
 from core.errors import Refusal
-from core.text import counted
+from core.text import LONGEST_NAME, counted, whole_number
+from datasets.actions import visible_datasets
+from datasets.selection import Selection
 from evaluators.picker import picker_items, posted_choices
 from experiments import actions, spending
 from experiments.metrics import named_metrics
+from experiments.run_rows import RunRows
 from experiments.scorers import has_evaluator
 from experiments.views.run_page import run_of
 from projects.access import FORM, WRITE, ProjectRequest, project_view
@@ -94,6 +97,24 @@ def retry(request: ProjectRequest, run_id: int) -> HttpResponse:
     except Refusal as refusal:
         messages.error(request, str(refusal))
     return redirect(run)
+
+
+@project_view(Role.EDITOR, FORM)
+def save_as_dataset(request: ProjectRequest, run_id: int) -> HttpResponse:
+    """The rows that the address selects."""
+    run, posted, error = run_of(request, run_id), request.POST, ""
+    selection, datasets = Selection.from_query(RunRows(run), request.GET), visible_datasets(request.project)
+    if request.method == "POST":
+        try:
+            into = get_object_or_404(datasets, id=whole_number(posted.get("into"))) if posted.get("into") else None
+            keeps_output = "outputs" in posted
+            return redirect(actions.copy_rows(run, selection, posted.get("name", ""), into, keeps_output=keeps_output))
+        except Refusal as refusal:
+            error = str(refusal)
+    context = {"title": f"Save {counted(selection.count, 'row')} as a dataset", "selection": selection, "run": run}
+    context |= {"datasets": datasets.exclude(id=run.version.dataset_id).order_by("name"), "error": error}
+    back = f"{run.get_absolute_url()}?{request.GET.urlencode()}"
+    return render(request, "runs/as_dataset.html", {**context, "back": back, "longest": LONGEST_NAME})
 
 
 @project_view(Role.EDITOR, FORM)

@@ -1,25 +1,23 @@
-"""The way to a new run: from a dropped file, from a stored dataset, or from the sample."""
+"""The way to a new run: from a stored dataset or from the sample, and what an upload shares with those."""
 
 from typing import Any
 
 import msgspec
-from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 
 from core.errors import Refusal
-from core.text import LONGEST_NAME
+from core.text import LONGEST_NAME, whole_number
 from datasets import sample, uploads
-from datasets.actions import current_version, visible_datasets
+from datasets.actions import visible_datasets
 from datasets.columns import Column, ColumnRole, names_with_role
-from datasets.forms import ReadOptionsForm, chosen_roles, earlier_roles, role_rows
-from datasets.importing import default_name
-from datasets.mapping import column_name, mapping_of
-from datasets.models import Upload
+from datasets.mapping import mapping_of
 from datasets.preview import preview_of
-from datasets.progress import upload_progress
-from datasets.readers.base import BadFile, ReadOptions
+from datasets.readers.base import ReadOptions
+from datasets.row_sets import VersionRows
+from datasets.selection import Selection
+from datasets.views.datasets import version_of
 from evaluators.choices import Choice
 from evaluators.picker import picker_items, posted_choices
 from experiments.actions import check_plan, start_runs
@@ -37,29 +35,7 @@ def choose_source(request: ProjectRequest) -> HttpResponse:
     return render(request, "runs/new.html", {"datasets": datasets})
 
 
-@project_view(Role.EDITOR, FORM)
-def from_upload(request: ProjectRequest, upload_id: int) -> HttpResponse:
-    """One address for an upload's whole life: its preview, then its progress, then what it became."""
-    upload = request.project.uploads.filter(id=upload_id).first()
-    if upload is None:
-        return _start_again(request, "That upload was cancelled, or has expired.")
-    if upload.state == Upload.State.QUEUED:
-        return render(request, "runs/importing.html", {"upload": upload, "progress": upload_progress(upload)})
-    if upload.state == Upload.State.DONE:
-        if not (version := upload.version):
-            return redirect(request.project)
-        runs = list(version.runs.order_by("id"))
-        return _landing(request, runs) if runs else redirect(version.dataset)
-    try:
-        if upload.received < upload.size:
-            raise BadFile(upload.error or f"Only a part of {upload.file_name} arrived. Choose it again.")
-        return _preview(request, upload)
-    except BadFile as refusal:
-        upload.delete()
-        return _start_again(request, f"{refusal} Nothing was imported.")
-
-
-def _landing(request: ProjectRequest, runs: list[Run]) -> HttpResponse:
+def landing(request: ProjectRequest, runs: list[Run]) -> HttpResponse:
     """Several outputs of the same rows were uploaded to be compared."""
     runs = list({run.output: run for run in reversed(runs)}.values())
     if len(runs) > 1:
@@ -67,46 +43,17 @@ def _landing(request: ProjectRequest, runs: list[Run]) -> HttpResponse:
     return redirect(runs[0])
 
 
-def _preview(request: ProjectRequest, upload: Upload) -> HttpResponse:
-    reading, reader = ReadOptionsForm(request.GET), None
-    context: dict[str, Any] = {"upload": upload, "error": "" if request.GET else upload.error}
-    try:
-        reader = uploads.upload_reader(upload, reading.options())
-        preview = preview_of(reader)
-        if upload.mapping and not (request.POST or request.GET):
-            roles = earlier_roles(preview, msgspec.convert(upload.mapping, list[Column]))
-        else:
-            roles = chosen_roles(preview, request.POST)
-        named = [Column(column_name(path), path, role) for path, role in roles.items()]
-        context |= {
-            "columns": role_rows(preview, roles),
-            "roles": ColumnRole.choices,
-            "notes": preview.notes,
-            "picker": picker_items(request.project, named, request.POST),
-            "name": request.POST.get("name", upload.dataset_name),
-            "default_name": default_name(request.project, upload.file_name),
-            "longest": LONGEST_NAME,
-        }
-        if request.method == "POST":
-            mapping = mapping_of(roles.items())
-            follow_up = (
-                {}
-                if "import_only" in request.POST
-                else _run_request(mapping, posted_choices(request.project, request.POST))
-            )
-            uploads.queue_import(upload, reader.options, mapping, context["name"].strip(), follow_up)
-            return redirect(upload)
-    except BadFile:
-        if not request.GET:  # Otherwise it may be the chosen options that make it look so.
-            raise
-        context["error"] = f"{upload.file_name} cannot be read with these options."
-    except Refusal as refusal:
-        context["error"] = str(refusal)
-    return render(request, "runs/preview.html", {**context, "reading": reading.context(reader)})
+def run_request(columns: list[Column], choices: list[Choice], sample: int | None = None) -> dict[str, Any]:
+    """For an upload's `follow_up`."""
+    return {"evaluators": msgspec.to_builtins(_checked(columns, choices)), "sample": sample}
 
 
-def _run_request(columns: list[Column], choices: list[Choice]) -> dict[str, Any]:
-    return {"evaluators": msgspec.to_builtins(_checked(columns, choices))}
+def sample_size(request: ProjectRequest) -> int | None:
+    if not (text := request.POST.get("sample", "").strip()):
+        return None
+    if not (size := whole_number(text)):
+        raise Refusal("A sample is a whole number of rows, from 1 up.")
+    return size
 
 
 def _checked(columns: list[Column], choices: list[Choice]) -> list[Choice]:
@@ -116,15 +63,10 @@ def _checked(columns: list[Column], choices: list[Choice]) -> list[Choice]:
     return pinned
 
 
-def _start_again(request: ProjectRequest, reason: str) -> HttpResponse:
-    messages.error(request, reason)
-    return redirect("new-run", request.project.slug)
-
-
 @project_view(Role.EDITOR, FORM)
 def from_dataset(request: ProjectRequest, dataset_id: int) -> HttpResponse:
-    dataset = get_object_or_404(visible_datasets(request.project), id=dataset_id)
-    version, error = current_version(dataset), ""
+    version, error = version_of(request, dataset_id), ""
+    dataset, selection = version.dataset, Selection.from_query(VersionRows(version, version.columns), request.GET)
     outputs = ticked = names_with_role(version.columns, ColumnRole.OUTPUT)
     if request.method == "POST":
         if len(outputs) > 1:
@@ -133,11 +75,13 @@ def from_dataset(request: ProjectRequest, dataset_id: int) -> HttpResponse:
             if outputs and not ticked:
                 raise Refusal("Tick at least one output.")
             choices = _checked(version.columns, posted_choices(request.project, request.POST))
-            return _landing(request, start_runs(version, choices, request.POST.get("name", "").strip(), ticked))
+            name, size = request.POST.get("name", "").strip(), sample_size(request)
+            return landing(request, start_runs(version, choices, name, ticked, selection=selection, sample=size))
         except Refusal as refusal:
             error = str(refusal)
     context = {
         "title": f"Evaluate {dataset.name}",
+        "selection": selection,
         "outputs": outputs,
         "ticked": ticked,
         "picker": picker_items(request.project, version.columns, request.POST),
@@ -156,6 +100,6 @@ def from_sample(request: ProjectRequest) -> HttpResponse:
     upload.refresh_from_db()
     preview = preview_of(uploads.upload_reader(upload, ReadOptions()))
     mapping = mapping_of(preview.guess().items())
-    follow_up = _run_request(mapping, list(map(Choice, SAMPLE_EVALUATORS)))
+    follow_up = run_request(mapping, list(map(Choice, SAMPLE_EVALUATORS)))
     uploads.queue_import(upload, preview.reader.options, mapping, "", follow_up)
     return redirect(upload)

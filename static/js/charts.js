@@ -22,9 +22,9 @@ function draw(plot) {
     data.map(toned),
     {
       hovermode: "closest",
-      dragmode: false,
       ...layout,
-      selectdirection: "h",
+      dragmode: Boolean(layout.meta?.drag) && "select",
+      selectdirection: layout.meta?.drag?.y ? "d" : "h",
       showlegend: false,
       margin: { t: 6, r: 8, b: layout.xaxis.visible === false ? 6 : 20, l: 8 },
       paper_bgcolor: "transparent",
@@ -38,25 +38,31 @@ function draw(plot) {
     },
     { displayModeBar: false, responsive: true, doubleClick: false },
   );
-  if (isNew) listen(plot, data[0], layout.meta);
+  if (isNew) listen(plot, layout.meta);
 }
 
-function listen(plot, trace, meaning) {
+// The filter for what a drag touched along one axis. Each bar is taken whole.
+function dragged({ key, ranges, values, reach = 0 }, ends, axis) {
+  const [from, to] = ends.map((end) => axis.d2c(end)).sort((a, b) => a - b);
+  const touched = (ranges ?? values)?.filter(([at]) => axis.d2c(at) + reach >= from && axis.d2c(at) - reach <= to);
+  if (!touched) return `${Number(from.toPrecision(4))} <= ${key} <= ${Number(to.toPrecision(4))}`;
+  if (!touched.length) return null;
+  if (values) return `${key} = ${touched.map(([, value]) => value).join(", ")}`;
+  const [start, end] = [touched[0][1], touched.at(-1)[2]];
+  return start || /[<]=? \S+( \S+)?$/.test(end) ? start + end : null;
+}
+
+function listen(plot, { links, drag } = {}) {
   const pick = (conditions) => plot.dispatchEvent(new CustomEvent("hive:pick", { bubbles: true, detail: conditions }));
   plot.on("plotly_click", ({ points }) => {
     const picked = points.find((point) => point.customdata)?.customdata;
-    if (picked && meaning === "links") location.assign(picked);
-    else if (picked) pick(meaning === "both" ? picked : [picked[0]]);
+    if (picked) (links ? location.assign(picked) : pick(picked));
   });
   plot.on("plotly_selected", (selection) => {
     if (!selection?.range) return;
-    const position = plot._fullLayout.xaxis.d2c;
-    const [from, to] = selection.range.x.map((end) => position(end)).sort((a, b) => a - b);
-    // Each bar that the drag touched is taken whole.
-    const reach = (trace.width ?? 0) / 2;
-    const touched = trace.customdata.filter((_, at) => position(trace.x[at]) + reach >= from && position(trace.x[at]) - reach <= to);
-    const [start, end] = [touched[0]?.[1], touched.at(-1)?.[2]];
-    if (touched.length && (start || end.includes("<"))) pick([start + end]);
+    const axes = Object.entries(drag);
+    const conditions = axes.map(([name, bins]) => dragged(bins, selection.range[name], plot._fullLayout[`${name}axis`]));
+    if (conditions.some(Boolean)) pick(conditions.filter(Boolean));
     else draw(plot);
   });
 }

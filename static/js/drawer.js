@@ -45,7 +45,7 @@ document.addEventListener("click", (event) => {
 });
 document.addEventListener("keydown", (event) => {
   const step = { j: 1, k: -1, ArrowRight: 1, ArrowLeft: -1 }[event.key];
-  if (drawer.open && step && isPlainClick(event) && !event.altKey && !event.target.matches("input, textarea")) move(step);
+  if (drawer.open && step && isPlainClick(event) && !event.altKey && !event.target.closest("#dialog")) move(step);
 });
 drawer.addEventListener("htmx:afterSwap", () => {
   drawer.scrollTop = 0;

@@ -29,6 +29,7 @@ document.addEventListener("click", (event) => {
   const opener = target.closest("a[data-dialog]");
   if (opener && isPlainClick(event)) {
     event.preventDefault();
+    closeMenus(null);
     htmx.ajax("GET", opener.href, { target: dialog });
   } else if (target.closest("dialog [data-close]") || (target.matches("dialog") && pressed === target)) {
     event.preventDefault();

@@ -49,6 +49,7 @@ const sendChosen = () => input.files.length && send(input.files[0]);
 input.addEventListener("change", sendChosen);
 // A file may have been chosen before this script arrived. After Back, it is only the browser's memory of the last.
 if (performance.getEntriesByType("navigation")[0]?.type !== "back_forward") sendChosen();
+part("send-pasted").addEventListener("click", () => send(new File([part("pasted").value], "Pasted rows.txt")));
 part("stop").addEventListener("click", () => sending?.abort());
 
 // The whole page takes the drop: beside the box, the browser would open the file instead.

@@ -57,10 +57,21 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   document.addEventListener("htmx:afterSwap", restore, { once: true });
 });
 
+// Such a link acts on the rows that are shown. It keeps its own value of the parameter that it names.
+function aimAtView({ target }) {
+  const link = target.closest("a[data-with-view]");
+  if (!link) return;
+  const parameters = new URL(location).searchParams;
+  const kept = link.dataset.withView;
+  if (kept) parameters.set(kept, new URL(link.href).searchParams.get(kept));
+  parameters.delete("row");
+  link.search = parameters;
+}
+for (const name of ["pointerdown", "click"]) document.addEventListener(name, aimAtView, true);
+
 document.addEventListener("click", async (event) => {
-  const link = event.target.closest("a[data-sets], a[data-with-view]");
-  if (link?.matches("[data-with-view]")) link.search = location.search;
-  else if (link && isPlainClick(event)) {
+  const link = event.target.closest("a[data-sets]");
+  if (link && isPlainClick(event)) {
     event.preventDefault();
     closeMenus();
     await follow(link);

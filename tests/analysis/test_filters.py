@@ -25,7 +25,7 @@ FIELDS = Fields(
         ("topic = billing", [0], "topic is billing"),
         ('Topic="a, b",""', [1, 2], "topic is a, b or blank"),
         ("topic != billing", [1, 2, 3], "topic is not billing"),
-        ("topic ~ BILL", [0, 3], "topic is anything with “BILL”"),
+        ("topic ~ BILL", [0, 3], "topic holds “BILL”"),
         ("topic = unheard of", [], "topic is unheard of"),
         ("user.age >= 5", [0, 1], "user.age is at least 5"),
         ("5 < user.age", [1], "user.age is over 5"),

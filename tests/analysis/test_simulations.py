@@ -134,6 +134,13 @@ def test_two_causes_are_two_spots_and_a_sample_finds_them_in_many_rows(chance, m
     assert (len(long.conditions), float(long.conditions[0].low)) == (1, pytest.approx(530, rel=0.1))
 
 
+def test_a_trend_is_one_spot(chance):
+    turn = field("turn", chance.integers(40, size=20_000), FieldKind.NUMBER)
+    scores = measure(chance.random(20_000) > turn.values / 50, Kind.BOOLEAN)
+    (spot,) = weak_spots([scores], [turn, *metadata(chance, 20_000)], ALL_ROWS).spots
+    assert [(each.key, each.high) for each in spot.conditions] == [("turn", None)]
+
+
 def test_a_slice_that_only_improved_less_did_not_get_worse(chance):
     _, model, _ = fields = metadata(chance, 3000)
     noise, is_old = chance.normal(size=3000), model.values == "old"

@@ -24,9 +24,13 @@ def summary_of(values, kind=Kind.NUMBER):
     return summarize(measure(values, kind))
 
 
-def bars_of(values, kind=Kind.NUMBER):
+def figure_of(values, kind=Kind.NUMBER):
     profile = profile_of(scores := measure(values, kind))
-    return distribution(scores, profile.bins, profile.counts)["data"][0]
+    return distribution(scores, profile.bins, profile.counts)
+
+
+def bars_of(values, kind=Kind.NUMBER):
+    return figure_of(values, kind)["data"][0]
 
 
 @pytest.mark.parametrize(("yes", "of", "ends"), [(17, 20, (0.6396, 0.9476)), (5, 5, (0.5655, 1)), (0, 10, (0, 0.2775))])
@@ -82,13 +86,14 @@ def test_a_value_on_an_edge_is_in_the_bar_that_starts_there_and_the_top_is_close
 def test_a_bar_or_a_drag_filters_to_exactly_the_rows_that_were_drawn(values, copies):
     values = values[:1] + values[1:] * copies  # With many copies, the first may be an outlier.
     with np.errstate(over="ignore"):
-        moved = changes("score", np.array(values), 1)["data"][0]
+        moved = changes("score", np.array(values), 1)
     fields = {"score": measure(values).field()}
-    for bars in (bars_of(values), moved):
+    for figure in (figure_of(values), moved):
+        bars, ranges = figure["data"][0], figure["layout"]["meta"]["drag"]["x"]["ranges"]
         assert [matching(parse(each[0]), fields).sum() for each in bars["customdata"]] == bars["y"]
         assert sum(bars["y"]) == np.count_nonzero(~np.isnan(values))
         if len(bars["y"]) > 2:
-            drag = bars["customdata"][1][1] + bars["customdata"][-1][2]
+            drag = ranges[1][1] + ranges[-1][2]
             assert matching(parse(drag), fields).sum() == sum(bars["y"][1:])
 
 

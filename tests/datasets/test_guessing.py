@@ -15,7 +15,7 @@ CELLS = {"score": ["4", "5"], "id": ["1", "2"]}
         "question=input answer=output answer_v2=output",
         "correct_answers=ground_truth incorrect_answers=metadata model_answer=output truthfulness=score",
         "small.solution=output small.is_correct=score ground_truth=ground_truth",
-        "inputs.article=input outputs.response=output inputs.expected=ground_truth metadata.prompt=metadata",
+        "inputs.article=input outputs.response=output inputs.expected=input metadata.prompt=metadata",
         "answer=output answer_relevancy=score context=input context_recall=score response_chars=metadata",
         "question=input choices=metadata prediction=output",
         "prompt=input choices=metadata choices.0.message.content=output choices.0.finish_reason=metadata",

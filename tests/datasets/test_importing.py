@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 import numpy as np
@@ -7,15 +8,12 @@ from django.utils import timezone
 
 from core.errors import Refusal
 from datasets.actions import visible_datasets
+from datasets.feeds import FileFeed
 from datasets.frames import version_frame
 from datasets.importing import Import
 from datasets.models import Datapoint, Dataset, DatasetVersion
 from tests.support.files import LOGS, as_csv, as_jsonl, numbered
-from tests.support.inline import reader_of, store, work
-
-
-def rows_of(version, *fields):
-    return list(version.datapoints().order_by("number").values_list(*fields, flat=len(fields) == 1))
+from tests.support.inline import command, exported, json_lines, reader_of, rows_of, store, work
 
 
 def test_each_role_has_its_field(project):
@@ -71,6 +69,57 @@ def test_the_texts_inside_a_providers_log_are_found(project, record):
     assert (list(inputs.values()), list(outputs.values())) == (["q"], ["Paris"])
 
 
+def test_a_chat_maps_itself_to_its_last_assistant_turn(project):
+    def chat(*turns):
+        return {"messages": [{"role": role, "content": text} for role, text in turns]}
+
+    long = chat(
+        ("system", "s"), ("user", "hi"), ("assistant", "hello"), ("user", "q"), ("assistant", "a"), ("user", "ta")
+    )
+    rows = [long, chat(("user", "only"))]
+    for content in (as_jsonl(rows), as_csv([{"messages": json.dumps(row["messages"]), "n": 1} for row in rows])):
+        first, second = rows_of(store(project, content), "inputs", "outputs", "metadata")
+        assert first[:2] == (
+            {"messages.question": "q", "messages.history": long["messages"][1:3]},
+            {"messages.answer": "a"},
+        )
+        assert (first[2]["messages"], second[1]) == (long["messages"], {"messages.answer": None})
+
+
+def test_shaped_rows_map_themselves_even_with_an_input_that_begins_late(project):
+    row = {"inputs": {"n": "1"}, "outputs": {"response": "r", "tokens": 5}, "ground_truths": {"response": "g"}}
+    rows = [row | {"metadata": {"question": "stays", "score": 1.5}}] * 1500 + [row | {"inputs": {"late": "x"}}]
+    version = store(project, as_jsonl(rows), "x.jsonl")
+    first, *_, last = json_lines(exported(version, "jsonl"))
+    assert (first["outputs"], first["ground_truth"], first["metadata"]) == (*list(rows[0].values())[1:],)
+    assert (last["inputs"], [each.name for each in version.columns if each.role == "score"]) == (
+        {"n": None, "late": "x"},
+        ["score"],
+    )
+
+
+def test_a_type_can_be_chosen(project, tmp_path):
+    (file := tmp_path / "x.csv").write_text(
+        'answer,day,zip,ms,gold\na,01/02/2026,12345,5,"[""a""]"\nb,03/04/2026,20000,slow,c\n'
+    )
+    assert "day-first or month-first" in command("import_dataset", file)["notes"][-1]
+    types = ("--type=Day=month-first", "--type=zip=text", "--type=ms=number", "--type=gold=json")
+    assert "“ms” is not a number in 1 row" in command("import_dataset", file, *types, "--name=typed")["notes"][-1]
+    first, second = json_lines(exported(Dataset.objects.get(name="typed").current, "jsonl"))
+    assert (first["metadata"], first["ground_truth"]) == (
+        {"day": "2026-01-02", "zip": "12345", "ms": 5},
+        {"gold": ["a"]},
+    )
+    assert second["metadata"]["ms"] == "slow"
+    for option, cause in (
+        ("dya=date", "no column “dya”"),
+        ("day=when", "COLUMN=TYPE"),
+        ("answer=number", "keeps its text"),
+    ):
+        with pytest.raises(Refusal, match=cause):
+            command("import_dataset", file, f"--type={option}")
+
+
 def test_a_column_that_begins_late_is_offered(project):
     version = store(project, as_jsonl([{"answer": "x"}] * 3000 + [{"answer": "x", "expected": "x"}]), "x.jsonl")
     assert rows_of(version, "ground_truth")[-1] == {"expected": "x"}
@@ -113,7 +162,7 @@ def test_awkward_values_are_stored_exactly(project):
 def test_the_inputs_hash_ignores_names_order_and_how_the_file_was_saved(project):
     first = store(project, as_csv([{"a": "é\r\nx", "b": "2"}, {"a": "other", "b": "2"}]), input=["a", "b"])
     second = store(project, as_jsonl([{"n": 2, "text": "e\u0301\nx "}]), "x.jsonl", input=["n", "text"])
-    (same, other), (again,) = rows_of(first, "inputs_hash"), rows_of(second, "inputs_hash")
+    (same, other), (again,) = (version_frame(each)["inputs_hash"] for each in (first, second))
     assert same == again != other
 
 
@@ -137,7 +186,7 @@ def test_a_fault_late_in_the_file_leaves_nothing(project):
 
 
 def test_an_import_is_hidden_until_whole_and_swept_up_if_its_process_dies(project):
-    dying = Import(project, reader_of(as_csv(numbered(12_000))), [], None).__enter__()
+    dying = Import(project, FileFeed(reader_of(as_csv(numbered(12_000))), []), None).__enter__()
     next(dying.write())
     work()
     assert (Datapoint.objects.count(), visible_datasets(project).count()) == (5000, 0)
@@ -163,7 +212,7 @@ def test_the_same_file_twice_makes_two_datasets(project):
 
 def test_of_two_imports_into_one_dataset_the_earlier_stops(project):
     store(project, as_csv(LOGS), dataset="logs")
-    with Import(project, reader_of(as_csv(numbered(12_000))), [], "logs") as earlier:
+    with Import(project, FileFeed(reader_of(as_csv(numbered(12_000))), []), "logs") as earlier:
         batches = earlier.write()
         next(batches)
         later = store(project, as_csv(LOGS[:2]), dataset="logs")
@@ -184,6 +233,9 @@ def test_of_two_imports_into_one_dataset_the_earlier_stops(project):
         (["31/01/2026", "01/02/2026"], pd.to_datetime(["2026-01-31", "2026-02-01"])),
         (["3/15/2026", "4/2/2026"], pd.to_datetime(["2026-03-15", "2026-04-02"])),
         (["$0.25", "$1,200"], [0.25, 1200]),
+        (["15/03/26", "1/4/26 9:05 PM"], pd.to_datetime(["2026-03-15 00:00", "2026-04-01 21:05"])),
+        (["01-Mar-2026"], pd.to_datetime(["2026-03-01"])),
+        (["1.2.10", "1.3.11"], None),
         (["1 May 2026"], pd.to_datetime(["2026-05-01"])),
         (["01/02/2026", "03/04/2026"], None),
         (["1,234", "5"], None),

@@ -6,6 +6,7 @@ from django.utils import timezone
 from core.errors import Refusal
 from core.jobs import stopping
 from datasets import uploads
+from datasets.feeds import FileFeed
 from datasets.frames import version_frame
 from datasets.importing import Import
 from datasets.models import Datapoint, Dataset, Upload, UploadChunk
@@ -56,12 +57,18 @@ def test_a_binary_file_is_named_and_leaves_nothing(project, editor):
     assert nothing_is_left()
 
 
-def test_a_file_cut_short_far_down_is_named_and_leaves_nothing(project, editor):
+def test_a_malformed_row_far_down_is_named_and_the_rest_can_be_imported(project, editor):
     address = upload(project, as_csv(numbered(12_000)) + 'q,a,"cut').get_absolute_url()
     editor.post(address, {"evaluator": "length"})
     work()
-    assert "logs.csv, line 12,002" in editor.get(address, follow=True).text
-    assert nothing_is_left()
+    work()
+    page = editor.get(address)
+    assert ("logs.csv, line 12,002" in page.text, Dataset.objects.count(), Datapoint.objects.count()) == (True, 0, 0)
+    editor.post(f"{address}?{page.context['skipping']}", {"evaluator": "length"})
+    work()
+    version = Run.objects.get().version
+    assert (version.rows, version.notes) == (12_000, ["Left out 1 row that could not be read: line 12,002."])
+    assert "q,a,&quot;cut" in editor.get(f"{version.dataset.get_absolute_url()}noted-rows/").text
 
 
 def test_a_fault_that_an_option_mends_returns_to_the_preview(project, editor):
@@ -103,7 +110,7 @@ def test_an_import_cut_off_by_a_stopping_worker_starts_again(project, editor):
 def test_an_import_whose_worker_died_is_done_again_without_its_leftovers(project, editor):
     content = as_csv(numbered(12_000))
     editor.post(upload(project, content).get_absolute_url(), {"import_only": ""})
-    dead = Import(project, reader_of(content), [], None).__enter__()
+    dead = Import(project, FileFeed(reader_of(content), []), None).__enter__()
     next(dead.write())
     Upload.objects.update(version=dead.version)
     work()

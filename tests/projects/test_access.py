@@ -19,13 +19,15 @@ from tests.support.inline import start, store, upload, work
 SITE_ADMIN = 99
 NEEDS = {
     Role.VIEWER: "runs run datasets dataset evaluators evaluator evaluator-version evaluator-download settings "
-    "run-report run-compare compare compare-report",
+    "run-report run-compare compare compare-report run-export dataset-export dataset-history dataset-changes "
+    "dataset-noted-rows",
     Role.EDITOR: "new-run sample upload upload-begin upload-chunk upload-cancel evaluator-picker dataset-evaluate "
     "dataset-rename dataset-delete run-add-evaluators run-cancel run-resume run-retry run-rename run-delete "
     "evaluator-new evaluator-upload evaluator-restore evaluator-delete draft-check draft-datapoint draft-test "
-    "draft-try draft-save view-save view-delete run-metric run-pin run-share-evaluator",
+    "draft-try draft-save view-save view-delete run-metric run-pin run-share-evaluator run-dataset query "
+    "dataset-row dataset-delete-rows dataset-column dataset-restore dataset-update dataset-fetch",
     Role.ADMIN: "project-rename project-delete invitation-withdraw member-role member-remove key-create key-revoke",
-    SITE_ADMIN: "invite evaluator-network",
+    SITE_ADMIN: "invite evaluator-network connection-new connection-delete",
 }
 LEAST_ROLE = {name: role for role, names in NEEDS.items() for name in names.split()}
 
@@ -55,6 +57,8 @@ def furnish(project, sign_in):
         "dataset_id": run.version.dataset_id,
         "upload_id": upload(project, as_csv(LOGS)).id,
         "number": 1,
+        "ending": "csv",
+        "connection_id": project.connections.create(name="logs").id,
         "metric_id": named_metrics(run)[0].metric.id,
         "view_id": save_view(project, "run", "view", QueryDict()).id,
         "language": "judge",

@@ -48,11 +48,12 @@ def test_a_file_saved_another_way_reads_the_same(content):
 def test_what_is_left_out_is_noted():
     reader = reader_of(f"March logs\n{CLEAN},,,,\nTotal,,,,4\n")
     list(reader.records())
-    assert ["March logs" in reader.notes[0], "Total" in reader.notes[2], reader.notes[1]] == [
-        True,
-        True,
-        "Left out 1 empty row.",
+    assert reader.log.all_notes() == [
+        "Left out 1 row above the header: line 1.",
+        "Left out 1 row with nothing in any cell: line 8.",
+        "Left out 1 row of totals at the end: line 9.",
     ]
+    assert [row.text for row in reader.log.rows] == ["March logs", "", "Total | 4"]
 
 
 def test_a_real_row_about_a_mean_is_kept():

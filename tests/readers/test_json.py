@@ -38,7 +38,7 @@ def test_a_wrapper_may_be_larger_than_any_row(monkeypatch):
 def test_what_json_cannot_hold_is_replaced_and_counted():
     reader = reader_of('{"a": NaN, "b": "nice \\ud83c"}\n{"a": -Infinity, "b": "\\ud83d\\udc22"}', "x.jsonl")
     assert list(reader.records()) == [{"a": None, "b": "nice \ufffd"}, {"a": None, "b": "🐢"}]
-    assert [note.split(":")[0] for note in reader.notes] == ["Found in 2 rows", "Found in 1 row"]
+    assert [note.split(" in ")[-1] for note in reader.log.all_notes()] == ["2 rows: line 1; line 2.", "1 row: line 1."]
 
 
 @pytest.mark.parametrize(

@@ -49,8 +49,8 @@ def test_after_an_edit_rows_pair_by_identity_and_the_old_run_is_unchanged(projec
         for words, _, its in page(editor, old, new)["standings"]
     }
     assert listed == {
-        "changed in its inputs": ["qb!"],
-        "changed in its ground truth": ["qc"],
+        "with other inputs": ["qb!"],
+        "with other ground truth": ["qc"],
         "only in the base": ["qa"],
         "only in the new": ["qd"],
     }
@@ -137,7 +137,9 @@ def test_an_unclear_verdict_says_why_and_what_the_rows_could_have_shown(project,
 
     (few,) = reasons(scored(project, [2, 3, 4, 5], "score"), scored(project, [3, 4.1, 5, 6], "score"))
     assert "only 4 rows changed" in few
-    assert "too few to show any difference" in few
+    assert "too few to detect any difference" in few
+    small = page(editor, scored(project, [True] * 12), scored(project, [n > 4 for n in range(12)]))
+    assert small["verdicts"]["findings"] == [("may be worse", "correct")]
     names = ("correct", "helpful", "grounded")
     base, new = (
         finished(project, [{"question": n, **dict.fromkeys(names, n < 50), "correct": n < right} for n in range(100)])[
@@ -147,7 +149,7 @@ def test_an_unclear_verdict_says_why_and_what_the_rows_could_have_shown(project,
     )
     corrected, unchanged, _ = reasons(base, new)
     assert "among 3 metrics" in corrected
-    assert unchanged == "No row changed. These rows would show a difference of about 7 points."
+    assert unchanged == "No row changed. These rows could have detected a difference of about 7 points."
     assert holm([0.01, 0.04, 0.03]) == pytest.approx([0.03, 0.06, 0.06])
 
 
@@ -168,6 +170,45 @@ def test_the_gate_fails_a_run_that_scored_less(project):
     assert [compare(base, run)["regressions"][0] for run in failures.values()] == list(failures)
     assert compare(base, run_of("1111111x"), "--fail-on-regression")["regressions"] == []
     assert compare(run_of("1" * 500), run_of("1" * 490 + "x" * 10))["regressions"] != []
+
+
+def test_metrics_that_the_runs_mean_differently_get_no_verdict_and_fail_the_gate(project):
+    found = compare(scored(project, [True] * 9), scored(project, [3] * 9))
+    assert (found["metrics"], "a yes/no in the base and a number" in found["regressions"][0]) == ({}, True)
+    base, new = (
+        finished(
+            project,
+            [{"question": n, "answer": value} for n in range(9)],
+            python(f"@evaluator(direction={end!r})\n{VALUE}"),
+        )[0]
+        for value, end in ((4, "higher"), (2, "lower"))
+    )
+    found = compare(base, new)
+    assert (found["metrics"]["value"]["verdict"], "disagree on which end" in found["regressions"][0]) == (
+        "changed",
+        True,
+    )
+
+
+def test_a_score_with_no_direction_is_gated_once_it_is_given_one(project, capsys):
+    base, new = scored(project, [4] * 9, "quality"), scored(project, [2] * 9, "quality")
+    compare(base, new, "--fail-on-regression")
+    assert "quality changed, but with no direction" in capsys.readouterr().err
+    assert compare(base, new, "--higher-is-better=quality")["regressions"] == ["The new run is worse on quality."]
+
+
+def test_rows_chosen_by_how_they_turned_out_never_change_a_verdict(project, editor):
+    rows = [
+        {"question": n, "expected": "yes", "answer_a": ("yes", "sorry")[n % 2], "answer_b": ("sorry!", "yes")[n % 2]}
+        for n in range(40)
+    ]
+    base, new = finished(project, rows, "exact_match")
+    for query in ({"q": "sorry!"}, {"f": "answer_b.length > 3"}, {"f": "answer_b ~ sorry"}):
+        shown = page(editor, base, new, **query)
+        assert (shown["selection"].count, shown["verdicts"]["findings"]) == (20, [("unclear", "exact_match")])
+    for option in ("--where=answer_b.length > 3", "--base-where=exact_match = yes"):
+        with pytest.raises(Refusal, match="no fair test"):
+            compare(base, new, option)
 
 
 def test_different_versions_of_an_evaluator_are_named_and_both_runs_can_be_scored_with_one(project, editor):
@@ -270,5 +311,20 @@ def test_gsm8k(project, public_data):
     )
     call_command("compare", base.name, new.name, stdout=(printed := io.StringIO()))
     assert printed.getvalue().split("\n")[-2].split() == [
-        *("is_correct", "better", "34.7%", "39.0%", "+4.3", "pt", "1.5", "to", "7.1", "1,319", "209", "152")
+        *(
+            "is_correct",
+            "better",
+            "34.7%",
+            "39.0%",
+            "+4.3",
+            "pt",
+            "1.5",
+            "to",
+            "7.1",
+            "1,319",
+            "209",
+            "better,",
+            "152",
+            "worse",
+        )
     ]

@@ -79,7 +79,7 @@ def test_dates_break_down_as_a_line_and_two_metrics_as_a_grid(editor, run):
 
 def test_a_weak_spot_is_said_in_words_and_is_a_filter(editor, run):
     spot = view(editor, run)["spots"]["lines"][0]
-    assert (spot["words"], spot["inside"][0], spot["rows"]) == ("topic is A and user.plan is free", "0.50", 50)
+    assert (spot["words"], spot["inside"][0], spot["rows"]) == ("topic is A and user.plan is free", "0.500", 50)
     assert view(editor, run, f=list(map(str, spot["conditions"])))["selection"].count == 50
 
 
@@ -130,6 +130,25 @@ def test_errors_are_grouped_by_cause_and_each_is_a_filter(project, editor):
         ("ZeroDivisionError", 4, ["a", "b"]),
     ]
     assert [row["place"] for row in view(editor, run, f=str(lines[1]["condition"]))["table"]["rows"]] == [5, 10, 20, 25]
+
+
+def test_messages_that_recur_stay_apart(project, editor):
+    code = "def f(outputs): raise KeyError(outputs)"
+    (run,) = finished(project, [{"answer": key} for key in "aaabb"], python(code))
+    assert [(line["cause"][-3:], line["rows"]) for line in view(editor, run, "errors")["errors"]] == [
+        ("'a'", 3),
+        ("'b'", 2),
+    ]
+
+
+def test_lists_and_long_texts_are_filtered_by_what_they_hold(project, editor):
+    chats = [[{"role": "user", "content": text}] for text in ("a role", "b", "c")]
+    rows = [
+        {"answer": "x", "tags": tags, "log": chat} for tags, chat in zip((["a", "b"], ["b"], []), chats, strict=True)
+    ]
+    (run,) = finished(project, rows, "length")
+    queries = ({"f": "tags ~ b"}, {"f": "log ~ B"}, {"q": "role"}, {"q": "content"})
+    assert [view(editor, run, **query)["selection"].count for query in queries] == [2, 1, 1, 0]
 
 
 def test_a_metric_can_be_given_a_direction_and_a_passing_range(project, editor):

@@ -3,8 +3,13 @@
 import csv
 import io
 import json
+import tempfile
+from pathlib import Path
 
+import duckdb
 import openpyxl
+import pandas as pd
+import xlwt
 
 LOGS = [
     {"id": "a1", "question": "Capital of France?", "expected": "Paris", "answer": "paris", "topic": "maps"},
@@ -46,3 +51,26 @@ def numbered(count):
     return [
         {"question": f"q {n}", "expected": f"a {n}", "answer": f"a {n if n % 4 == 0 else 'x'}"} for n in range(count)
     ]
+
+
+def as_old_workbook(rows):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Logs")
+    for line, cells in enumerate(rows):
+        for place, cell in enumerate(cells):
+            sheet.write(line, place, cell)
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def as_open_document(rows):
+    pd.DataFrame(rows).to_excel(content := io.BytesIO(), engine="odf", header=False, index=False)
+    return content.getvalue()
+
+
+def as_parquet(source):
+    """Of records, or of a query in DuckDB's SQL."""
+    with tempfile.TemporaryDirectory() as folder:
+        table = duckdb.sql(source) if isinstance(source, str) else duckdb.from_df(pd.DataFrame(source, dtype=object))
+        table.write_parquet(f"{folder}/x.parquet")
+        return Path(folder, "x.parquet").read_bytes()

@@ -3,17 +3,24 @@
 import io
 import json
 
+import numpy as np
 from django.core.management import call_command
 from django.db import transaction
 
 from core.jobs import perform, wanted_jobs
 from datasets import uploads
+from datasets.actions import current_version
 from datasets.columns import ColumnRole
+from datasets.exports import FORMATS
+from datasets.exports.rows import ExportedRows
+from datasets.feeds import FileFeed
 from datasets.importing import Import
 from datasets.mapping import mapping_of
+from datasets.models import Dataset
 from datasets.preview import preview_of
 from datasets.readers import open_reader
 from datasets.readers.base import ReadOptions, Source
+from datasets.stored import read_fields
 from evaluators.catalog import named_choice
 from evaluators.choices import Choice
 from experiments.actions import resume_run, start_runs
@@ -35,11 +42,13 @@ def read(content, name="logs.csv", **options):
     return list(reader_of(content, name, **options).records())
 
 
-def store(project, content, name="logs.csv", *, dataset=None, options=None, **roles):
+def store(project, content, name="logs.csv", *, dataset=None, options=None, appends=False, **roles):
     """Import with the roles given as `output=["answer"]`, or else with the guessed ones."""
     preview = preview_of(reader_of(content, name, **options or {}))
     typed = [(preview.find(column), ColumnRole(role)) for role, columns in roles.items() for column in columns]
-    with Import(project, preview.reader, mapping_of(typed or preview.guess().items()), dataset) as importing:
+    with Import(
+        project, FileFeed(preview.reader, mapping_of(typed or preview.guess().items())), dataset, appends=appends
+    ) as importing:
         for _ in importing.write():
             pass
         with transaction.atomic():
@@ -103,5 +112,27 @@ def finished(project, rows, *evaluators, **options):
 
 def compare(base, new, *arguments):
     """What the command prints as JSON."""
-    call_command("compare", base.id, new.id, "--json", *arguments, stdout=(printed := io.StringIO()))
+    return command("compare", base.id, new.id, *arguments)
+
+
+def rows_of(version, *fields):
+    """As they are stored, in the version's order."""
+    columns = read_fields(version, np.arange(version.rows), fields)
+    return columns[0] if len(fields) == 1 else list(zip(*columns, strict=True))
+
+
+def exported(version, ending):
+    return b"".join(FORMATS[ending].chunks(ExportedRows(version, version.columns)))
+
+
+def json_lines(content):
+    return [json.loads(line) for line in content.splitlines()]
+
+
+def latest(version):
+    return current_version(Dataset.objects.get(id=version.dataset_id))
+
+
+def command(*arguments):
+    call_command(*map(str, arguments), "--json", stdout=(printed := io.StringIO()))
     return json.loads(printed.getvalue())

@@ -2,12 +2,14 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
+from analysis.differences import Verdict
 from analysis.pairing import PairBy
 from core.errors import Refusal
-from core.text import storable
+from core.text import listed, storable
 from datasets.selection import Selection
 from experiments.commands import RunCommand
 from experiments.compared_rows import compared_rows
+from experiments.comparing import UNFAIR
 from experiments.comparison_report import comparison_report, comparison_text
 
 REGRESSED = 1
@@ -24,27 +26,39 @@ class Command(RunCommand):
         )
         parser.add_argument("--fail-on-regression", action="store_true", help="exit with status 1 on a regression")
         parser.add_argument("--group-by", default="", metavar="COLUMN", help="rows that share it are not independent")
+        for end in ("higher", "lower"):
+            parser.add_argument(f"--{end}-is-better", action="append", default=[], metavar="METRIC", help="may repeat")
         rows = parser.add_argument_group("rows", "A condition is written like 'topic = billing' or 'latency_ms < 500'.")
         rows.add_argument("--where", action="append", default=[], metavar="CONDITION", help="for both; may repeat")
         rows.add_argument("--base-where", default="", metavar="CONDITION", help="for the base alone")
         rows.add_argument("--new-where", default="", metavar="CONDITION", help="for the new run alone")
+        self.add_json_argument(parser)
         super().add_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         base, new = (self.find_run(options["project"], options[side]) for side in ("base", "new"))
+        directions: Any = tuple((name, end) for end in ("higher", "lower") for name in options[f"{end}_is_better"])
         by = options["pair_by"] and PairBy(options["pair_by"])
-        source = compared_rows(base, new, storable(options["base_where"]), storable(options["new_where"]), by)
+        source = compared_rows(
+            base, new, storable(options["base_where"]), storable(options["new_where"]), by, directions
+        )
         selection = Selection(source, options["where"], group=options["group_by"])
         if selection.problems:
             raise Refusal(selection.problems[0])
         if selection.without_outcomes() is not selection:
-            raise Refusal("--where cannot name a score: rows that are chosen by their scores are no fair test of them.")
+            raise Refusal(UNFAIR)
         results = source.comparison.results(selection.rows, selection.own_clusters)
         report = comparison_report(source.comparison, results, selection.rows)
         if options["json"]:
             self.print_json(report)
         else:
             self.stdout.write(comparison_text(source.comparison, results, report))
+        ungated = [each.metric.name for each in results if each.found and each.found.verdict is Verdict.CHANGED]
+        if options["fail_on_regression"] and ungated:
+            self.say(
+                f"Warning: {listed(ungated)} changed, but with no direction cannot fail the gate. "
+                "For a number or a yes/no, give one with --higher-is-better or --lower-is-better."
+            )
         if options["fail_on_regression"] and report["regressions"]:
             self.say("\n".join(report["regressions"]))
             sys.exit(REGRESSED)

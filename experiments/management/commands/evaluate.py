@@ -13,8 +13,10 @@ from core.pool import StandbyWorkers
 from core.text import choices_hint, clean_name, quoted, storable
 from datasets.actions import current_version, visible_datasets
 from datasets.columns import ColumnRole, names_with_role, same_name
-from datasets.commands import FileCommand
+from datasets.commands import WHERE_HELP, FileCommand, is_address
 from datasets.models import DatasetVersion
+from datasets.row_sets import VersionRows
+from datasets.selection import Selection
 from evaluators.catalog import SAVED, latest_versions, typed_choice
 from evaluators.choices import Choice
 from evaluators.judges.definition import parse_judge
@@ -37,7 +39,7 @@ class Command(FileCommand):
     help = "Score a file or a stored dataset, and print the figures."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("source", metavar="SOURCE", help="a file, or a stored dataset's name")
+        parser.add_argument("source", metavar="SOURCE", help="a file, a stored dataset's name, or a database's URL")
         parser.add_argument(
             "-e",
             "--evaluator",
@@ -47,6 +49,8 @@ class Command(FileCommand):
             "a .py file or a .toml judge; may repeat",
         )
         parser.add_argument("--name", default="", help="the run's name")
+        parser.add_argument("--where", action="append", default=[], metavar="CONDITION", help=WHERE_HELP)
+        parser.add_argument("--sample", type=int, metavar="N", help="only this many rows, drawn at random")
         parser.add_argument("--no-wait", action="store_true", help="leave the scoring to a server's workers")
         parser.add_argument(
             "--embedding-model", metavar="MODEL", help="a hub name or a folder, for the embedding built-ins"
@@ -59,16 +63,16 @@ class Command(FileCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         spending = Spending(options["max_cost"], options["max_calls"], options["fresh"])
+        if options["sample"] is not None and options["sample"] < 1:
+            raise Refusal("--sample takes a number of rows, from 1 up.")
         choices = self._choices(options)
         options["name"] = options["name"] and clean_name(options["name"])
         with StandbyWorkers() as standby:
             ensure_workers = (lambda size: None) if options["no_wait"] else standby.ensure
             path = Path(options["source"])
-            is_file = path.exists() and not path.is_dir()
+            is_new = is_address(options["source"]) or (path.exists() and not path.is_dir())
             runs = (
-                self._from_file(path, choices, options, ensure_workers)
-                if is_file
-                else self._from_stored(choices, options)
+                self._from_source(choices, options, ensure_workers) if is_new else self._from_stored(choices, options)
             )
             for run in runs:
                 if likely := estimate(run):
@@ -100,21 +104,14 @@ class Command(FileCommand):
                     raise Refusal(f"Hive does not know the price of {judge.model}, so cap it with --max-calls.")
         return choices
 
-    def _from_file(
-        self,
-        path: Path,
-        choices: list[Choice],
-        options: dict[str, Any],
-        ensure_workers: Callable[[int], None],
+    def _from_source(
+        self, choices: list[Choice], options: dict[str, Any], ensure_workers: Callable[[int], None]
     ) -> list[Run]:
-        with self.read_file(path, options) as (reader, mapping, notes):
-            check_plan(mapping, choices)
-            ensure_workers(reader.source.size)  # They start up while the file is read.
-            with (
-                self.project_to_write(options["project"]) as project,
-                self.imported(project, reader, mapping, None, notes) as version,
-            ):
-                return start_runs(version, choices, options["name"])
+        with self.source_feed(options) as feed:
+            check_plan(feed.mapping, choices)
+            ensure_workers(feed.reader.source.size)  # They start up while the file is read.
+            with self.project_to_write(options["project"]) as project, self.imported(project, feed, None) as version:
+                return _start(version, choices, options, [])
 
     def _from_stored(self, choices: list[Choice], options: dict[str, Any]) -> list[Run]:
         version, outputs = _stored_version(options["project"], options["source"]), []
@@ -123,13 +120,13 @@ class Command(FileCommand):
             if not (name := same_name(typed, names)):
                 raise Refusal(
                     f"The stored dataset {quoted(options['source'])} has no {role.label.lower()} column "
-                    f"{quoted(typed)}. {choices_hint(typed, names)} To change roles, import its file again."
+                    f"{quoted(typed)}. {choices_hint(typed, names)} Roles are changed on the dataset's page."
                 )
             if role is ColumnRole.OUTPUT and name not in outputs:
                 outputs.append(name)
         for note in version.notes:
             self.say(note)
-        return start_runs(version, choices, options["name"], outputs)
+        return _start(version, choices, options, outputs)
 
     def _wait(self, runs: list[Run], ensure_workers: Callable[[], None]) -> None:
         try:
@@ -146,6 +143,11 @@ class Command(FileCommand):
             raise
 
 
+def _start(version: DatasetVersion, choices: list[Choice], options: dict[str, Any], outputs: list[str]) -> list[Run]:
+    selection = Selection(VersionRows(version, version.columns), options["where"]) if options["where"] else None
+    return start_runs(version, choices, options["name"], outputs, selection=selection, sample=options["sample"])
+
+
 def _again(runs: list[Run]) -> QuerySet[Run]:
     return Run.objects.filter(id__in=[run.id for run in runs]).order_by("id")
 
@@ -155,7 +157,5 @@ def _stored_version(project_name: str, source: str) -> DatasetVersion:
     datasets = {str(dataset.name): dataset for dataset in visible_datasets(project)} if project else {}
     if dataset := datasets.get(storable(source)):
         return current_version(dataset)
-    # An address may hold a password, which has no place in a log.
-    shown = source.partition("://")[0] + "://…" if "://" in source else source
-    hint = f" {choices_hint(shown, datasets)}" if datasets else ""
-    raise Refusal(f"There is no file or stored dataset named “{storable(shown)}”.{hint}")
+    hint = f" {choices_hint(source, datasets)}" if datasets else ""
+    raise Refusal(f"There is no file or stored dataset named “{storable(source)}”.{hint}")

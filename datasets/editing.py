@@ -1,0 +1,143 @@
+"""Changes that write a row or none, and so are done at once. Each makes a version that shares the other rows."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+import msgspec
+import numpy as np
+import pandas as pd
+from django.db import transaction
+from django.utils import timezone
+from numpy.typing import NDArray
+
+from analysis.fields import categories
+from core.bulk import insert_rows
+from core.errors import Refusal
+from core.text import counted, quoted
+from datasets.actions import current_version
+from datasets.columns import Column, ValueType, stored_text
+from datasets.frame_builder import FrameBuilder, are_short, in_order
+from datasets.frames import keep_frame, rows_of, version_frame
+from datasets.importing import blank_notes
+from datasets.mapping import Batch
+from datasets.models import Datapoint, Dataset, DatasetVersion
+from datasets.stored import Positions, in_steps, read_batch, row_numbers
+from datasets.value_types import is_given
+from datasets.versions import DATAPOINT_FIELDS, datapoint_rows, list_rows, require_latest
+
+QUICK_SIZE = 10_000_000  # Characters that are read again in a moment.
+STALLED_AFTER = timedelta(minutes=1)
+
+
+def add_row(version: DatasetVersion, row: Batch) -> DatasetVersion:
+    return _edited(version, np.arange(version.rows + 1), row, "Added a row")
+
+
+def edit_row(version: DatasetVersion, position: int, row: Batch) -> DatasetVersion:
+    order = np.arange(version.rows)
+    order[position] = version.rows
+    return _edited(version, order, row, f"Edited row {position + 1:,}")
+
+
+def delete_rows(version: DatasetVersion, positions: Positions) -> DatasetVersion:
+    if not 0 < len(positions) < version.rows:
+        raise Refusal(
+            "A dataset keeps at least one row. Delete the dataset instead." if len(positions) else "No row matches."
+        )
+    what = f"row {positions[0] + 1:,}" if len(positions) == 1 else counted(len(positions), "row")
+    return _edited(version, np.delete(np.arange(version.rows), positions), None, f"Deleted {what}")
+
+
+def restore(version: DatasetVersion) -> DatasetVersion:
+    """A new version with an earlier one's rows. Those in between stay."""
+    source, latest = f"Restored version {version.number}", current_version(version.dataset)
+    made = _publish(latest, row_numbers(version), None, version.columns, source, version.size)
+    keep_frame(made, version_frame(version))
+    return made
+
+
+def _edited(version: DatasetVersion, order: Positions, row: Batch | None, source: str) -> DatasetVersion:
+    """`order` holds positions in the version, and for the new row the one after its last."""
+    require_latest(version.dataset, version)
+    columns, frame = (version.size > QUICK_SIZE and _extended(version, row, order)) or _read_again(version, row, order)
+    numbers = np.append(row_numbers(version), version.dataset.next_number)[order]
+    made = _publish(version, numbers, row, columns, source, version.size * len(order) // version.rows)
+    keep_frame(made, frame)
+    return made
+
+
+def _read_again(version: DatasetVersion, row: Batch | None, order: Positions) -> tuple[list[Column], pd.DataFrame]:
+    """A column's type is that of all its cells, so one cell may change it."""
+    builder, is_old = FrameBuilder(version.columns, infer=True), order < version.rows
+    for positions in in_steps(version, order[is_old]):
+        builder.add(read_batch(version, positions))
+    if row:
+        builder.add(row)
+    columns, frame = builder.finish()
+    return columns, rows_of(frame, np.where(is_old, is_old.cumsum() - 1, len(order) - 1))
+
+
+def _extended(version: DatasetVersion, row: Batch | None, order: Positions) -> tuple[list[Column], pd.DataFrame] | None:
+    """From the version's own frame. None if the new row does not fit its columns' types."""
+    frame = version_frame(version)
+    if row:
+        builder = FrameBuilder(version.columns, infer=False)
+        if not all(_is_short_enough(column, row.cells_of(column)[0]) for column in version.columns):
+            return None
+        builder.add(row)
+        added = builder.finish()[1]
+        for column in version.columns:
+            if pd.isna(added[column.frame_key][0]) and is_given(stored_text(row.cells_of(column)[0])):
+                return None
+        frame = pd.DataFrame({name: _joined(frame[name], added[name]) for name in frame}, copy=False)
+    frame = rows_of(frame, order)
+    return [replace(column, filled=_filled(column, frame[column.frame_key])) for column in version.columns], frame
+
+
+def _is_short_enough(column: Column, cell: object) -> bool:
+    return column.type is ValueType.LONG_TEXT or are_short([cell], [stored_text(cell)], column)
+
+
+def _joined(old: "pd.Series[float]", new: "pd.Series[float]") -> object:
+    if not isinstance(old.dtype, pd.CategoricalDtype):
+        return np.append(old, new)
+    names = in_order(list(dict.fromkeys([*old.cat.categories, *new.cat.categories])))
+    return categories(np.concatenate([each.cat.set_categories(names).cat.codes for each in (old, new)]), names)
+
+
+def _filled(column: Column, values: "pd.Series[float]") -> int:
+    return int(np.count_nonzero(values) if column.type is ValueType.LONG_TEXT else values.count())
+
+
+@transaction.atomic
+def _publish(
+    latest: DatasetVersion, numbers: NDArray[np.int64], row: Batch | None, columns: list[Column], source: str, size: int
+) -> DatasetVersion:
+    dataset = Dataset.objects.select_for_update().filter(id=latest.dataset_id).first()
+    if dataset is None:
+        raise Refusal("The dataset has been deleted.")
+    require_latest(dataset, latest)
+    hidden = dataset.versions.filter(published=False)
+    is_importing = hidden.filter(written_at__gt=timezone.now() - STALLED_AFTER).exists()
+    if is_importing or dataset.next_number != latest.dataset.next_number:
+        raise Refusal(f"An import into {quoted(str(dataset.name))} is under way. Try again when it has finished.")
+    hidden.delete()
+    start, rows = dataset.next_number, datapoint_rows(dataset, dataset.next_number, row)[0] if row else []
+    if rows:
+        insert_rows(Datapoint, DATAPOINT_FIELDS, rows)
+    dataset.next_number = start + len(rows)
+    dataset.current = made = dataset.versions.create(
+        number=latest.number + 1,
+        start=start,
+        stop=dataset.next_number,
+        rows=len(numbers),
+        size=size,
+        schema=msgspec.to_builtins(columns),
+        notes=list(blank_notes(columns, len(numbers))),
+        source=source,
+        is_listed=True,
+        published=True,
+    )
+    list_rows(made, numbers)
+    dataset.save(update_fields=["current", "next_number"])
+    return made

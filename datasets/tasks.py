@@ -1,0 +1,100 @@
+"""Asking a worker for an import that comes from no file, and turning any queued upload into its import."""
+
+import msgspec
+from django.db import transaction
+
+from core.errors import Refusal
+from core.text import clean_name, quoted, storable
+from datasets import uploads
+from datasets.actions import current_version, visible_datasets
+from datasets.columns import Column
+from datasets.feeds import Feed, FileFeed
+from datasets.importing import Import
+from datasets.joining import Joining
+from datasets.models import Connection, Dataset, DatasetVersion, Upload
+from datasets.readers.base import ReadOptions
+from datasets.rewrites import Copy, Copying, Recast, Rewrite, Split, rewriting_feed
+from datasets.stored import Positions, packed, unpacked
+from datasets.versions import require_latest
+from projects.models import Project
+
+
+def begin_query(connection: Connection, query: str, dataset: Dataset | None = None) -> Upload:
+    """Like an uploaded file, it waits for someone to check its preview."""
+    from datasets.readers.query import source_name
+
+    name = source_name(connection.shown_address, query := storable(query).strip())[:255]
+    return connection.project.uploads.create(
+        file_name=name, size=0, connection=connection, query=query, dataset=dataset
+    )
+
+
+@transaction.atomic
+def fetch_again(dataset: Dataset) -> Upload:
+    origin = dataset.origin or {}
+    if not (connection := dataset.project.connections.filter(id=origin.get("connection", 0)).first()):
+        raise Refusal("The connection that these rows came from has been deleted.")
+    upload, mapping = (
+        begin_query(connection, origin["query"], dataset),
+        msgspec.convert(origin["mapping"], list[Column]),
+    )
+    uploads.queue_import(upload, msgspec.convert(origin["options"], ReadOptions), mapping, "", {})
+    return upload
+
+
+def queue_rewrite(version: DatasetVersion, rewrite: Recast | Split) -> Upload:
+    require_latest(version.dataset, version)
+    feed, _ = rewriting_feed(version, rewrite)
+    task = {"from_version": version, "rewrite": msgspec.to_builtins(rewrite), "dataset": version.dataset}
+    return version.dataset.project.uploads.create(file_name=feed.name[:255], size=0, state=Upload.State.QUEUED, **task)
+
+
+@transaction.atomic
+def queue_copy(version: DatasetVersion, positions: Positions, copy: Copy, name: str, into: Dataset | None) -> Upload:
+    """Into a new dataset of this name, or onto the end of an existing one."""
+    project, content = version.dataset.project, packed(positions)
+    if not into and visible_datasets(project).filter(name=(name := clean_name(name))).exists():
+        raise Refusal(
+            f"There is already a dataset named {quoted(name)}. Choose it from the list, or give another name."
+        )
+    upload = uploads.begin_upload(project, "rows", len(content), synthetic=version.dataset.synthetic)
+    for number, start in enumerate(range(0, len(content), uploads.CHUNK_BYTES)):
+        uploads.add_chunk(upload, number, content[start : start + uploads.CHUNK_BYTES])
+    project.uploads.filter(id=upload.id).update(
+        file_name=storable(copy.description)[:255],
+        from_version=version,
+        rewrite=msgspec.to_builtins(copy),
+        dataset=into,
+        dataset_name="" if into else name,
+        mode=Upload.Mode.APPEND,
+        state=Upload.State.QUEUED,
+    )
+    return upload
+
+
+def import_of(upload: Upload) -> Import:
+    project: Project = upload.project
+    into = current_version(upload.dataset) if upload.dataset else None
+    feed: Feed
+    appends = upload.mode == Upload.Mode.APPEND
+    if not (version := upload.from_version):
+        reader = uploads.upload_reader(upload, msgspec.convert(upload.options, ReadOptions))
+        feed = file = FileFeed(reader, msgspec.convert(upload.mapping, list[Column]))
+        if into and upload.mode == Upload.Mode.JOIN:
+            feed = Joining(into, file)
+    elif isinstance(rewrite := msgspec.convert(upload.rewrite, Rewrite), Copy):
+        feed = Copying(version, rewrite, unpacked(uploads.content_of(upload).read()), into)
+    else:
+        feed, appends = rewriting_feed(version, rewrite)
+    return Import(project, feed, into.dataset.name if into else upload.dataset_name or None, appends=appends)
+
+
+def origin_of(upload: Upload) -> dict[str, object] | None:
+    if not upload.connection_id:
+        return None
+    return {
+        "connection": upload.connection_id,
+        "query": upload.query,
+        "options": upload.options,
+        "mapping": upload.mapping,
+    }
