@@ -152,7 +152,7 @@ def _figure(bins: Bins, traces: list[dict[str, Any]]) -> Figure:
             "ticktext": [each.name.partition(" to ")[0] for each in shown],
         }
     else:
-        length = LONGEST_TICK if len(bins.each) <= 3 else max(4, 40 // len(bins.each))
+        length = LONGEST_TICK if len(bins.each) <= 3 else max(3, 32 // len(bins.each))
         names = [plain_text(each.name, length) for each in bins.each]
         axis = {"tickvals": [each.centre for each in bins.each], "ticktext": names}
     layout = {"xaxis": axis, "barmode": "overlay", "hovermode": "x", "meta": {"drag": {"x": draggable(bins)}}}

@@ -15,7 +15,9 @@ Pieces = list[tuple[str, bool]]  # Each with whether the other text lacks it.
 
 def word_diff(before: str, after: str) -> tuple[Pieces, Pieces]:
     words = [_WORD.findall(text) for text in (before, after)]
-    steps = Indel.opcodes(*([word.strip() for word in each[:MOST_WORDS]] for each in words))
+    bare = [[word.strip() for word in each[:MOST_WORDS]] for each in words]
+    # Spacing counts only where nothing else differs.
+    steps = Indel.opcodes(*(bare if bare[0] != bare[1] else (each[:MOST_WORDS] for each in words)))
     stretches = (
         [(step.src_start, step.src_end, step.tag != "equal") for step in steps],
         [(step.dest_start, step.dest_end, step.tag != "equal") for step in steps],

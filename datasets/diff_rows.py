@@ -24,6 +24,7 @@ Twins = tuple[Datapoint | None, Datapoint | None]
 
 class DiffRows(RowSet):
     page = "dataset"
+    counted_as = "#"
 
     def __init__(self, before: DatasetVersion, after: DatasetVersion) -> None:
         self.lines, self.changes = row_changes(before, after), column_changes(before, after)
@@ -69,6 +70,7 @@ class DiffRows(RowSet):
         titles = [f"version {each.version.number}" for each, _ in self.sides]
         return {
             **source.details(int(places[position]), datapoint),
+            "number": int(places[position]) + 1,
             "standing": self.lines["change"][position],
             "diffs": [
                 list(zip([new.name] * 2, titles, diff_cells(before, after), strict=True))

@@ -67,6 +67,7 @@ class Explorer:
         columns = self._columns()
         return {
             "page": page,
+            "counted_as": self.source.counted_as,
             "is_filtered": self.selection.is_filtered,
             "headers": [self._header(column, sort) for column in columns],
             "rows": [

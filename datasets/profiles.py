@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import wording
-from analysis.bins import MOST_BINS, MOST_LABEL_BARS, Bin, Bins
+from analysis.bins import MOST_BINS, Bin, Bins
 from analysis.distributions import Shape, distribution
 from analysis.fields import ALL_ROWS, Field, FieldKind, Rows, category_counts
 from analysis.filters import BLANK, OneOf, Range
@@ -25,6 +25,7 @@ from hive_sdk.outcomes import Kind
 
 FIRST_CARDS = 8
 CARDS_PER_STEP = 40
+MOST_VALUES = 4
 
 _kept = Memo(2000)
 
@@ -64,7 +65,7 @@ def _profile(column: Column, field: Field, selection: Selection) -> dict[str, An
         )
         profile["facts"] = _facts(field, values, blank)
     if bins.each and not (
-        column.role is ColumnRole.ID or (max(of_all[:MOST_LABEL_BARS]) == 1 and field.kind is FieldKind.CATEGORY)
+        column.role is ColumnRole.ID or (max(of_all[:MOST_VALUES]) == 1 and field.kind is FieldKind.CATEGORY)
     ):
         plain = Measure(field.key, None, values, np.empty(0, np.int8))
         profile["figure"] = json.dumps(distribution(plain, bins, of_all, counts if selection.is_filtered else None))
@@ -80,7 +81,7 @@ def _bins(field: Field) -> tuple[Bins, list[int]]:
         shape = _shape(field, ALL_ROWS)
         bins = shape.bins() if len(shape.scores) else Bins([])
         return bins, bins.counts(shape.scores)
-    levels = levels_of(field, ALL_ROWS, MOST_BINS if field.kind is FieldKind.DATE else MOST_LABEL_BARS - 2)
+    levels = levels_of(field, ALL_ROWS, MOST_BINS if field.kind is FieldKind.DATE else MOST_VALUES)
     drawn = [
         (condition, count)
         for condition, count in zip(levels.conditions, levels.counts().tolist(), strict=True)

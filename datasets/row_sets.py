@@ -55,6 +55,7 @@ class TableColumn:
 class RowSet(ABC):
     page: str  # The kind of page, whose saved views it shares.
     key: Hashable  # Changes whenever its values do.
+    counted_as = "Row"
     search_is_outcome = False  # Whether the texts that are searched are the ones being tested.
     size: int
     fields: Fields

@@ -32,6 +32,23 @@ def test_clicking_dragging_reloading_going_back_and_saving_a_view(page):
     click_bar(page, f1, -1)
     expect(count).to_have_text(f"{heights[-1]} of 360 rows")
 
+    chips(page).click()
+    page.get_by_role("link", name="Scatter").click()
+    for name in ("semantic_similarity", "exact_match"):  # As points, and as a grid.
+        page.get_by_label("Against", exact=True).select_option(name)
+        box = page.get_by_role("img", name=f"f1_score against {name}").locator(".nsewdrag").bounding_box()
+        page.mouse.move(box["x"] + box["width"] * 0.6, box["y"] + 5)
+        page.mouse.down()
+        page.mouse.move(box["x"] + box["width"] * 0.9, box["y"] + box["height"] * 0.4, steps=4)
+        page.mouse.up()
+        expect(chips(page)).to_have_count(2)
+        expect(chips(page).first).to_contain_text(name)
+        page.go_back()
+        expect(chips(page)).to_have_count(0)
+    page.get_by_role("link", name="Breakdown").click()
+    click_bar(page, f1, -1)
+    expect(chips(page)).to_have_count(1)
+
     page.get_by_label("Break down by").select_option("model")
     page.locator("#rows").get_by_role("link", name="latency_ms").click()
     expect(page.locator("[aria-sort]")).to_have_text("latency_ms")
