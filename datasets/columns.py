@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import chain
 from typing import Any
 from unicodedata import normalize
 
@@ -183,10 +184,7 @@ def leaves(records: list[Record], above: Path = ()) -> Iterator[tuple[Path, list
 
 
 def keys_of(records: list[Record]) -> list[str]:
-    merged: Record = {}
-    for record in records:
-        merged.update(record)
-    return list(merged)
+    return list(dict.fromkeys(chain.from_iterable(dict.fromkeys(map(tuple, records)))))
 
 
 class WrittenNumber(float):

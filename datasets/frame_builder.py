@@ -13,14 +13,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from xxhash import xxh3_64_intdigest
 
 from analysis.fields import categories
 from core.errors import Refusal
 from core.text import counted, listed, quoted, storable, unused_name
 from datasets import value_types
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, Path, ValueType, depth_of, leaves, same_name, stored_text
-from datasets.mapping import Batch, column_name
+from datasets.mapping import Batch, column_name, row_hashes
 from datasets.readers.limits import MOST_COLUMNS
 from hive_sdk.contract import is_blank
 
@@ -78,12 +77,10 @@ class FrameBuilder:
         for cells in self.cells:
             column = cells.column
             cells.add((column.is_in_metadata and found.get(column.path)) or batch.cells_of(column))
-        size = len(batch.keys)
-        keys = np.fromiter(map(xxh3_64_intdigest, map(str.encode, batch.keys)), np.uint64, size)
-        self.hashes["key_hash"].append(keys.view(np.int64))
+        self.hashes["key_hash"].append(row_hashes([batch.keys]))
         for name, role in (("inputs_hash", ColumnRole.INPUT), ("truth_hash", ColumnRole.GROUND_TRUTH)):
-            self.hashes[name].append(np.array(batch.hashes(role) or [0] * size, np.int64))
-        self.rows += size
+            self.hashes[name].append(batch.hashes(role))
+        self.rows += len(batch.keys)
 
     def finish(self, decimals: str = PLAIN_DECIMALS) -> tuple[list[Column], pd.DataFrame]:
         """The columns with their types, and the frame."""

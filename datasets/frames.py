@@ -9,7 +9,7 @@ import pandas as pd
 from core.frame_cache import Cached, cached_frame, store
 from datasets.columns import Column, cell_text
 from datasets.frame_builder import FrameBuilder
-from datasets.mapping import cells_hash
+from datasets.mapping import BLANK_HASH, row_hashes
 from datasets.models import DatasetVersion
 from datasets.stored import Positions, in_steps, read_batch, row_numbers
 
@@ -33,10 +33,9 @@ def text_hashes(version: DatasetVersion, column: Column) -> Any:
     """Equal where a long column's texts are, and NaN where it is blank. Few are ever wanted, so each is read apart."""
 
     def read(_: object) -> pd.DataFrame:
-        texts = (cell_text(cell) for some in in_steps(version) for cell in read_batch(version, some).cells_of(column))
-        return pd.DataFrame(
-            {"hash": np.fromiter((cells_hash(text) if text.strip() else np.nan for text in texts), float)}
-        )
+        batches = (list(map(cell_text, read_batch(version, some).cells_of(column))) for some in in_steps(version))
+        hashes = np.concatenate([row_hashes([texts]) for texts in batches])
+        return pd.DataFrame({"hash": np.where(hashes == BLANK_HASH, np.nan, hashes)})
 
     return cached_frame(uuid5(version.uid, column.frame_key), REVISION, read)["hash"].to_numpy()
 

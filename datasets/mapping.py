@@ -6,6 +6,8 @@ from typing import Any
 from unicodedata import normalize
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from core.errors import Refusal
@@ -28,6 +30,7 @@ from datasets.columns import (
 
 _encoder = msgspec.json.Encoder(enc_hook=plain)
 _AS_THEY_ARE = {str, dict, list, type(None)}
+BLANK_HASH = int(np.uint64(xxh3_64_intdigest(b"")).astype(np.int64))
 
 Cells = dict[tuple[ColumnRole, str], list[Any]]
 
@@ -74,10 +77,10 @@ class Batch:
             return self.cells.get((column.role, column.name)) or [None] * len(self.keys)
         return self.keys if column.role is ColumnRole.ID else cells_at(self.metadata, column.path)
 
-    def hashes(self, *roles: ColumnRole) -> list[int]:
-        """Of each row's texts in these roles. Empty if no column has one."""
-        columns = [cells for (role, _), cells in self.cells.items() if role in roles]
-        return list(map(cells_hash, *columns)) if columns else []
+    def hashes(self, role: ColumnRole) -> NDArray[np.int64]:
+        """Of each row's texts in this role. They are 0 if no column has it."""
+        columns = [cells for (its_role, _), cells in self.cells.items() if its_role is role]
+        return row_hashes(columns) if columns else np.zeros(len(self.keys), np.int64)
 
     def only(self, places: list[int]) -> "Batch":
         cells = {column: [some[place] for place in places] for column, some in self.cells.items()}
@@ -125,12 +128,12 @@ def keys_from(ids: list[Any] | None, first_number: int, count: int) -> list[str]
     return [storable(cell_text(cell)).strip() or f"row {place}" for cell, place in zip(ids, places, strict=True)]
 
 
-def cells_hash(*values: Any) -> int:
+def row_hashes(columns: list[list[Any]]) -> NDArray[np.int64]:
     """The same for the same values, whatever their columns are called and however their file was saved."""
-    canonical = (
-        _canonical(values[0]) if len(values) == 1 else b"\xff".join(sorted(filter(None, map(_canonical, values))))
-    )
-    return xxh3_64_intdigest(canonical) - 2**63
+    rows, *others = map(_canonical, columns)
+    if others:
+        rows = [b"\xff".join(sorted(filter(None, cells))) for cells in zip(rows, *others, strict=True)]
+    return np.fromiter(map(xxh3_64_intdigest, rows), np.uint64, len(rows)).view(np.int64)
 
 
 def as_texts(cells: list[Any]) -> list[Any]:
@@ -153,18 +156,20 @@ def remove(record: Record, path: Path) -> None:
     record.pop(key, None)
 
 
-def _canonical(value: Any) -> bytes:
-    if type(value) is not str and isinstance(value, dict | list):
-        return msgspec.json.encode(value, enc_hook=plain, order="sorted") if value else b""
-    text: str = (value or "").strip()
-    if "\r" in text:
-        text = text.replace("\r\n", "\n")
-    return (text if text.isascii() else normalize("NFC", text)).encode()
+def _canonical(cells: list[Any]) -> list[bytes]:
+    texts = [cell.strip() if type(cell) is str else _sorted_json(cell) for cell in cells]
+    return [
+        text.encode() if text.isascii() and "\r" not in text else normalize("NFC", text.replace("\r\n", "\n")).encode()
+        for text in texts
+    ]
+
+
+def _sorted_json(value: Any) -> str:
+    return msgspec.json.encode(value, enc_hook=plain, order="sorted").decode() if value else ""
 
 
 def _json_lines(objects: list[Record]) -> list[str]:
-    # JSON escapes every line feed inside a value.
-    return _encoder.encode_lines(objects).decode().split("\n")[:-1]
+    return list(map(bytes.decode, map(_encoder.encode, objects)))
 
 
 def _lifted_scores(mapping: list[Column]) -> set[Path]:

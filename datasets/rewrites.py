@@ -83,7 +83,7 @@ class Copying(StoredFeed):
 
     def _marks(self, batch: Batch) -> Iterator[tuple[int, ...]]:
         roles = [role for role in TEXT_FIELDS if with_role(self.columns, role)]
-        return zip(*(batch.hashes(role) or [0] * len(batch.keys) for role in roles), strict=True)
+        return zip(*(batch.hashes(role).tolist() for role in roles), strict=True)
 
 
 class _InPlace(StoredFeed):

@@ -19,7 +19,7 @@ from core.errors import Refusal
 from core.memo import Memo
 from core.text import choices_hint, quoted, shorten
 from datasets.columns import ColumnRole, with_role
-from datasets.mapping import cells_hash
+from datasets.mapping import BLANK_HASH
 from datasets.selection import Selection
 from experiments.matching import Match, match_metrics
 from experiments.models import Run
@@ -62,7 +62,7 @@ class Arm:
     def identity(self, *, with_ids: bool) -> Identity:
         rows = self.selection.rows
         ids, inputs, truths = (self.source.values(name)[rows] for name in ("key_hash", "inputs_hash", "truth_hash"))
-        inputs = np.where(inputs == cells_hash(""), 0, inputs)
+        inputs = np.where(inputs == BLANK_HASH, 0, inputs)
         return Identity(np.arange(self.source.size)[rows], ids * with_ids, inputs, truths)
 
 

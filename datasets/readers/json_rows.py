@@ -39,6 +39,8 @@ class JsonReader(Reader):
                 else:
                     if row is not None:
                         yield row
+                if stream.peek():
+                    yield from stream.plain_lines()
 
     def _is_wrapper(self) -> bool:
         """Whether the file is one object that holds its rows, rather than beginning with a row."""

@@ -10,13 +10,17 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
 from datasets.columns import WrittenNumber, depth_of
 from datasets.readers.base import BadFile
-from datasets.readers.limits import DEEPEST_NESTING, LONGEST_VALUE
+from datasets.readers.limits import DEEPEST_NESTING, LONGEST_VALUE, MOST_COLUMNS
 from datasets.readers.log import Log
 
 READ_CHARACTERS = 2**20
 LOOKAHEAD = 64  # So that a number or a word is never judged by its first half.
+_decode_object = msgspec.json.Decoder(dict[str, Any], float_hook=WrittenNumber).decode
+_CONTAINERS = {dict, list}
 _SPACE = re.compile(r"[\s\ufeff]*")
 _LAST_WORD = re.compile(r"[\w\\.+-]*\s*")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -76,6 +80,24 @@ class JsonStream:
                 if end <= len(self.buffer) - LOOKAHEAD or not self._read_more():
                     value, self.at = self._checked(value, end), end
                     return value
+
+    def plain_lines(self) -> Iterator[dict[str, Any]]:
+        """The objects that each fill one of the next lines, for as long as they need nothing mended or checked.
+
+        That is nearly every row of JSON Lines, and they are read much faster this way.
+        """
+        buffer = self.buffer
+        while (end := buffer.find("\n", self.at)) > 0:
+            line = buffer[self.at : end]
+            try:
+                row = _decode_object(line)
+            except (ValueError, RecursionError):
+                return
+            is_nested = not _CONTAINERS.isdisjoint(map(type, row.values()))
+            if len(row) > MOST_COLUMNS or (is_nested and line.count("{") + line.count("[") > DEEPEST_NESTING):
+                return
+            self.at = end + 1
+            yield row
 
     def members(self, closing: str) -> Iterator[None]:
         """Inside a list or an object, stop before each member, for the caller to read it."""
