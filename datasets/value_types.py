@@ -20,6 +20,10 @@ BOOLEANS = {"yes": True, "no": False, "true": True, "false": False}
 # Blank in a column of numbers, dates or yes/no. In a column of text they are text.
 NOT_GIVEN = frozenset({"", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none"})
 ISO = "ISO8601"
+COUNTED = (
+    "counted"  # A spreadsheet's days, or Unix seconds or milliseconds. Only a user can say that numbers are dates.
+)
+_EXCELS_1970 = 25_569
 LOWER_CASE = "lower"
 ZERO_OR_ONE = "0/1"
 TEXT, NUMBER, YES_NO, DATE, DAY_FIRST, MONTH_FIRST = TYPE_WORDS = (
@@ -109,6 +113,11 @@ def give_types(records: list[Record], column: Column, *, ones_stay: bool = False
 
 
 def read_dates(texts: Sequence[str], date_format: str) -> pd.DatetimeIndex:
+    if date_format == COUNTED:
+        numbers = np.array([read_number(text, ".") for text in texts], np.float64)
+        ranges = [(numbers >= low) & (numbers < high) for low, high in ((1, 1e5), (1e8, 1e11), (1e11, 1e14))]
+        seconds = np.select(ranges, [(numbers - _EXCELS_1970) * 86_400, numbers, numbers / 1000], np.nan)
+        return pd.DatetimeIndex(seconds.round().astype("M8[s]")).as_unit("us")
     stripped = pd.Index([text.strip() if _DATE_SHAPE.match(text.strip()) else "" for text in texts], dtype=object)
     moments, left = np.full(len(texts), "NaT", "M8[us]"), np.flatnonzero(stripped != "")
     for time in _TIMES[: 1 if date_format == ISO else None]:  # A spreadsheet leaves out a time of midnight.
@@ -171,7 +180,7 @@ def as_chosen(counts: Counter[str], word: str, decimals: str) -> Reading:
         unread = {mark: [read_number(text, mark) is None for text in given] for mark in _NUMBER}
     else:
         unwanted = {DAY_FIRST: "%m", MONTH_FIRST: "%d"}.get(word, " ")
-        forms = [form for form in _DAYS if not (form.startswith(unwanted) and "%m" in form)]
+        forms = [form for form in (*_DAYS, COUNTED) if not (form.startswith(unwanted) and "%m" in form)]
         unread = {
             form: read_dates(given, form).isna().tolist() for form in _likely(given, forms, share=0.01) or forms[:1]
         }

@@ -14,7 +14,7 @@ from datasets.readers.workbook import WorkbookReader
 
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 FOREIGN_SIGNATURES = {b"%PDF-": "a PDF document", b"SQLite format 3": "a SQLite database. Read it through a connection"}
-JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+JSON_START = re.compile(r'\s*(```\w*\s*)?(\[\s*)?\{\s*"')
 FORMATS = "Hive reads CSV, Excel, JSON, JSON Lines and Parquet."
 
 

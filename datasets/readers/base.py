@@ -1,5 +1,6 @@
 """What all readers share."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from datasets.readers.shapes import with_cells_opened
 
 BATCH_ROWS = 5000
 BATCH_BYTES = 8 * 2**20
+CODE_FENCE = re.compile(r"\s*```\w*\s*")  # Around rows that were copied from a chat.
 SKIP_HINT = "To import the rest, leave out malformed rows (in a command, --skip-bad-rows)."
 
 

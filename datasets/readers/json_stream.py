@@ -21,7 +21,7 @@ READ_CHARACTERS = 2**20
 LOOKAHEAD = 64  # So that a number or a word is never judged by its first half.
 _decode_object = msgspec.json.Decoder(dict[str, Any], float_hook=WrittenNumber).decode
 _CONTAINERS = {dict, list}
-_SPACE = re.compile(r"[\s\ufeff]*")
+_SPACE = re.compile(r"(?:[\s\ufeff]+|```\w*)*+")  # A Markdown fence is no part of any value.
 _LAST_WORD = re.compile(r"[\w\\.+-]*\s*")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")

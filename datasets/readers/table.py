@@ -8,7 +8,7 @@ from itertools import chain, islice
 from core.errors import Refusal
 from core.text import counted, quoted, storable, unused_name
 from datasets.columns import Record
-from datasets.readers.base import BadFile, Reader
+from datasets.readers.base import CODE_FENCE, BadFile, Reader
 from datasets.readers.limits import MOST_COLUMNS
 from datasets.readers.log import Log
 from datasets.readers.shapes import is_shaped
@@ -90,8 +90,10 @@ def _data_rows(reader: Reader, unit: str, rows: Iterator[Row], header: list[str]
             reader.log.left_out(f"{unit} {number:,}", "with nothing in any cell", "")
         elif cells == header and width > 1:
             reader.log.left_out(f"{unit} {number:,}", "repeating the header", _joined(cells))
-        elif len(cells) == width:
+        elif len(cells) == width and (width > 1 or not CODE_FENCE.fullmatch(cells[0])):
             yield row
+        elif len(cells) == 1 and CODE_FENCE.fullmatch(cells[0]):
+            reader.log.left_out(f"{unit} {number:,}", "with only a Markdown fence", cells[0])
         elif len(cells) >= extent and is_empty(cells[width:]):
             yield number, (cells + [""] * width)[:width]
         else:

@@ -80,7 +80,7 @@ def test_hives_own_database_is_refused_by_any_address(project, source):
     own = own_connection.settings_dict
     address = f"sqlite:///{settings.DATA_DIR}/../{settings.DATA_DIR.name}/hive.sqlite3"
     if own_connection.vendor == "postgresql":
-        address = source.engine.url.set(database=own["NAME"]).render_as_string(hide_password=False)
+        address = "postgresql://{USER}:{PASSWORD}@localhost:{PORT}/{NAME}".format(**own)
     for each in (address, source.address):
         with pytest.raises(Refusal, match="Hive's own database"):
             save_connection(project, "own", each)
@@ -104,11 +104,12 @@ def test_a_bad_address_is_named_without_its_password(project, tmp_path, address,
 
 def test_the_site_admin_connects_and_an_editor_queries_and_fetches_again(project, sign_in, source):
     admin, editor = sign_in(site_admin=True), sign_in(Role.EDITOR)
-    address = source.address + ("&" if "?" in source.address else "?") + "password=s3cret"
+    secret = source.engine.url.password or "s3cret"
+    address = f"{source.address}?password={secret}"
     admin.post("/p/default/connections/new/", {"name": "Warehouse", "address": address})
     connection = Connection.objects.get()
     page = editor.get("/p/default/query/")
-    assert ("s3cret" in f"{vars(connection)}{page.text}", page.context["tables"]) == (False, ["Logs"])
+    assert (secret in f"{vars(connection)}{page.text}", page.context["tables"]) == (False, ["Logs"])
     preview = editor.post("/p/default/query/", {"connection": connection.id, "query": "Logs"}).url
     editor.post(preview, {"import_only": "", "role-3": "ignore"})
     work()

@@ -98,6 +98,13 @@ def test_shaped_rows_map_themselves_even_with_an_input_that_begins_late(project)
     )
 
 
+def test_numbers_are_dates_only_if_the_user_says_so(project):
+    content = "answer,at\na,46082.5\nb,1772366400\nc,1772366400000\nd,\n"
+    assert version_frame(store(project, content))["value:at"][0] == 46082.5
+    dated = store(project, content, options={"types": {"at": "date"}})
+    assert [row["metadata"]["at"] for row in json_lines(exported(dated, "jsonl"))] == ["2026-03-01 12:00:00"] * 3 + [""]
+
+
 def test_a_type_can_be_chosen(project, tmp_path):
     (file := tmp_path / "x.csv").write_text(
         'answer,day,zip,ms,gold\na,01/02/2026,12345,5,"[""a""]"\nb,03/04/2026,20000,slow,c\n'

@@ -34,6 +34,7 @@ SAVED_AS = {
     "a trailing separator": CLEAN.replace("\r\n", ",\r\n"),
     "spaces in the header": HEADER.replace(",", " ,") + " \r\n" + BODY,
     "a row of units": f"{HEADER}\r\n,,,words,(ms)\r\n{BODY}",
+    "a markdown fence": f"```csv\n{CLEAN}```\n",
     "its header again": CLEAN + HEADER,
     "an average and a total": CLEAN + ",,,Average score,4\r\n,,,Total,8\r\n",
     "a totals row": CLEAN + "Total,,,,4\r\n",

@@ -15,6 +15,7 @@ SAVED_AS = {
     "lines.json": as_jsonl(LOGS),
     "spaced.jsonl": as_jsonl(LOGS).replace("\n", "\r\n  \r\n"),
     "list.json": json.dumps(LOGS, indent=2),
+    "fenced.txt": f"```json\n{json.dumps(LOGS)}\n```",
     "list.jsonl": json.dumps(LOGS),
     "marked.json": json.dumps(LOGS, ensure_ascii=False).encode("utf-8-sig"),
     "wide.json": json.dumps(LOGS, ensure_ascii=False).encode("utf-16"),
