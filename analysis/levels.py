@@ -52,6 +52,9 @@ def is_rest(condition: Condition) -> bool:
 
 
 def level_name(condition: Condition) -> str:
+    """Among its neighbours, a range need not say which of its ends it takes."""
+    if isinstance(condition, Range):
+        return condition.phrase().replace(" to under ", " to ")
     return "all others" if is_rest(condition) else condition.phrase()
 
 

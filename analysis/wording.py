@@ -38,7 +38,9 @@ def counts(summary: Mapping[str, Any]) -> str:
     """The rows behind a mean, and any that are not."""
     errors = f"{summary['errors']:,} error{'' if summary['errors'] == 1 else 's'}"
     parts = {f"{summary['scored']:,} scored": 1, f"{summary['skipped']:,} skipped": summary["skipped"]}
-    return " · ".join(part for part, count in {**parts, errors: summary["errors"]}.items() if count)
+    return " · ".join(
+        part.replace(" ", "\xa0") for part, count in {**parts, errors: summary["errors"]}.items() if count
+    )
 
 
 def with_interval(mean: float, low: float | None, high: float | None, percent: bool) -> tuple[str, str]:

@@ -40,10 +40,10 @@ class BuiltIn(Evaluator):
         response = output_text(outputs)
         if self.against is None:
             return self._measure()(response)
-        return self._compare(response, self._second_text(inputs or {}, ground_truth or {}))
+        return self._compare(response, self.second_text(inputs or {}, ground_truth or {}))
 
     def bind(self) -> Callable[[Datapoint], Any]:
-        measure, find, compare = self._measure(), self._second_text, self._compare
+        measure, find, compare = self._measure(), self.second_text, self._compare
         if self.against is None:
             return lambda row: measure(output_text(row.outputs))
 
@@ -66,7 +66,7 @@ class BuiltIn(Evaluator):
     def _measure(self) -> Callable[..., Any]:
         return self.function if self.model is None else partial(self.function, model=self.model)
 
-    def _second_text(self, inputs: Mapping[str, Any], ground_truth: Mapping[str, Any]) -> Any:
+    def second_text(self, inputs: Mapping[str, Any], ground_truth: Mapping[str, Any]) -> Any:
         column = self.column or find_column(self.against, inputs, ground_truth, self.name)
         if column is None:
             return None

@@ -148,7 +148,7 @@ def evaluator(
     def mark(function: Callable[..., Any]) -> Evaluator:
         return Evaluator(
             function=function,
-            name=function.__name__,
+            name=getattr(function, "__name__", type(function).__name__),
             description=inspect.getdoc(function) or "",
             direction=direction,
             passing=passing,
@@ -157,3 +157,6 @@ def evaluator(
         )
 
     return mark if function is None else mark(function)
+
+
+aevaluator = evaluator  # Whoever calls an evaluator awaits it if it is async.

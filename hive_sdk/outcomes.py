@@ -50,7 +50,7 @@ def score_rows(call: Callable[[Datapoint], Any], rows: Iterable[tuple[int, Datap
                 for key, value, explanation in list(_interpret(returned)):
                     outcomes[key].append((number, value, explanation))
         except Exception as error:
-            own.append((number, Failure(_describe(error), whole=True), None))
+            own.append((number, Failure(describe_error(error), whole=True), None))
     return outcomes
 
 
@@ -104,5 +104,5 @@ def _value(returned: Any) -> Value:
     return Failure(f"A score is a bool, a number, a string or None, not {type(returned).__name__}.")
 
 
-def _describe(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     return str(error) if isinstance(error, EvaluatorError) else f"{type(error).__name__}: {error}"
