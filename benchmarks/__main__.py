@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks import workload
 from benchmarks.installation import Installation, Measured, Session, prepared
-from benchmarks.pages import REQUESTS, RUN, milliseconds, repeat, time_pages
+from benchmarks.pages import REQUESTS, RUN, milliseconds, repeat, time_changes, time_pages
 from benchmarks.provider import ScriptedProvider
 from evaluators.library import templates
 
@@ -43,6 +43,8 @@ def _measure(hive: Installation, file: Path, rows: int) -> None:
     users = _evaluate(hive, again, [str(users_file)], workload.plain_loop(again))
     report("evaluate, as a user's Python", users.seconds, f"{users.seconds / built_in.seconds:.2f} times the built-ins")
     report("show", hive.measure("show", 1).seconds)
+    report("export_run, as CSV", hive.measure("export_run", 1, "--to", exported := file.with_name("run.csv")).seconds)
+    exported.unlink()
     report("compare, two files", hive.measure("compare", 1, 2).seconds)
     workload.write_wide_csv(wide := file.with_name("wide.csv"), rows)
     scores = (f"--score=score_{number}" for number in range(workload.WIDE_METRICS))
@@ -50,6 +52,7 @@ def _measure(hive: Installation, file: Path, rows: int) -> None:
     with hive.signed_in() as session:
         print(f"{'First view after a start':<44}{milliseconds(partial(session.get, RUN)):7.0f} ms")
         time_pages(session, rows, workload.some_words(file, REQUESTS + 1))
+        time_changes(session, rows)
         repeat("Test pane: sentence_count", lambda _: _test_pane(session, "sentence_count", "test"))
         repeat("Test pane: keyword_overlap", lambda _: _test_pane(session, "keyword_overlap", "test"))
         repeat("Try on 100 rows: sentence_count", lambda _: _test_pane(session, "sentence_count", "try"))

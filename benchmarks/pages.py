@@ -3,12 +3,14 @@
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
 from benchmarks.installation import Session
 
 REQUESTS = 20
 RUN, WIDE_RUN, COMPARISON = "/p/default/runs/1/", "/p/default/runs/3/", "/p/default/compare/?base=1&new=2"
+DATASET = "/p/default/datasets/1/"
 
 Query = Callable[[int], dict[str, object]]
 
@@ -58,6 +60,11 @@ def time_pages(session: Session, rows: int, words: list[str]) -> None:
     timed("Scatter", RUN, "chart", lambda n: {**by("compression_ratio", 100)(n), "chart": "scatter"})
     timed("Weak spots", RUN, "spots", slower(100))
     timed("Text search, common to rare words", RUN, "view", lambda n: {"q": words[n]})
+    with ThreadPoolExecutor(1) as thread:
+        searches = [thread.submit(session.get, f"{RUN}?q={word}+a", "view") for word in words]
+        timed("Filter, during a search", RUN, "view", slower(50))
+        thread.shutdown(cancel_futures=True)
+    searches[0].result()
     timed("Comparison of two files", COMPARISON, "", lambda n: {})
     timed("Comparison, filtered", COMPARISON, "view", slower(100))
     changes = {"f": "f1_score.outcome != better", "sort": "f1_score.change"}
@@ -69,5 +76,16 @@ def time_pages(session: Session, rows: int, words: list[str]) -> None:
     timed("100,000 values: suggestions", WIDE_RUN, "filter-values", lambda n: {"on": "user", "holding": f"u{n}"})
     timed("100,000 values: breakdown", WIDE_RUN, "chart", lambda n: {**slower(100)(n), "by": "user"})
     timed("List of runs", "/p/default/", "", lambda n: {})
-    timed("Dataset page, sorted", "/p/default/datasets/1/", "", lambda n: {"sort": "latency_ms"})
+    timed("Dataset page, sorted", DATASET, "", lambda n: {"sort": "latency_ms"})
     timed("API: one run", "/api/v1/runs/1/", "", lambda n: {})
+
+
+def time_changes(session: Session, rows: int) -> None:
+    """Each makes a version of the first dataset, so these come after the pages that read it."""
+
+    def edit(n: int) -> str:
+        return session.post(f"{DATASET}row/?row={1 + n * (rows // 25)}", {"cell-1": f"edit {n}"})
+
+    repeat("Edit a row, and the page after it", edit)
+    repeat("What an edit changed", lambda n: session.get(f"{DATASET}changes/?version={n + 2}"))
+    repeat("Edited dataset, filtered", lambda n: session.get(f"{DATASET}?f=latency_ms+%3E{100 + n}", "view"))

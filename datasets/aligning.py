@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from core.text import quoted
-from datasets.columns import TEXT_FIELDS, Column, ColumnRole, Path, names_with_role, same_name, with_role
+from core.text import counted, quoted
+from datasets import value_types
+from datasets.columns import TEXT_FIELDS, Column, ColumnRole, Path, ValueType, names_with_role, same_name, with_role
+from datasets.feeds import Feed
 from datasets.mapping import Batch, column_name
+from datasets.respelling import Respelling
 
 
 def roles_like(columns: list[Column], roles: dict[Path, ColumnRole]) -> dict[Path, ColumnRole]:
@@ -20,8 +23,9 @@ def roles_like(columns: list[Column], roles: dict[Path, ColumnRole]) -> dict[Pat
 class Alignment:
     """A column takes the name of one that differs only in letter case or spacing, or of its role's only one."""
 
-    def __init__(self, existing: list[Column], incoming: list[Column], *, by_role: bool = True) -> None:
-        self.renamed = dict(_renamed(existing, incoming, by_role))
+    def __init__(self, existing: list[Column], feed: Feed, *, joins: bool = False) -> None:
+        incoming = [column for column in feed.columns if not (joins and column.role is ColumnRole.ID)]
+        self.renamed = dict(_renamed(existing, incoming, by_role=not joins))
         self.metadata_keys = {column.path[0] for column in existing if column.is_in_metadata}
         has_ids = [bool(with_role(columns, ColumnRole.ID)) for columns in (existing, incoming)]
         self.lacks_ids = has_ids == [True, False]
@@ -32,11 +36,23 @@ class Alignment:
             if old is None or old.role is not column.role or column.chosen not in ("", old.chosen):
                 merged[column.identity] = column if old is None else replace(column, name=old.name)
         self.columns = list(merged.values())
+        self.chosen_types = dict(feed.chosen_types)  # Those that are for a whole column, and not just its new cells.
+        self.respellings = []
+        for column in existing if not feed.based_on else ():
+            if column.is_in_metadata and column.type in (ValueType.NUMBER, ValueType.DATE):
+                typed = same_name(column.name, self.chosen_types) or ""
+                is_for_new = self.chosen_types.get(typed) not in (value_types.TEXT, value_types.YES_NO)
+                chosen = self.chosen_types.pop(typed, "") if is_for_new else ""
+                self.respellings.append(Respelling(column, feed.decimals, chosen))
 
     @property
     def notes(self) -> list[str]:
         unlike = [(old, new) for (_, old), new in self.renamed.items() if not same_name(old, [new])]
-        return [f"Added {quoted(old)} to the column {quoted(new)}." for old, new in unlike]
+        return [f"Added {quoted(old)} to the column {quoted(new)}." for old, new in unlike] + [
+            f"Wrote {quoted(each.column.name)} the dataset's way in {counted(each.rows, 'new row')}."
+            for each in self.respellings
+            if each.rows
+        ]
 
     def apply(self, batch: Batch) -> Batch:
         cells = {(role, self.renamed.get((role, name), name)): some for (role, name), some in batch.cells.items()}
@@ -45,6 +61,8 @@ class Alignment:
         if any(old != new for old, new in keys.items()):
             keys = {old: old if new != old and new in keys else new for old, new in keys.items()}
             metadata = [{keys[key]: value for key, value in record.items()} for record in metadata]
+        for respelling in self.respellings:
+            respelling.apply(metadata)
         return Batch([f"row {key}" for key in batch.keys] if self.lacks_ids else batch.keys, cells, metadata)
 
     def _aligned(self, column: Column) -> Column:

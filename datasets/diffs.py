@@ -60,10 +60,10 @@ def row_changes(before: DatasetVersion, after: DatasetVersion) -> pd.DataFrame:
 
 
 def is_quick(before: DatasetVersion, after: DatasetVersion) -> bool:
-    shares_rows = (
-        after.is_listed and after.stop - after.start < rows_per_read(after) and after.number == before.number + 1
-    )
-    return before.size + after.size < QUICK_SIZE or (shares_rows and not after.source.startswith("Restored"))
+    """Only the rows that they do not share are read, and only if each has some."""
+    counts = list(map(len, _unshared(before, after)))
+    size = sum(count * version.size // version.rows for count, version in zip(counts, (before, after), strict=True))
+    return not all(counts) or size < QUICK_SIZE
 
 
 def texts_of(version: DatasetVersion, positions: Positions, columns: list[Column]) -> list[list[str]]:
@@ -75,7 +75,7 @@ def texts_of(version: DatasetVersion, positions: Positions, columns: list[Column
 def _compare(before: DatasetVersion, after: DatasetVersion) -> pd.DataFrame:
     versions, shared = (before, after), column_changes(before, after).shared
     columns = [[twins[side] for twins in shared] for side in range(2)]
-    left = [np.flatnonzero(~np.isin(row_numbers(versions[side]), row_numbers(versions[1 - side]))) for side in range(2)]
+    left = _unshared(before, after)
     if shared and all(map(len, left)):  # Rows that are alike in everything are the same, wherever they stand.
         left, _ = _paired_off(left, [_content_hashes(*each) for each in zip(versions, left, columns, strict=True)])
     pairs = [np.empty(0, np.intp)] * 2
@@ -103,6 +103,11 @@ def _compare(before: DatasetVersion, after: DatasetVersion) -> pd.DataFrame:
     )
     order = np.argsort(np.where(lines["after"] == ABSENT, lines["before"], lines["after"]), kind="stable")
     return lines.take(order).reset_index(drop=True)
+
+
+def _unshared(before: DatasetVersion, after: DatasetVersion) -> list[Positions]:
+    old, new = row_numbers(before), row_numbers(after)
+    return [np.flatnonzero(~np.isin(old, new)), np.flatnonzero(~np.isin(new, old))]
 
 
 def _identity(version: DatasetVersion, positions: Positions | None = None) -> Identity:

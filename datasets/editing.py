@@ -25,6 +25,8 @@ from datasets.stored import Positions, in_steps, read_batch, row_numbers
 from datasets.value_types import is_given
 from datasets.versions import DATAPOINT_FIELDS, datapoint_rows, list_rows, require_latest
 
+Typed = tuple[list[Column], pd.DataFrame, list[str]]  # With notes.
+
 QUICK_SIZE = 10_000_000  # Characters that are read again in a moment.
 STALLED_AFTER = timedelta(minutes=1)
 
@@ -51,7 +53,7 @@ def delete_rows(version: DatasetVersion, positions: Positions) -> DatasetVersion
 def restore(version: DatasetVersion) -> DatasetVersion:
     """A new version with an earlier one's rows. Those in between stay."""
     source, latest = f"Restored version {version.number}", current_version(version.dataset)
-    made = _publish(latest, row_numbers(version), None, version.columns, source, version.size)
+    made = _publish(latest, row_numbers(version), None, version.columns, source, version.size, [])
     keep_frame(made, version_frame(version))
     return made
 
@@ -59,14 +61,16 @@ def restore(version: DatasetVersion) -> DatasetVersion:
 def _edited(version: DatasetVersion, order: Positions, row: Batch | None, source: str) -> DatasetVersion:
     """`order` holds positions in the version, and for the new row the one after its last."""
     require_latest(version.dataset, version)
-    columns, frame = (version.size > QUICK_SIZE and _extended(version, row, order)) or _read_again(version, row, order)
+    columns, frame, notes = (version.size > QUICK_SIZE and _extended(version, row, order)) or _read_again(
+        version, row, order
+    )
     numbers = np.append(row_numbers(version), version.dataset.next_number)[order]
-    made = _publish(version, numbers, row, columns, source, version.size * len(order) // version.rows)
+    made = _publish(version, numbers, row, columns, source, version.size * len(order) // version.rows, notes)
     keep_frame(made, frame)
     return made
 
 
-def _read_again(version: DatasetVersion, row: Batch | None, order: Positions) -> tuple[list[Column], pd.DataFrame]:
+def _read_again(version: DatasetVersion, row: Batch | None, order: Positions) -> Typed:
     """A column's type is that of all its cells, so one cell may change it."""
     builder, is_old = FrameBuilder(version.columns, infer=True), order < version.rows
     for positions in in_steps(version, order[is_old]):
@@ -74,10 +78,10 @@ def _read_again(version: DatasetVersion, row: Batch | None, order: Positions) ->
     if row:
         builder.add(row)
     columns, frame = builder.finish()
-    return columns, rows_of(frame, np.where(is_old, is_old.cumsum() - 1, len(order) - 1))
+    return columns, rows_of(frame, np.where(is_old, is_old.cumsum() - 1, len(order) - 1)), builder.notes
 
 
-def _extended(version: DatasetVersion, row: Batch | None, order: Positions) -> tuple[list[Column], pd.DataFrame] | None:
+def _extended(version: DatasetVersion, row: Batch | None, order: Positions) -> Typed | None:
     """From the version's own frame. None if the new row does not fit its columns' types."""
     frame = version_frame(version)
     if row:
@@ -91,7 +95,7 @@ def _extended(version: DatasetVersion, row: Batch | None, order: Positions) -> t
                 return None
         frame = pd.DataFrame({name: _joined(frame[name], added[name]) for name in frame}, copy=False)
     frame = rows_of(frame, order)
-    return [replace(column, filled=_filled(column, frame[column.frame_key])) for column in version.columns], frame
+    return [replace(column, filled=_filled(column, frame[column.frame_key])) for column in version.columns], frame, []
 
 
 def _is_short_enough(column: Column, cell: object) -> bool:
@@ -111,7 +115,13 @@ def _filled(column: Column, values: "pd.Series[float]") -> int:
 
 @transaction.atomic
 def _publish(
-    latest: DatasetVersion, numbers: NDArray[np.int64], row: Batch | None, columns: list[Column], source: str, size: int
+    latest: DatasetVersion,
+    numbers: NDArray[np.int64],
+    row: Batch | None,
+    columns: list[Column],
+    source: str,
+    size: int,
+    notes: list[str],
 ) -> DatasetVersion:
     dataset = Dataset.objects.select_for_update().filter(id=latest.dataset_id).first()
     if dataset is None:
@@ -133,7 +143,7 @@ def _publish(
         rows=len(numbers),
         size=size,
         schema=msgspec.to_builtins(columns),
-        notes=list(blank_notes(columns, len(numbers))),
+        notes=[*notes, *blank_notes(columns, len(numbers))],
         source=source,
         is_listed=True,
         published=True,

@@ -21,6 +21,7 @@ from datasets import value_types
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, Path, ValueType, depth_of, leaves, same_name, stored_text
 from datasets.mapping import Batch, column_name, row_hashes
 from datasets.readers.limits import MOST_COLUMNS
+from datasets.value_types import Reading
 from hive_sdk.contract import is_blank
 
 LONGEST_VALUE = 200  # A column with a longer cell is long text.
@@ -136,12 +137,13 @@ class FrameBuilder:
 
     def _typed(self, column: Column, counts: Counter[str], decimals: str) -> Column:
         name, is_score = quoted(column.name), column.role is ColumnRole.SCORE
-        if column.type is ValueType.NUMBER and len(decimals) > 1:  # A stored column, whose mark is known.
+        if column.type is ValueType.NUMBER:  # A stored column, whose mark is known.
             decimals = column.format
         if column.chosen:
             reading = value_types.as_chosen(counts, column.chosen, decimals)
         else:
             reading = value_types.infer_scores(counts, decimals) if is_score else value_types.infer(counts, decimals)
+        reading = self._still(column, reading, counts)
         if is_score and reading.type is ValueType.DATE:
             raise Refusal(f"The column {name} holds dates, so it cannot be a score.")
         if reading.doubt and (is_score or column.chosen):
@@ -155,6 +157,26 @@ class FrameBuilder:
         if column.role is ColumnRole.ID and (repeated := [key for key, rows in counts.items() if rows > 1]):
             self.notes.append(f"Kept every row, although these ids are repeated: {listed(repeated, most=5)}.")
         return replace(column, type=reading.type, format=reading.format, has_strays=bool(reading.unread))
+
+    def _still(self, column: Column, reading: Reading, counts: Counter[str]) -> Reading:
+        """New cells never silently change what a stored column's old ones mean."""
+        is_typed = column.type in (ValueType.NUMBER, ValueType.DATE, ValueType.BOOLEAN) and column.is_in_metadata
+        if not is_typed or column.chosen or column.name in self.chosen_types:
+            return reading
+        if (reading.type, reading.format) == (column.type, column.format):
+            return reading
+        texts = list(filter(value_types.is_given, counts))
+        places = np.arange(len(texts), dtype=np.int32)
+        before = _converted(column, texts, places)
+        strays = [texts[place] for place in np.flatnonzero(pd.isna(before))]
+        if reading.type is ValueType.TEXT and strays:
+            self.notes.append(f"{quoted(column.name)} is now text, because it holds {quoted(strays[0])}.")
+            return reading
+        if reading.type is not ValueType.TEXT:
+            now = _converted(replace(column, type=reading.type, format=reading.format), texts, places)
+            if before.dtype == now.dtype and ((before == now) | pd.isna(before)).all():
+                return reading
+        return Reading(column.type, column.format, unread=sum(counts[text] for text in strays))
 
 
 def in_order(texts: list[str]) -> list[str]:

@@ -70,10 +70,8 @@ class Import:
     def write(self) -> Iterator[None]:
         """Store the rows, pausing after each batch."""
         version, feed, kept = self.version, self.feed, self.kept
-        alignment = Alignment(kept.columns, feed.columns) if kept else None
-        builder = FrameBuilder(
-            alignment.columns if alignment else feed.columns, infer=True, chosen_types=feed.chosen_types
-        )
+        alignment = Alignment(kept.columns, feed) if kept else None
+        builder = FrameBuilder((alignment or feed).columns, infer=True, chosen_types=(alignment or feed).chosen_types)
         if kept:  # A column's type is that of all its cells, old and new.
             for positions in in_steps(kept):
                 builder.add(read_batch(kept, positions))

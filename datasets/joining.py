@@ -36,11 +36,10 @@ class Joining(StoredFeed):
 
     def __init__(self, version: DatasetVersion, file: FileFeed) -> None:
         self.file, self.key_column = file, join_column(version, file.mapping)
-        incoming = [column for column in file.columns if column.role is not ColumnRole.ID]
-        self.alignment = Alignment(version.columns, incoming, by_role=False)
+        self.alignment = Alignment(version.columns, file, joins=True)
         super().__init__(version, f"Joined {file.name}", self.alignment.columns)
         self.based_on, self.log, self.unmatched = version, file.log, 0
-        self.decimals, self.chosen_types = file.decimals, file.chosen_types
+        self.decimals, self.chosen_types = file.decimals, self.alignment.chosen_types
 
     def batches(self, first_number: int) -> Iterator[Batch]:
         with closing(sqlite3.connect("")) as self.lookup:
@@ -50,6 +49,7 @@ class Joining(StoredFeed):
                 self.log.left_out(f"id {key}", "whose id the dataset lacks", "")
         if self.unmatched == self.version.rows:
             raise Refusal(f"No id in {self.file.name} is in the dataset's column {quoted(self.key_column.name)}.")
+        self.log.notes += self.alignment.notes
         if self.unmatched:
             self.log.notes.append(
                 f"The file has nothing for {self.unmatched:,} of the dataset's rows, which stay as they were."

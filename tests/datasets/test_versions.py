@@ -104,6 +104,7 @@ def test_an_edited_versions_frame_is_what_a_rebuild_gives(project, editor, monke
         frame_cache.forget(latest(version).uid)
         pd.testing.assert_frame_equal(kept.frame, version_frame(latest(version)))
     assert version_frame(latest(version))["value:n"].tolist()[:3] == ["many", "7.5", "2"]
+    assert "is now text, because it holds “many”" in latest(version).notes[0]
 
 
 def test_a_change_to_a_version_that_is_no_longer_the_latest_or_during_an_import_is_refused(project, editor):
@@ -174,6 +175,16 @@ def test_an_appended_file_takes_the_datasets_roles_and_names(project, editor, tm
         1,
         "Added “prompt” to the column “question”.",
     )
+
+
+@pytest.mark.parametrize("way", ["--append", "--join"])
+def test_new_rows_written_another_way_change_the_meaning_of_no_cell(project, editor, tmp_path, way):
+    first = store(project, "id,answer,cost,day\n1,a,1.250,01/02/2026\n2,b,2.500,31/01/2026\n")
+    second = imported(tmp_path, "id;answer;cost;day\n2;c;1,5;2026-03-04\n3;d;1.000,25;2026-03-05\n", way)
+    read = [tuple(row["metadata"].values()) for row in json_lines(exported(second, "jsonl"))]
+    assert (read[0], (1.5, "2026-03-04") in read) == ((1.25, "2026-02-01"), True)
+    edit(editor, latest(first), 2, cost="7,5")
+    assert version_frame(latest(first))["value:cost"][0] == 1.25
 
 
 def test_a_file_joins_by_id(project, editor, tmp_path):
