@@ -3,17 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from core.text import counted, quoted
+from core.text import quoted
 from datasets import value_types
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, Path, ValueType, names_with_role, same_name, with_role
 from datasets.feeds import Feed
 from datasets.mapping import Batch, column_name
 from datasets.respelling import Respelling
+from datasets.rewrites import answers_in
 
 
-def roles_like(columns: list[Column], roles: dict[Path, ColumnRole]) -> dict[Path, ColumnRole]:
-    """A file's guessed roles, overruled wherever the dataset has a column of the same name."""
-    known = {column.name: column.role for column in reversed(columns)}
+def roles_like(columns: list[Column], roles: dict[Path, ColumnRole], *, joins: bool = False) -> dict[Path, ColumnRole]:
+    """A file's guessed roles, overruled wherever the dataset has a column of the same name.
+
+    A join is seldom meant to overwrite what was asked or answered, so it ignores those columns.
+    """
+    spared = (ColumnRole.INPUT, ColumnRole.OUTPUT) if joins else ()
+    known = {each.name: ColumnRole.IGNORE if each.role in spared else each.role for each in reversed(columns)}
     names = {path: same_name(column_name(path), known) for path in roles}
     has_id = any(name and known[name] is ColumnRole.ID for name in names.values())
     guessed = {path: ColumnRole.METADATA if has_id and role is ColumnRole.ID else role for path, role in roles.items()}
@@ -48,14 +53,14 @@ class Alignment:
     @property
     def notes(self) -> list[str]:
         unlike = [(old, new) for (_, old), new in self.renamed.items() if not same_name(old, [new])]
-        return [f"Added {quoted(old)} to the column {quoted(new)}." for old, new in unlike] + [
-            f"Wrote {quoted(each.column.name)} the dataset's way in {counted(each.rows, 'new row')}."
-            for each in self.respellings
-            if each.rows
-        ]
+        renames = [f"Added {quoted(old)} to the column {quoted(new)}." for old, new in unlike]
+        return renames + [note for each in self.respellings for note in each.notes]
 
     def apply(self, batch: Batch) -> Batch:
         cells = {(role, self.renamed.get((role, name), name)): some for (role, name), some in batch.cells.items()}
+        for column in self.columns:
+            if column.split_at and (some := cells.get((column.role, column.name))):
+                cells[column.role, column.name] = [answers_in(cell, column.split_at) for cell in some]
         keys = {key: self._key(key) for key in {key for record in batch.metadata for key in record}}
         metadata = batch.metadata
         if any(old != new for old, new in keys.items()):

@@ -7,6 +7,7 @@ from typing import Any
 QUESTION, HISTORY, ANSWER = CHAT_PARTS = ("question", "history", "answer")
 
 _SPEAKER, _SAID = ("role", "from", "speaker"), ("content", "value", "text", "parts")
+_CALLS = {"tool_calls", "function_call", "refusal", "audio"}
 _USERS, _ASSISTANTS, _SYSTEMS = {"user", "human"}, {"assistant", "gpt", "model", "ai", "bot"}, {"system", "developer"}
 
 
@@ -49,10 +50,19 @@ def _turn(message: Any) -> Turn | None:
         return None
     speaker = next((key for key in _SPEAKER if isinstance(message.get(key), str)), None)
     said = next((key for key in _SAID if key in message), None)
-    if speaker is None or not (said or "tool_calls" in message):
+    if speaker is None or not (said or message.keys() & _CALLS):
         return None
     rest = {key: value for key, value in message.items() if key not in (speaker, said) and value not in (None, [])}
-    return Turn(message[speaker], _text(message.get(said)), _text(rest or None))
+    content = message.get(said)
+    if isinstance(content, list):  # A model's thinking and its use of tools are no part of what it said.
+        are_said = [not isinstance(part, dict) or ("text" in part and not part.get("thought")) for part in content]
+        rest |= (
+            {"other parts": others}
+            if (others := [part for part, is_said in zip(content, are_said, strict=True) if not is_said])
+            else {}
+        )
+        content = [part for part, is_said in zip(content, are_said, strict=True) if is_said]
+    return Turn(message[speaker], _text(content), _text(rest or None))
 
 
 def _text(content: Any) -> str:

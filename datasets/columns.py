@@ -48,6 +48,7 @@ ENVELOPES = {
     "scores": ColumnRole.SCORE,
 }
 METADATA = "metadata"
+ANNOTATIONS = ("explanations", "errors")  # Of a run's export.
 
 
 class ValueType(StrEnum):
@@ -69,6 +70,7 @@ class Column:
     format: str = ""
     filled: int = 0  # Rows in which it is not blank.
     chosen: str = ""  # The type that a user chose for it.
+    split_at: str = ""  # What its cells were split into lists at, as new ones will be.
     has_strays: bool = False  # Whether some cells are not of its type.
     holds_json: bool = False  # Whether some cell is more than a text.
 

@@ -1,5 +1,6 @@
 """What the commands that read or write rows share: their options, and the work with a progress bar."""
 
+import re
 import shutil
 import tempfile
 from argparse import ArgumentParser
@@ -42,7 +43,8 @@ WHERE_HELP = "only the rows that meet it, as in 'topic = billing'; may repeat"
 
 
 def is_address(source: str) -> bool:
-    return "://" in source
+    """Also a mistyped one, whose password must not be echoed as a file's name."""
+    return "://" in source or bool(re.match(r"[\w+]{2,}:.*@", source) and not Path(source).exists())
 
 
 class FileCommand(ProjectCommand):
@@ -61,11 +63,12 @@ class FileCommand(ProjectCommand):
         reading.add_argument("--encoding", help="such as utf-8 or cp1252")
         reading.add_argument("--separator", type=separator_named, help="a character, or tab")
         reading.add_argument("--header-row", type=int, metavar="N", help="counted from 1, or 0 for none")
-        reading.add_argument("--sheet", metavar="NAME")
+        reading.add_argument("--sheet", metavar="NAME", help="or in JSON, the key of the list of rows")
         reading.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
         reading.add_argument(
             "--type", action="append", default=[], metavar="COLUMN=TYPE", help=f"{listed(TYPE_CHOICES)}; may repeat"
         )
+        reading.add_argument("--pad-short-rows", action="store_true", help="take a row's missing last cells as blank")
         reading.add_argument("--skip-bad-rows", action="store_true", help="leave out malformed rows, rather than stop")
 
     def typed_roles(self, options: dict[str, Any]) -> list[tuple[str, ColumnRole]]:
@@ -76,10 +79,17 @@ class FileCommand(ProjectCommand):
         """Of a file or a query. Guessed roles follow those of the version that it is `like`."""
         with _reader(options["source"], options["query"], _read_options(options)) as reader:
             preview = preview_of(reader)
-            if typed := self.typed_roles(options):
-                mapping = mapping_of(((preview.find(name), role) for name, role in typed), typed=True)
+            typed = [(preview.find(name), role) for name, role in self.typed_roles(options)]
+            joins = bool(options.get("join"))
+            if typed and not (joins and all(role is ColumnRole.ID for _, role in typed)):
+                mapping = mapping_of(typed, typed=True)
             else:
-                mapping = mapping_of((roles_like(like.columns, preview.guess()) if like else preview.guess()).items())
+                roles = roles_like(like.columns if like else [], preview.guess(), joins=joins)
+                if typed:
+                    roles = {
+                        path: ColumnRole.METADATA if role is ColumnRole.ID else role for path, role in roles.items()
+                    }
+                mapping = mapping_of((roles | dict(typed)).items())
                 reader.standing_notes.insert(0, _guess_words(mapping))
                 self.say(reader.standing_notes[0])
             _check_types(preview, mapping)

@@ -74,27 +74,27 @@ class DiffRows(RowSet):
             "standing": self.lines["change"][position],
             "diffs": [
                 list(zip([new.name] * 2, titles, diff_cells(before, after), strict=True))
-                for new, before, after in self._differences(row)
+                for new, before, after in self._differences(position, row)
             ],
         }
 
-    def _differences(self, row: Twins) -> list[tuple[Column, str, str]]:
+    def _differences(self, position: int, row: Twins) -> list[tuple[Column, str, str]]:
         before, after = row
         if not (before and after):
             return []
         texts = ((new, cell_text(before.cell(old)), cell_text(after.cell(new))) for old, new in self.changes.shared)
-        return [each for each in texts if each[1].replace("\r\n", "\n") != each[2].replace("\r\n", "\n")]
+        return [each for each in texts if f", {each[0].name}, " in f", {self.lines['columns'][position]}, "]
 
     def _change_cell(self, position: int, _: Twins) -> Cell:
         change = Change(self.lines["change"][position])
         place = self.lines["before" if change is Change.REMOVED else "after"][position] + 1
         return Cell(f"row {place:,} {change}", _TONES[change])
 
-    def _columns_cell(self, _: int, row: Twins) -> Cell:
-        return Cell(", ".join(column.name for column, _, _ in self._differences(row)), "faint")
+    def _columns_cell(self, position: int, row: Twins) -> Cell:
+        return Cell(", ".join(column.name for column, _, _ in self._differences(position, row)), "faint")
 
-    def _diff_cell(self, side: int, _: int, row: Twins) -> Cell:
-        for _column, before, after in self._differences(row)[:1]:
+    def _diff_cell(self, side: int, position: int, row: Twins) -> Cell:
+        for _column, before, after in self._differences(position, row)[:1]:
             cell = diff_cells(before[:MOST_DIFFED], after[:MOST_DIFFED])[side]
             return Cell(tone=cell.tone, pieces=around_first_change(cell.pieces or [], CELL_CHARACTERS))
         return Cell()

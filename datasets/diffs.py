@@ -19,6 +19,7 @@ from datasets.columns import Column, ColumnRole, outermost, same_name, stored_te
 from datasets.frames import REVISION, version_frame
 from datasets.models import DatasetVersion
 from datasets.stored import Positions, in_steps, read_batch, row_numbers, rows_per_read
+from datasets.value_types import as_read
 
 QUICK_SIZE = 40_000_000  # Characters that are compared in a moment.
 
@@ -67,8 +68,10 @@ def is_quick(before: DatasetVersion, after: DatasetVersion) -> bool:
 
 
 def texts_of(version: DatasetVersion, positions: Positions, columns: list[Column]) -> list[list[str]]:
-    """For each column. A blank and a missing cell are alike, and so are the kinds of line end."""
+    """For each column. A blank and a missing cell are alike, and so are 1,5 and 1.5, and the kinds of line end."""
     batch = read_batch(version, positions)
+    for column in filter(lambda each: each.is_in_metadata, columns):
+        as_read(batch.metadata, column)
     return [[stored_text(cell).replace("\r\n", "\n") for cell in batch.cells_of(column)] for column in columns]
 
 

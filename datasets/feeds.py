@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from itertools import islice
 
+from core.errors import Refusal
+from core.text import listed
 from datasets.cautions import cautions_for
 from datasets.columns import ENVELOPES, Column, ColumnRole, Record, keys_of, with_role
 from datasets.frame_builder import PLAIN_DECIMALS
@@ -43,6 +45,7 @@ class FileFeed(Feed):
         cautions, whole_envelopes = None, None
         for records in self.reader.batches():
             if whole_envelopes is None:
+                self._require_columns(records)
                 mapped = {column.path[0] for column in self.mapping if _is_in_its_envelope(column)}
                 whole_envelopes = [each for each in mapped if not self._unmapped(records[:SAMPLE_ROWS], each)]
             for envelope in whole_envelopes:  # An input that first appears far down is still an input.
@@ -56,6 +59,15 @@ class FileFeed(Feed):
 
     def share_read(self) -> float:
         return self.reader.share_read()
+
+    def _require_columns(self, records: list[Record]) -> None:
+        """A query that is fetched again may have lost one since its roles were chosen."""
+        present = keys_of(records)
+        lost = [
+            each.name for each in self.mapping if each.path[0] not in present and each.role is not ColumnRole.IGNORE
+        ]
+        if lost and self.reader.has_fixed_columns:
+            raise Refusal(f"{self.name} no longer has the column {listed(lost)}. Check the roles again.")
 
     def _unmapped(self, records: list[Record], envelope: str) -> list[str]:
         mapped = {column.path[1] for column in self.mapping if column.path[0] == envelope and len(column.path) > 1}

@@ -37,6 +37,7 @@ class ReadOptionsForm(forms.Form):
     separator = forms.CharField(required=False, max_length=20, strip=False)
     header_row = forms.IntegerField(required=False, min_value=0)
     decimal = _choice({".": "point, as in 1.5", ",": "comma, as in 1,5"})
+    pad_short_rows = forms.BooleanField(required=False)
     skip_bad_rows = forms.BooleanField(required=False)
 
     def options(self) -> ReadOptions:
@@ -61,9 +62,9 @@ def with_posted_types(options: ReadOptions, posted: QueryDict) -> ReadOptions:
     return replace(options, types={name: word for name, word in words if word in TYPE_CHOICES})
 
 
-def chosen_roles(preview: Preview, posted: QueryDict, like: list[Column]) -> dict[Path, ColumnRole]:
+def chosen_roles(preview: Preview, posted: QueryDict, like: list[Column], *, joins: bool) -> dict[Path, ColumnRole]:
     """The guess, overruled by the columns that it is `like`, and then by whatever was posted."""
-    roles = roles_like(like, preview.guess())
+    roles = roles_like(like, preview.guess(), joins=joins)
     names = posted.getlist("column") or list(map(column_name, roles))
     places = {name: place for place, name in enumerate(names)}
     for path in roles:
@@ -104,8 +105,8 @@ def _detected(preview: Preview, path: Path, role: ColumnRole) -> dict[str, str]:
     counts, decimals = Counter(preview.texts[path]), decimals_of(preview.reader.options)
     if role in TEXT_FIELDS or role is ColumnRole.ID or max(map(len, counts)) > LONGEST_VALUE:
         return {"detected": value_types.TEXT}
-    infer = value_types.infer_scores if role is ColumnRole.SCORE else value_types.infer
-    reading = infer(counts, decimals)
+    is_score = role is ColumnRole.SCORE
+    reading = value_types.infer_scores(counts, decimals) if is_score else value_types.infer(counts, decimals, path[-1])
     word = Column("", path, role, reading.type).type_word or value_types.TEXT
     if reading.type is ValueType.DATE and reading.format[:2] in ("%d", "%m"):
         word = value_types.DAY_FIRST if reading.format[:2] == "%d" else value_types.MONTH_FIRST

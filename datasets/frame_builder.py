@@ -142,7 +142,11 @@ class FrameBuilder:
         if column.chosen:
             reading = value_types.as_chosen(counts, column.chosen, decimals)
         else:
-            reading = value_types.infer_scores(counts, decimals) if is_score else value_types.infer(counts, decimals)
+            reading = (
+                value_types.infer_scores(counts, decimals)
+                if is_score
+                else value_types.infer(counts, decimals, column.name)
+            )
         reading = self._still(column, reading, counts)
         if is_score and reading.type is ValueType.DATE:
             raise Refusal(f"The column {name} holds dates, so it cannot be a score.")
@@ -152,7 +156,7 @@ class FrameBuilder:
             self.notes.append(f"Kept {name} as text, because {reading.doubt}. {reading.remedy}")
         if reading.unread:
             wanted = {ValueType.NUMBER: "a number", ValueType.DATE: "a date"}.get(reading.type, "a yes or a no")
-            fate = "counted as errors" if is_score else "which count as blank in filters and charts"
+            fate = "counted as errors" if is_score else "left blank in filters and charts"
             self.notes.append(f"{name} is not {wanted} in {counted(reading.unread, 'row')}, {fate}.")
         if column.role is ColumnRole.ID and (repeated := [key for key, rows in counts.items() if rows > 1]):
             self.notes.append(f"Kept every row, although these ids are repeated: {listed(repeated, most=5)}.")

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 from datasets import vocabulary as known
 from datasets.chats import ANSWER, CHAT_PARTS
-from datasets.columns import ENVELOPES, METADATA, ColumnRole, Path
-from datasets.readers.shapes import ANNOTATIONS
+from datasets.columns import ANNOTATIONS, ENVELOPES, METADATA, ColumnRole, Path
 from datasets.value_types import are_numbers, looks_like_scores
 from datasets.vocabulary import words
 
@@ -89,7 +88,11 @@ def _guess(path: Path, texts: list[str]) -> ColumnRole:
     if path[:2] == ("choices", "0") and path[-1] in ("content", "text"):  # A bare `choices` is a quiz's options.
         return ColumnRole.OUTPUT
     if name & known.ID and name <= known.ID | known.ID_OWNERS:
-        return ColumnRole.ID if filled and len(set(filled)) > len(filled) * 0.9 else ColumnRole.METADATA
+        return (
+            ColumnRole.ID
+            if filled and len(set(filled)) > len(filled) * (0.5 if name == {"id"} else 0.9)
+            else ColumnRole.METADATA
+        )
     if name & known.ABOUT and not name & {"score", "rating"}:
         return ColumnRole.METADATA
     if name & known.RIGHT and known.OUTPUT.intersection(last[-1:]):

@@ -60,7 +60,7 @@ class Import:
                 number=dataset.current.number + 1 if dataset.current else 1,
                 start=dataset.next_number,
                 stop=dataset.next_number,
-                source=shorten(storable(f"Appended {self.feed.name}" if is_added else self.feed.name), 255),
+                source=shorten(storable(f"Appended: {self.feed.name}" if is_added else self.feed.name), 255),
             )
         return self
 

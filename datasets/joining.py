@@ -69,9 +69,9 @@ class Joining(StoredFeed):
             for role, name, cell in cells:
                 if (role, name) not in batch.cells:
                     batch.cells[role, name] = [None] * len(keys)
-                if _fills(cell, batch.cells[role, name][place]):
+                if self._takes(cell, batch.cells[role, name][place], key, name):
                     batch.cells[role, name][place] = cell
-            _merge(batch.metadata[place], metadata)
+            self._merge(batch.metadata[place], metadata, key)
         return batch
 
     def share_read(self) -> float:
@@ -95,15 +95,17 @@ class Joining(StoredFeed):
                 f"{self.file.name} has several different rows for each of these ids: {listed(repeated, most=5)}."
             )
 
+    def _merge(self, record: Record, added: Record, key: str) -> None:
+        for name, value in added.items():
+            if isinstance(value, dict) and isinstance(record.get(name), dict):
+                self._merge(record[name], value, key)
+            elif self._takes(value, record.get(name), key, name):
+                record[name] = value
 
-def _fills(new: Any, old: Any) -> bool:
-    """A blank in the file does not wipe out what the dataset has."""
-    return new not in (None, "") or old is None
-
-
-def _merge(record: Record, added: Record) -> None:
-    for key, value in added.items():
-        if isinstance(value, dict) and isinstance(record.get(key), dict):
-            _merge(record[key], value)
-        elif _fills(value, record.get(key)):
-            record[key] = value
+    def _takes(self, new: Any, old: Any, key: str, name: str) -> bool:
+        """A blank in the file does not wipe out what the dataset has."""
+        if new in (None, ""):
+            return old is None
+        if old not in (None, "") and cell_text(old) != cell_text(new):
+            self.log.note_row(f"Overwrote {quoted(name)} in {{}}", f"id {key}", cell_text(old))
+        return True

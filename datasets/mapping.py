@@ -13,6 +13,7 @@ from xxhash import xxh3_64_intdigest
 from core.errors import Refusal
 from core.text import listed, storable, unused_name
 from datasets.columns import (
+    ANNOTATIONS,
     ENVELOPES,
     METADATA,
     TEXT_FIELDS,
@@ -20,6 +21,7 @@ from datasets.columns import (
     ColumnRole,
     Path,
     Record,
+    WrittenNumber,
     by_place,
     cell_text,
     cells_at,
@@ -31,6 +33,7 @@ from datasets.columns import (
 _encoder = msgspec.json.Encoder(enc_hook=plain)
 _AS_THEY_ARE = {str, dict, list, type(None)}
 BLANK_HASH = int(np.uint64(xxh3_64_intdigest(b"")).astype(np.int64))
+_WRAPPERS = {*ENVELOPES, *ANNOTATIONS}
 
 Cells = dict[tuple[ColumnRole, str], list[Any]]
 
@@ -115,6 +118,9 @@ def split_records(records: list[Record], mapping: list[Column], first_number: in
                 remove(record, path)
     lifted = _lifted_scores(mapping)
     for record in records:
+        if not _WRAPPERS.isdisjoint(record):
+            for key in [key for key in _WRAPPERS if record.get(key) == {}]:
+                del record[key]
         if METADATA in record:
             _lift_metadata(record, lifted)
     return Batch(keys, cells, records)
@@ -138,9 +144,17 @@ def row_hashes(columns: list[list[Any]]) -> NDArray[np.int64]:
 
 def as_texts(cells: list[Any]) -> list[Any]:
     """A number or a yes/no becomes the text that it shows, as it would be in a CSV file."""
-    if set(map(type, cells)) <= _AS_THEY_ARE:
+    if set(map(type, cells)) <= _AS_THEY_ARE - {list}:
         return cells
-    return [cell if type(cell) in _AS_THEY_ARE else cell_text(cell) for cell in cells]
+    return [
+        _items(cell) if type(cell) is list else cell if type(cell) in _AS_THEY_ARE else cell_text(cell)
+        for cell in cells
+    ]
+
+
+def _items(items: list[Any]) -> list[Any]:
+    """Among acceptable answers, 1.50 must not become 1.5."""
+    return [each.text if type(each) is WrittenNumber and each.text != repr(each) else each for each in items]
 
 
 def remove(record: Record, path: Path) -> None:

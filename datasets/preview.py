@@ -25,7 +25,7 @@ from datasets.guessing import guess_roles
 from datasets.mapping import column_name
 from datasets.readers.base import BadFile, Reader
 from datasets.readers.limits import MOST_COLUMNS
-from datasets.vocabulary import OUTPUT, words
+from datasets.vocabulary import GROUND_TRUTH, OUTPUT, words
 
 SAMPLE_ROWS = 1000
 BYTES_SEARCHED = 24 * 2**20
@@ -92,10 +92,10 @@ def _offered(records: list[Record]) -> Iterator[tuple[Path, list[Any]]]:
             or not all(isinstance(cell, list) and isinstance(cell[0], dict) for cell in lists)
         ):
             continue
-        if all(map(turns_in, lists)):
+        if 2 * len(chats := list(filter(turns_in, lists))) > len(lists):
             # Chats that all end with the user are prompts, if their answers are in another column.
             has_output = any(OUTPUT.intersection(words(key)) for key in keys_of(records))
-            is_answered = not has_output or any(not turns_in(cell)[-1].is_users for cell in lists)
+            is_answered = not has_output or any(not turns_in(cell)[-1].is_users for cell in chats)
             parts = [part for part in CHAT_PARTS if is_answered and any(dig(cell, (part,)) for cell in lists)]
             inner: list[Path] = [(part,) for part in parts] if ANSWER in parts else []
         else:
@@ -109,7 +109,9 @@ def _columns(records: list[Record]) -> Iterator[tuple[Path, list[Any]]]:
     for key in keys_of(records):
         cells = [record.get(key) for record in records]
         if key not in ENVELOPES or not all(isinstance(cell, dict | None) for cell in cells) or not any(cells):
-            if key not in ENVELOPES or any(cell != {} for cell in cells):
+            if _is_one_object(key, cells):
+                yield (key,), cells
+            elif key not in ENVELOPES or any(cell != {} for cell in cells):
                 yield from leaves([{key: cell} for cell in cells])
             continue
         inner = keys_of([cell or {} for cell in cells])
@@ -119,6 +121,14 @@ def _columns(records: list[Record]) -> Iterator[tuple[Path, list[Any]]]:
             yield (key,), cells
         else:
             yield from (((key, name), cells_at(records, (key, name))) for name in inner)
+
+
+def _is_one_object(key: str, cells: list[Any]) -> bool:
+    """An `answer` made of fields, rather than one with its text inside, or several `answers`."""
+    if key.endswith("s") or (OUTPUT | GROUND_TRUTH).isdisjoint(words(key)[-1:]):
+        return False
+    inner = {word for name in keys_of([cell for cell in cells if isinstance(cell, dict)]) for word in words(name)}
+    return bool(inner) and inner.isdisjoint(OUTPUT | {"content", "text", "choice", "message"})
 
 
 def _find(records: list[Record], name: str) -> Path | None:

@@ -6,7 +6,7 @@ A column is read by one rule. Without this, a file with decimal commas would tur
 from collections import Counter
 
 from core.errors import Refusal
-from core.text import quoted
+from core.text import counted, quoted
 from datasets import value_types
 from datasets.columns import Column, Record, ValueType, cells_at, put, stored_text
 from datasets.value_types import COUNTED, ISO, Reading, read_dates, read_number
@@ -17,7 +17,7 @@ class Respelling:
         """`decimals` and `chosen` say how to read the new rows."""
         self.column, self.decimals, self.chosen = column, decimals, chosen
         self.format: str | None = None  # Theirs, once some have shown it.
-        self.rows = 0
+        self.rows, self.doubt = 0, ""
 
     def apply(self, records: list[Record]) -> None:
         texts = list(map(stored_text, cells_at(records, self.column.path)))
@@ -31,6 +31,17 @@ class Respelling:
                 put(record, self.column.path, spellings[text])
                 self.rows += 1
 
+    @property
+    def notes(self) -> list[str]:
+        name = quoted(self.column.name)
+        if self.rows:
+            return [f"Wrote {name} the dataset's way in {counted(self.rows, 'new row')}."]
+        return (
+            [f"In {name}, {self.doubt}. It was read like the dataset's own rows."]
+            if self.doubt and not self.format
+            else []
+        )
+
     def _format_of(self, counts: Counter[str]) -> str | None:
         """None where they could be written either way, and so are taken to be written like the dataset's."""
         is_number = self.column.type is ValueType.NUMBER
@@ -41,6 +52,7 @@ class Respelling:
         )
         if reading.doubt and is_number and self.column.format != self.decimals[0]:
             raise Refusal(f"In the column {quoted(self.column.name)}, {reading.doubt}. {reading.remedy}")
+        self.doubt = self.doubt or reading.doubt
         is_guessed_count = reading.format == COUNTED and not self.chosen
         is_read = reading.type is self.column.type and reading.unread < counts.total() and not is_guessed_count
         return reading.format if is_read else None

@@ -158,7 +158,10 @@ class _Splitting(_InPlace):
             raise Refusal("Only ground truth can be a list of acceptable answers. Give the column that role first.")
         if not split.separator:
             raise Refusal("Say what stands between the answers.")
-        super().__init__(version, f"Split {quoted(split.column.name)} into lists", version.columns)
+        columns = [
+            replace(each, split_at=split.separator) if each == split.column else each for each in version.columns
+        ]
+        super().__init__(version, f"Split {quoted(split.column.name)} into lists", columns)
         self.split, self.several = split, 0
 
     def batches(self, first_number: int) -> Iterator[Batch]:

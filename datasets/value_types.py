@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 
 from core.text import quoted
-from datasets.columns import Column, ColumnRole, Record, ValueType, dig
+from datasets.columns import Column, ColumnRole, Record, ValueType, cells_at, dig, put, stored_text
+from datasets.vocabulary import CODES, words
 
 BOOLEANS = {"yes": True, "no": False, "true": True, "false": False}
 # Blank in a column of numbers, dates or yes/no. In a column of text they are text.
@@ -35,7 +36,9 @@ TEXT, NUMBER, YES_NO, DATE, DAY_FIRST, MONTH_FIRST = TYPE_WORDS = (
     "month-first",
 )
 
-_AROUND_A_NUMBER = whitespace + "$€£¥"
+_CURRENCIES = "$€£¥"
+_PHONE = re.compile(r"\+[0-9 ]{8,}")
+_AROUND_A_NUMBER = whitespace + _CURRENCIES
 _THOUSANDS = {".": ", '’", ",": ". '’"}
 _NUMBER = {
     decimal: re.compile(
@@ -90,12 +93,10 @@ def read_scalar(text: str, column: Column) -> bool | float | None:
     return read_boolean(text)
 
 
-def give_types(records: list[Record], column: Column, *, ones_stay: bool = False) -> None:
+def give_types(records: list[Record], column: Column) -> None:
     """Put a column's numbers or yes/nos in place of their texts. A cell that is not one stays as it is."""
     if column.type not in (ValueType.NUMBER, ValueType.BOOLEAN):
         return
-    if ones_stay and column.format == ZERO_OR_ONE:
-        column = replace(column, type=ValueType.NUMBER, format=".")
 
     @cache
     def read(text: str) -> Any:
@@ -110,6 +111,18 @@ def give_types(records: list[Record], column: Column, *, ones_stay: bool = False
         holder = dig(record, above) if above else record
         if type(holder) is dict and type(text := holder.get(key)) is str:
             holder[key] = read(text)
+
+
+def as_read(records: list[Record], column: Column) -> None:
+    """Write a column's cells so that nobody has to guess a decimal mark or a day again."""
+    if column.type is not ValueType.DATE:
+        is_counted = column.format == ZERO_OR_ONE
+        give_types(records, replace(column, type=ValueType.NUMBER, format=".") if is_counted else column)
+    elif column.format != ISO:
+        moments = read_dates(list(map(stored_text, cells_at(records, column.path))), column.format)
+        for record, text in zip(records, moments.strftime("%Y-%m-%d %H:%M:%S"), strict=True):
+            if isinstance(text, str):
+                put(record, column.path, text.removesuffix(" 00:00:00"))
 
 
 def read_dates(texts: Sequence[str], date_format: str) -> pd.DatetimeIndex:
@@ -138,7 +151,15 @@ def looks_like_scores(texts: Collection[str]) -> bool:
     return bool(texts) and (are_numbers(texts) or all(len(text.split()) <= 2 and len(text) < 30 for text in texts))
 
 
-def infer(texts: Collection[str], decimals: str) -> Reading:
+def _are_codes(name: str, texts: Collection[str]) -> bool:
+    """Whether reading them as numbers would lose what tells them apart: version 3.10, +4915112345, $5 beside €5."""
+    if len({sign for sign in _CURRENCIES for text in texts if sign in text}) > 1:
+        return True
+    is_named = not CODES.isdisjoint(words(name)[-1:])
+    return any(_PHONE.fullmatch(text) or (is_named and "." in text) for text in texts)
+
+
+def infer(texts: Collection[str], decimals: str, name: str) -> Reading:
     """For a column's distinct texts. `decimals` are the marks that 1,234 or 1.234 may be taken to use."""
     given = [text for text in texts if is_given(text)]
     if not given:
@@ -146,6 +167,8 @@ def infer(texts: Collection[str], decimals: str) -> Reading:
     if all(read_boolean(text) is not None for text in given):
         return Reading(ValueType.BOOLEAN)
     fitting = [mark for mark in _NUMBER if all(_is_exact(read_number(text, mark)) for text in given)]
+    if fitting and _are_codes(name, given):
+        return Reading(ValueType.TEXT)
     return _number_reading(given, fitting, decimals) if fitting else _date_reading(given)
 
 

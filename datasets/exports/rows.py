@@ -13,9 +13,6 @@ from datasets.columns import (
     ColumnRole,
     Record,
     ValueType,
-    cell_text,
-    cells_at,
-    dig,
     names_with_role,
     outermost,
     with_role,
@@ -24,7 +21,7 @@ from datasets.mapping import remove
 from datasets.models import DatasetVersion
 from datasets.readers.shapes import header_of
 from datasets.stored import JSON_FIELDS, Positions, in_steps, read_fields
-from datasets.value_types import ISO, ZERO_OR_ONE, give_types, read_dates
+from datasets.value_types import TEXT, ZERO_OR_ONE, as_read
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode
@@ -88,7 +85,7 @@ class ExportedRows:
         is_typed = column.is_in_metadata and column.type in (ValueType.NUMBER, ValueType.BOOLEAN)
         if is_typed and not column.has_strays:
             return Heading(path, ValueType.NUMBER if column.format == ZERO_OR_ONE else column.type)
-        return Heading(path, holds_json=column.holds_json or is_typed)
+        return Heading(path, holds_json=column.holds_json or is_typed or column.chosen == TEXT)
 
     def _chosen(self, field: str, objects: list[Record]) -> list[Any]:
         names = self.names[field]
@@ -106,17 +103,8 @@ class ExportedRows:
             if column not in self.columns:
                 for record in metadata:
                     remove(record, column.path)
-            elif column.type is ValueType.DATE and column.format != ISO:
-                _give_iso_dates(metadata, column)
             else:
-                give_types(metadata, column, ones_stay=True)
-
-
-def _give_iso_dates(records: list[Record], column: Column) -> None:
-    moments = read_dates(list(map(cell_text, cells_at(records, column.path))), column.format)
-    for record, text in zip(records, moments.strftime("%Y-%m-%d %H:%M:%S"), strict=True):
-        if isinstance(text, str):
-            dig(record, column.path[:-1])[column.path[-1]] = text.removesuffix(" 00:00:00")
+                as_read(metadata, column)
 
 
 def _table_cells(heading: Heading, records: list[Record]) -> list[Any]:

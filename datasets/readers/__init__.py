@@ -13,7 +13,10 @@ from datasets.readers.limits import LARGEST_FILE
 from datasets.readers.workbook import WorkbookReader
 
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-FOREIGN_SIGNATURES = {b"%PDF-": "a PDF document", b"SQLite format 3": "a SQLite database. Read it through a connection"}
+FOREIGN_SIGNATURES = {
+    b"%PDF-": "a PDF document",
+    b"SQLite format 3": "a SQLite database. Read it through a connection, or as sqlite:///FILE with --query",
+}
 JSON_START = re.compile(r'\s*(```\w*\s*)?(\[\s*)?\{\s*"')
 FORMATS = "Hive reads CSV, Excel, JSON, JSON Lines and Parquet."
 
@@ -46,12 +49,10 @@ def open_reader(source: Source, options: ReadOptions) -> Reader:
     encoding = options.encoding or detect_encoding(source)
     if encoding is None:
         raise BadFile(f"{source.name} holds binary data, not text or a workbook. {FORMATS}")
-    with decoded(source, encoding) as text:
+    with decoded(source, encoding, mends=True) as text:
         head = text.read(4096)
     if ending in (".json", ".jsonl", ".ndjson") or JSON_START.match(head):
-        reader: Reader = JsonReader(
-            source, replace(options, encoding=encoding, separator=None, header_row=None, sheet=None)
-        )
+        reader: Reader = JsonReader(source, replace(options, encoding=encoding, separator=None, header_row=None))
     else:
         reader = DelimitedReader(source, replace(options, encoding=encoding, sheet=None))
     if not options.encoding and not encoding.startswith(("utf", "ascii")):

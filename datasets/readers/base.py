@@ -8,7 +8,7 @@ from itertools import islice
 from typing import BinaryIO
 
 from core.errors import Refusal
-from datasets.columns import Record
+from datasets.columns import Record, cell_text
 from datasets.readers.log import Log
 from datasets.readers.shapes import with_cells_opened
 
@@ -39,6 +39,7 @@ class ReadOptions:
     sheet: str | None = None
     decimal: str | None = None
     types: dict[str, str] = field(default_factory=dict)  # By column.
+    pad_short_rows: bool = False
     skip_bad_rows: bool = False
 
 
@@ -67,7 +68,7 @@ class Reader(ABC):
         """Every row, from the start. Each call begins again, and so does the log."""
         self.log.restart(self.standing_notes)
         return with_cells_opened(
-            self.plain_records(),
+            self._noting_damage(self.plain_records()) if self.options.skip_bad_rows else self.plain_records(),
             self.options.types,
             self.log,
             is_table=self.has_fixed_columns,
@@ -86,6 +87,13 @@ class Reader(ABC):
         if not self.options.skip_bad_rows:
             raise BadRow(f"{self.source.name}, {place}: {cause}")
         self.log.left_out(place, "that could not be read", f"{cause[0].upper()}{cause[1:]}\n{text}")
+
+    def _noting_damage(self, records: Iterator[Record]) -> Iterator[Record]:
+        """Bytes that are not of the file's encoding have been replaced."""
+        for number, record in enumerate(records, 1):
+            if "\ufffd" in (text := cell_text(record)):
+                self.log.note_row("Found a damaged character, shown as \ufffd, in {}", f"row {number:,}", text)
+            yield record
 
     def batches(self, most_rows: int = BATCH_ROWS) -> Iterator[list[Record]]:
         """Records in lists of bounded size, however long the rows are."""

@@ -11,7 +11,7 @@ import chardet
 
 from core.errors import Refusal
 from core.text import quoted
-from datasets.readers.base import Source
+from datasets.readers.base import BadRow, Source
 
 SAMPLE = 200_000
 CONTEXT = 120
@@ -44,18 +44,18 @@ def _sample(source: Source) -> bytes:
 
 
 @contextmanager
-def decoded(source: Source, encoding: str) -> Iterator[io.TextIOWrapper]:
+def decoded(source: Source, encoding: str, *, mends: bool = False) -> Iterator[io.TextIOWrapper]:
     """The file as text from its start, without a byte-order mark and with its line ends as they are."""
     source.file.seek(0)
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-        text = io.TextIOWrapper(source.file, codec, newline="")
+        text = io.TextIOWrapper(source.file, codec, "replace" if mends else "strict", newline="")
     except (LookupError, ValueError) as error:
         raise Refusal(f"{quoted(encoding)} is not an encoding. Try utf-8, utf-16 or cp1252.") from error
     try:
         yield text
     except UnicodeError as error:
-        raise Refusal(
+        raise BadRow(
             f"{source.name} is not valid {encoding} text near line {_line_of_damage(source, codec):,}. "
             "It may be cut short or damaged. If it has another encoding, choose that one."
         ) from error

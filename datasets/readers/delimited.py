@@ -17,11 +17,13 @@ from datasets.readers.base import BadFile, BadRow, Reader, ReadOptions, Source
 from datasets.readers.decoding import decoded
 from datasets.readers.limits import LONGEST_VALUE
 from datasets.readers.shapes import is_shaped
-from datasets.readers.table import SAMPLE_ROWS, Row, find_header, is_empty, sample_of, table_records
+from datasets.readers.table import MOST_TITLE_ROWS, SAMPLE_ROWS, Row, find_header, is_empty, sample_of, table_records
+from datasets.vocabulary import is_known_name
 
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "vertical bar"}
 SAMPLE_CHARACTERS = 2**20
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\r?\n')
+_MARKDOWN_RULE = re.compile(r"^ *\|?(?: *:?-{3,}:? *\|)+(?: *:?-{3,}:? *)?\r?$", re.MULTILINE)
 
 csv.field_size_limit(LONGEST_VALUE)
 
@@ -32,31 +34,52 @@ class DelimitedReader(Reader):
     def __init__(self, source: Source, options: ReadOptions) -> None:
         super().__init__(source, options)
         self.encoding = options.encoding or "utf-8"
-        with decoded(source, self.encoding) as text:
+        with decoded(source, self.encoding, mends=options.skip_bad_rows) as text:
             head = text.read(SAMPLE_CHARACTERS)
         hint = _EXCEL_HINT.match(head)
         header_line = re.split("[\r\n]", head, maxsplit=1)[0]
-        is_one_column = is_shaped([header_line]) and not any(each in header_line for each in SEPARATORS)
-        given = options.separator or (hint and hint[1]) or "," * is_one_column
+        given = options.separator or (hint and hint[1])
         if given and (len(given) != 1 or given in '"\r\n'):
             raise Refusal("A separator is one character, such as a comma, a semicolon or a tab.")
         self.hinted = bool(hint)
         self.dialect = max(_dialects([given] if given else SEPARATORS), key=partial(self._fit, head))
-        with decoded(source, self.encoding) as text:
+        is_one_name = (is_known_name(header_line) or is_shaped([header_line])) and not SEPARATORS.keys() & set(
+            header_line
+        )
+        if is_one_name and not given and not self._has_header(head):  # One column, in which a comma is just a comma.
+            self.dialect = {"delimiter": "\t"}
+        self.is_markdown = self.dialect["delimiter"] == "|" and bool(
+            _MARKDOWN_RULE.search(head[: SAMPLE_CHARACTERS // 10])
+        )
+        with decoded(source, self.encoding, mends=options.skip_bad_rows) as text:
             sample = sample_of(self._rows(text, self.dialect))
         if not sample:
             raise BadFile(f"{source.name} is empty.")
         header_row = find_header(sample) if options.header_row is None else options.header_row
         # Only the header can tell a space after each separator from a text that begins with one.
-        with decoded(source, self.encoding) as text:
+        with decoded(source, self.encoding, mends=options.skip_bad_rows) as text:
             rows = self._rows(text, {**self.dialect, "skipinitialspace": False})
             header = next((cells for number, cells in rows if number >= header_row and not is_empty(cells)), [])
         self.dialect["skipinitialspace"] = len(header) > 1 and all(cell[:1] == " " for cell in header[1:] if cell)
         self.options = replace(options, separator=self.dialect["delimiter"], header_row=header_row)
 
     def plain_records(self) -> Iterator[Record]:
-        with decoded(self.source, self.encoding) as text:
-            yield from table_records(self, "line", self._rows(text, self.dialect))
+        with decoded(self.source, self.encoding, mends=self.options.skip_bad_rows) as text:
+            rows = self._rows(text, self.dialect)
+            if self.is_markdown:  # Its cells are padded to line up, and a rule stands under its header.
+                rows = (
+                    (at, [*map(str.strip, cells)])
+                    for at, cells in rows
+                    if not _MARKDOWN_RULE.fullmatch("|".join(cells))
+                )
+            yield from table_records(self, "line", rows)
+
+    def _has_header(self, head: str) -> bool:
+        """Whether a table with several columns begins below the first line, which is then its title."""
+        rows: list[Row] = []
+        with suppress(Refusal):
+            rows += islice(self._rows(io.StringIO(head, newline=""), self.dialect, strictly=True), 1, MOST_TITLE_ROWS)
+        return any(len(cells) > 1 and any(map(is_known_name, cells)) for _, cells in rows)
 
     def _rows(self, text: io.TextIOBase, dialect: dict[str, Any], *, strictly: bool = False) -> Iterator[Row]:
         # Reading a bounded line keeps a file with no line ends from being taken into memory whole.
@@ -65,23 +88,35 @@ class DelimitedReader(Reader):
             text.readline()
         first_line, kept = 1 + self.hinted, _KeptLines(lines)
         goes_on = self.options.skip_bad_rows and not strictly
+        # Tabs with no quoting look like tabs with quoting, until a text begins with a quote.
+        is_lenient, width = dialect["delimiter"] == "\t" and not strictly, 0
         while True:
-            reader, offset = csv.reader(kept if goes_on else lines, strict=True, **dialect), first_line
+            reader, offset = csv.reader(kept if goes_on or is_lenient else lines, strict=True, **dialect), first_line
             try:
                 for cells in reader:
                     yield first_line, cells
-                    first_line = reader.line_num + offset
+                    first_line, width = reader.line_num + offset, len(cells) or width
                     kept.of_row.clear()
                 return
             except csv.Error as error:
                 place, cause = f"line {first_line:,}", _cause(error)
-                if not goes_on:
+                line = kept.give_back_all_but_first() if goes_on or is_lenient else ""
+                if (
+                    is_lenient
+                    and len(cells := line.rstrip("\r\n").split("\t")) == width
+                    and line.endswith(("\n", "\r"))
+                ):
+                    yield first_line, cells
+                elif goes_on:
+                    self.bad_row(place, cause, line)
+                else:
                     raise BadRow(f"{self.source.name}, {place}: {cause}") from error
-                self.bad_row(place, cause, kept.give_back_all_but_first())
                 first_line += 1
 
     def _fit(self, head: str, dialect: dict[str, Any]) -> tuple[float, int]:
         """The share of rows that split into the same number of cells, then that number."""
+        if "escapechar" in dialect and not re.search(r'\\"[^,;|\r\n]', head):  # It would eat a path's backslashes.
+            return 0, 0
         widths = Counter[int]()
         with suppress(Refusal):
             for _, cells in islice(self._rows(io.StringIO(head, newline=""), dialect, strictly=True), 4 * SAMPLE_ROWS):
@@ -98,6 +133,8 @@ def _dialects(separators: Iterable[str]) -> Iterator[dict[str, Any]]:
     for separator in separators:
         yield {"delimiter": separator}
         yield {"delimiter": separator, "skipinitialspace": True}
+        if separator != "\t":
+            yield {"delimiter": separator, "escapechar": "\\"}
         if separator == "\t":  # Many programs write tab-separated text with no quoting at all.
             yield {"delimiter": separator, "quoting": csv.QUOTE_NONE}
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from core.text import quoted
+from core.errors import Refusal
+from core.text import listed, quoted
 from datasets.columns import Record, cell_text
 from datasets.readers.base import BadFile, Reader
 from datasets.readers.decoding import decoded
@@ -12,6 +13,9 @@ from datasets.readers.limits import MOST_COLUMNS
 from datasets.readers.log import Log
 
 SAMPLE = 100_000
+DEEPEST_WRAPPER = 3
+_ROWS = {"data", "items", "rows", "records", "results"}
+_NOT_ROWS = {"columns", "fields", "schema", "features", "links", "errors", "warnings", "meta", "metadata", "config"}
 
 
 class JsonReader(Reader):
@@ -20,7 +24,7 @@ class JsonReader(Reader):
 
     def plain_records(self) -> Iterator[Record]:
         is_wrapper = self._is_wrapper()
-        with decoded(self.source, self.options.encoding or "utf-8") as text:
+        with decoded(self.source, self.options.encoding or "utf-8", mends=self.options.skip_bad_rows) as text:
             stream = JsonStream(self.source.name, text, self.log)
             if not (start := stream.peek()):
                 raise BadFile(f"{self.source.name} is empty.")
@@ -46,7 +50,7 @@ class JsonReader(Reader):
         """Whether the file is one object that holds its rows, rather than beginning with a row."""
         if self.source.name.lower().endswith((".jsonl", ".ndjson")):
             return False
-        with decoded(self.source, self.options.encoding or "utf-8") as text:
+        with decoded(self.source, self.options.encoding or "utf-8", mends=self.options.skip_bad_rows) as text:
             stream = JsonStream(self.source.name, text, Log())
             if stream.peek() != "{":
                 return False
@@ -57,35 +61,35 @@ class JsonReader(Reader):
             except Malformed:  # It may be the first of many lines, each of which begins a row.
                 return not re.search(r"\n\{", stream.buffer[:SAMPLE])
             return not stream.peek() and (
-                all(isinstance(value, dict | list) for value in values)
+                bool(self.options.sheet)
+                or all(isinstance(value, dict | list) for value in values)
+                or any(isinstance(value, dict) and _ROWS & value.keys() for value in values)
                 or any(isinstance(value, list) and value and isinstance(value[0], dict) for value in values)
             )
 
     def _wrapped_rows(self, stream: JsonStream) -> Iterator[Record]:
-        found = None
-        stream.take("{")
-        for _ in stream.members("}"):
-            key = str(stream.value())
-            stream.take(":")
-            if stream.peek() != "[":
-                stream.value()
-                continue
-            stream.take("[")
-            if stream.peek() != "{":
+        name, wanted, found, passed = self.source.name, self.options.sheet, None, []
+        for key in _lists_of_objects(stream, 1):
+            if key.casefold() != wanted.casefold() if wanted else key.lower() in _NOT_ROWS:
+                passed.append(key)
                 for _ in stream.members("]"):
                     stream.value()
                 continue
             if found is not None:
-                raise BadFile(
-                    f"{self.source.name} has lists of rows under both {quoted(found)} and {quoted(key)}. "
-                    "Save the one to import as a file of its own."
+                raise Refusal(
+                    f"{name} has lists of rows under both {quoted(found)} and {quoted(key)}. "
+                    "Choose one by its key (in a command, --sheet KEY)."
                 )
             found = key
             self.log.notes.append(f"Read the rows under {quoted(key)}, and nothing beside them.")
             yield from self._listed_rows(stream)
+        if found is None and passed:
+            raise Refusal(
+                f"{name} has lists only under {listed(passed)}. Choose one by its key (in a command, --sheet KEY)."
+            )
         if found is None:
             raise BadFile(
-                f"{self.source.name} is one object with no list of rows in it. Save the rows as a list of "
+                f"{name} is one object with no list of rows in it. Save the rows as a list of "
                 'objects; in pandas, that is to_json(orient="records").'
             )
 
@@ -104,3 +108,20 @@ class JsonReader(Reader):
         if len(row) > MOST_COLUMNS:
             raise BadFile(f"{stream.place()}: this row has {len(row):,} columns, and the limit is {MOST_COLUMNS:,}.")
         return row
+
+
+def _lists_of_objects(stream: JsonStream, depth: int) -> Iterator[str]:
+    """Stops inside each, with its key, for the caller to read it to its end."""
+    stream.take("{")
+    for _ in stream.members("}"):
+        key = str(stream.value())
+        stream.take(":")
+        if (start := stream.peek()) == "{" and depth < DEEPEST_WRAPPER and key.lower() not in _NOT_ROWS:
+            yield from _lists_of_objects(stream, depth + 1)
+        elif start != "[":
+            stream.value()
+        elif stream.take("[") and stream.peek() == "{":
+            yield key
+        else:
+            for _ in stream.members("]"):
+                stream.value()

@@ -162,7 +162,7 @@ class JsonStream:
         return value
 
     def _note(self, sentence: str, end: int) -> None:
-        self.log.note_row(sentence, lambda: (self.line(), self.buffer[self.at : end]))
+        self.log.note_row(sentence, self.line(), self.buffer[self.at : end])
 
     def _not_a_number(self, _word: str) -> None:
         self.constants_in_value += 1

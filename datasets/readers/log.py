@@ -1,7 +1,6 @@
 """What a reading guessed, left out or changed: nothing happens to a row without a count and a way to see it."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from core.text import counted, shorten, storable
@@ -29,13 +28,12 @@ class Log:
 
     def left_out(self, place: str, which: str, text: str) -> None:
         """`which` ends the sentence "Left out 3 rows …"."""
-        self.note_row(f"Left out {{}} {which}", lambda: (place, text))
+        self.note_row(f"Left out {{}} {which}", place, text)
 
-    def note_row(self, sentence: str, find: Callable[[], tuple[str, str]]) -> None:
-        """The sentence has {} for the count. `find` gives the row's place and text, if those are still wanted."""
+    def note_row(self, sentence: str, place: str, text: str) -> None:
+        """The sentence has {} for the count."""
         self._counts[sentence] += 1
         if self._counts[sentence] <= MOST_KEPT:
-            place, text = find()
             self.rows.append(NotedRow(shorten(storable(place), 200), sentence, storable(shorten(text, LONGEST_TEXT))))
 
     def all_notes(self) -> list[str]:

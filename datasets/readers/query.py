@@ -1,11 +1,13 @@
 """A table or a query of another database, through SQLAlchemy. It is read as it arrives, and nothing is written."""
 
 import io
+import json
 import re
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,8 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from core.errors import Refusal
 from core.text import shorten, storable
-from datasets.readers.base import ReadOptions, Source
+from datasets.columns import WrittenNumber, same_name
+from datasets.readers.base import BadRow, ReadOptions, Source
 from datasets.readers.typed_rows import TypedReader
 
 CONNECT_SECONDS = 10
@@ -48,6 +51,7 @@ class QueryReader(TypedReader):
         with _connected(self.address) as connection:
             statement = _statement(connection, self.query)
             renew = _confine(connection, statement, self.seconds)
+            _take_odd_values(connection, mends=self.options.skip_bad_rows)
             result = connection.execution_options(stream_results=True, no_parameters=True).exec_driver_sql(statement)
             if not result.returns_rows:
                 raise Refusal("That statement gives no rows. Write a SELECT.")
@@ -97,6 +101,8 @@ def _connected(address: str) -> Iterator[sqlalchemy.Connection]:
         for secret in filter(None, (url.password, url.query.get("password"))):
             cause = cause.replace(str(secret), "***")
         known = {"not authorized": "Hive only reads, so write a SELECT", "interrupted": "it took too long"}
+        if cause.startswith("Could not decode"):
+            raise BadRow(f"The database said: {shorten(storable(cause), 300)}.") from None
         raise Refusal(f"The database said: {shorten(known.get(cause, cause), 300).rstrip('.')}.") from None
 
 
@@ -114,6 +120,7 @@ def _engine(url: sqlalchemy.URL) -> sqlalchemy.Engine:
         options |= {
             "connect_args": {"connect_timeout": CONNECT_SECONDS},
             "execution_options": {"postgresql_readonly": True},
+            "json_deserializer": partial(json.loads, parse_float=WrittenNumber),
         }
     try:
         return sqlalchemy.create_engine(url, **options)
@@ -139,7 +146,8 @@ def _is_table_name(query: str) -> bool:
 def _statement(connection: sqlalchemy.Connection, query: str) -> str:
     if _is_table_name(query):
         *schema, table = query.split(".")
-        if sqlalchemy.inspect(connection).has_table(table, *schema):
+        inspector = sqlalchemy.inspect(connection)
+        if table := same_name(table, [*inspector.get_table_names(*schema), *inspector.get_view_names(*schema)]) or "":
             return "SELECT * FROM " + ".".join(map(connection.dialect.identifier_preparer.quote, (*schema, table)))
         if " " not in query:
             return f"SELECT * FROM {query}"
@@ -167,6 +175,18 @@ def _confine(connection: sqlalchemy.Connection, statement: str, seconds: int) ->
     elif not is_one_select(statement, connection.dialect.name):
         raise Refusal("Hive only reads, so write one SELECT.")
     return renew
+
+
+def _take_odd_values(connection: sqlalchemy.Connection, *, mends: bool) -> None:
+    driver: Any = connection.connection.driver_connection
+    if connection.dialect.driver == "psycopg":  # Python has no date for 'infinity'.
+        from psycopg.types.string import TextLoader
+
+        connection.exec_driver_sql("SET LOCAL DateStyle = ISO")
+        for name in ("date", "timestamp", "timestamptz"):
+            driver.adapters.register_loader(name, TextLoader)
+    elif connection.dialect.name == "sqlite" and mends:
+        driver.text_factory = lambda content: content.decode(errors="replace")
 
 
 def is_one_select(statement: str, dialect: str) -> bool:

@@ -12,13 +12,27 @@ from typing import Any
 import msgspec
 
 from core.text import quoted
-from datasets.columns import ENVELOPES, METADATA, Path, Record, cell_text, depth_of, keys_of, put, same_name
+from datasets.columns import (
+    ANNOTATIONS,
+    ENVELOPES,
+    METADATA,
+    TEXT_FIELDS,
+    Path,
+    Record,
+    cell_text,
+    depth_of,
+    keys_of,
+    leaves,
+    put,
+    same_name,
+)
 from datasets.readers.limits import DEEPEST_NESTING
 from datasets.readers.log import Log
+from datasets.value_types import TEXT, are_numbers
+from datasets.vocabulary import SCORE, words
 
 JSON_TYPE = "json"  # Among the types that a user may choose, the one that readers apply.
 JSON_MARK = " (JSON)"
-ANNOTATIONS = ("explanations", "errors")  # Of a run's export.
 SAMPLE_ROWS = 20
 # A spreadsheet would run these as formulas, so an export puts an apostrophe before them. Figures are safe.
 LIKE_A_FORMULA = re.compile(r"'*(?![-+]?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?%?\Z|-\Z)(?:[\t\r]|\s*[-=+@＝＋－＠])")
@@ -46,6 +60,7 @@ def is_shaped(names: Iterable[str]) -> bool:
 def with_cells_opened(
     records: Iterator[Record], types: dict[str, str], log: Log, *, is_table: bool, is_spreadsheet: bool
 ) -> Iterator[Record]:
+    """`types` gains those that the rows' shape settles."""
     sample = list(islice(records, SAMPLE_ROWS))
     names, records = keys_of(sample), chain(sample, records)
     chosen = {same_name(typed, names): word for typed, word in types.items()}
@@ -54,6 +69,7 @@ def with_cells_opened(
         as_json |= {name for name in names if name not in chosen and _holds_json(name, sample)}
         if "inputs" in as_json and "outputs" not in chosen and _are_objects(sample, "outputs"):
             as_json.add("outputs")
+    types |= {name: TEXT for name in _written_as_text(sample, is_table) if name not in types}
     steps: list[Callable[[Record, int], Record]] = []
     shaped = is_table and is_shaped(names)
     if shaped and is_spreadsheet:
@@ -65,6 +81,21 @@ def with_cells_opened(
         paths = _paths(names)
         steps.append(lambda record, _: _nested(record, paths))
     return _through(records, steps) if steps else records
+
+
+def _written_as_text(sample: list[Record], is_table: bool) -> Iterator[str]:
+    """An export writes numbers as numbers, so its metadata in quotes is text, however it looks."""
+    if is_table:
+        marked = (name for name in keys_of(sample) if name.startswith(f"{METADATA}.") and name.endswith(JSON_MARK))
+        columns = {name.removesuffix(JSON_MARK): [_decoded(row.get(name) or "") for row in sample] for name in marked}
+    elif all(row.keys() >= {*TEXT_FIELDS.values(), METADATA} for row in sample):
+        columns = {".".join(path): cells for path, cells in leaves([{METADATA: row[METADATA]} for row in sample])}
+    else:
+        return
+    for name, cells in columns.items():
+        are_texts = all(isinstance(cell, str | None) for cell in cells)
+        if are_texts and SCORE.isdisjoint(words(name)) and are_numbers(list(filter(None, cells))):
+            yield name
 
 
 def _through(records: Iterator[Record], steps: list[Callable[[Record, int], Record]]) -> Iterator[Record]:
@@ -99,7 +130,7 @@ def _opened(record: Record, number: int, names: set[str], log: Log) -> Record:
             record[name] = value if isinstance(value, dict | list | None) or JSON_MARK in name else text
             if value == text and text.lstrip().startswith(("{", "[")):
                 sentence = f"Kept {quoted(name.removesuffix(JSON_MARK))} as text in {{}} where it is not valid JSON"
-                log.note_row(sentence, lambda: (f"row {number:,}", cell_text(text)))
+                log.note_row(sentence, f"row {number:,}", cell_text(text))
     return record
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from core.errors import Refusal
 from core.text import counted, quoted, storable, unused_name
@@ -49,7 +49,16 @@ def find_header(sample: list[Row]) -> int:
             _known_names(later) >= known + 2 and len(set(later)) >= _extent(later) and filled < _extent(later)
             for _, later in candidates[place + 1 :]
         )
-        if not is_title and not better_follows:
+        # Details such as "Exported by, Bob" are as wide as a table of two columns.
+        is_detail = (
+            usual == 2
+            and known < 2
+            and any(
+                _known_names(later) == 2 == _extent(later) and at > earlier + 1
+                for (earlier, _), (at, later) in pairwise(candidates[place:])
+            )
+        )
+        if not (is_title or better_follows or is_detail):
             return number
     return sample[0][0]
 
@@ -95,6 +104,9 @@ def _data_rows(reader: Reader, unit: str, rows: Iterator[Row], header: list[str]
         elif len(cells) == 1 and CODE_FENCE.fullmatch(cells[0]):
             reader.log.left_out(f"{unit} {number:,}", "with only a Markdown fence", cells[0])
         elif len(cells) >= extent and is_empty(cells[width:]):
+            yield number, (cells + [""] * width)[:width]
+        elif len(cells) < extent and reader.options.pad_short_rows:
+            reader.log.note_row("Took the missing last cells as blank in {}", f"{unit} {number:,}", _joined(cells))
             yield number, (cells + [""] * width)[:width]
         else:
             reader.bad_row(f"{unit} {number:,}", _ragged(cells, extent), _joined(cells))
@@ -165,7 +177,8 @@ def _reads_like_totals(cells: list[str]) -> bool:
 
 def _ragged(cells: list[str], width: int) -> str:
     cause = (
-        "The file may be cut short, or a cell may hold a line break without quotes around it."
+        "The file may be cut short, or a cell may hold a line break without quotes around it. "
+        "If rows just leave out their blank last cells, pad short rows (in a command, --pad-short-rows)."
         if len(cells) < width
         else "A cell may hold the separator without quotes around it."
     )

@@ -64,7 +64,7 @@ class TypedReader(Reader):
         if isinstance(value, float | Decimal):
             if isfinite(value):
                 return value if isinstance(value, float) else format(value, "f")
-            self.log.note_row("Read NaN or Infinity as blank in {}", lambda: (f"row {number:,}", ""))
+            self.log.note_row("Read NaN or Infinity as blank in {}", f"row {number:,}", "")
             return None
         if isinstance(value, datetime.datetime):
             return value.isoformat(" ")

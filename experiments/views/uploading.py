@@ -71,9 +71,11 @@ def _preview(request: ProjectRequest, upload: Upload) -> HttpResponse:
         reader = uploads.upload_reader(upload, options, is_preview=True)
         preview = preview_of(reader)
         like = current_version(upload.dataset).columns if upload.dataset else []
-        roles = chosen_roles(preview, request.POST, like)
+        roles = chosen_roles(preview, request.POST, like, joins=upload.mode == Upload.Mode.JOIN)
         if earlier and not request.GET.keys() - {"skip_bad_rows", *_as_query(upload.options)}:
-            roles = earlier_roles(preview, msgspec.convert(upload.mapping, list[Column]))
+            mapping = msgspec.convert(upload.mapping, list[Column])
+            if all(column.path in roles for column in mapping):
+                roles = earlier_roles(preview, mapping)
         context |= _columns(request, upload, preview, roles)
         if request.method == "POST" and "reread" not in request.POST:
             _queue(request, upload, options, mapping_of(roles.items()))

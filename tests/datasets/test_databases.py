@@ -37,7 +37,7 @@ def source(request, tmp_path, project):
     return source
 
 
-@pytest.mark.parametrize("query", ["Logs", """SELECT * FROM "Logs" WHERE question LIKE 'a:%' OR answer = ':x';"""])
+@pytest.mark.parametrize("query", ["logs", """SELECT * FROM "Logs" WHERE question LIKE 'a:%' OR answer = ':x';"""])
 def test_a_table_or_a_query_becomes_a_dataset(source, query):
     report = command("import_dataset", source.address, "--query", query)
     ((key, outputs, metadata),) = rows_of(Dataset.objects.get().current, "key", "outputs", "metadata")
@@ -62,6 +62,25 @@ def test_nothing_is_ever_written(source, tmp_path, statement):
         command("import_dataset", source.address, "--query", statement.format(folder=tmp_path))
     assert (len(source.run('SELECT * FROM "Logs"')), (tmp_path / "copy.db").exists()) == (1, False)
     assert not Dataset.objects.exists()
+
+
+def test_values_that_python_has_no_type_for_keep_their_text(source):
+    if source.engine.dialect.name == "postgresql":
+        query, options, wanted = (
+            """SELECT 'infinity'::timestamptz AS question, '1.50'::jsonb AS answer""",
+            [],
+            ("infinity", "1.50"),
+        )
+    else:
+        query, options, wanted = (
+            "SELECT CAST(x'61ff' AS TEXT) AS question, 1 AS answer",
+            ["--skip-bad-rows"],
+            ("a\ufffd", "1"),
+        )
+    command("import_dataset", source.address, "--query", query, *options)
+    assert rows_of(Dataset.objects.get().current, "inputs", "outputs") == [
+        ({"question": wanted[0]}, {"answer": wanted[1]})
+    ]
 
 
 def test_other_databases_get_only_a_select():
@@ -91,6 +110,7 @@ def test_hives_own_database_is_refused_by_any_address(project, source):
     [
         ("postgresql://me:s3cret@/logs?host={folder}", "The database said"),
         ("postgresql://me:s3cret@s3cret@x/logs", "%40"),
+        ("postgresql:/me:s3cret@x/logs", "not a database's address"),
         ("oracle://me:s3cret@/logs", "needs the Python package"),
         ("nonsense://me:s3cret@/logs", "no driver"),
         ("sqlite:///{folder}/missing.db", "no SQLite file"),
@@ -118,5 +138,12 @@ def test_the_site_admin_connects_and_an_editor_queries_and_fetches_again(project
     work()
     assert "1 row added" in editor.get(fetching, follow=True).text
     assert rows_of(Dataset.objects.get(name="Logs").current, "metadata")[1] == {"asked": None}
+    source.run('ALTER TABLE "Logs" RENAME question TO prompt')
+    fetching = editor.post(f"{Dataset.objects.get().get_absolute_url()}fetch/").url
+    work()
+    assert ("no longer has the column question" in editor.get(fetching).text, Dataset.objects.get().current.number) == (
+        True,
+        2,
+    )
     admin.post(f"/p/default/connections/{connection.id}/delete/")
     assert "has been deleted" in editor.post(f"{Dataset.objects.get().get_absolute_url()}fetch/", follow=True).text

@@ -66,6 +66,12 @@ def test_an_export_comes_back_equal(project, ending):
     comes_back_equal(project, version, ending)
 
 
+@pytest.mark.parametrize("ending", FORMATS)
+def test_a_column_that_was_chosen_to_be_text_comes_back_as_text(project, ending):
+    version = store(project, "answer,build\na,3.10\nb,3.1\n", options={"types": {"build": "text"}})
+    assert rows_of(comes_back_equal(project, version, ending), "metadata") == [{"build": "3.10"}, {"build": "3.1"}]
+
+
 texts = st.text(min_size=1, max_size=6).filter(str.strip) | st.sampled_from(AWKWARD)
 nested = st.recursive(texts | st.integers() | st.booleans(), lambda inner: st.lists(inner, max_size=2), max_leaves=3)
 

@@ -86,6 +86,29 @@ def test_a_chat_maps_itself_to_its_last_assistant_turn(project):
         assert (first[2]["messages"], second[1]) == (long["messages"], {"messages.answer": None})
 
 
+def test_odd_turns_and_thinking_do_not_upset_a_chat_log(project):
+    blocks = [{"type": "thinking", "thinking": "hmm"}, {"type": "text", "text": "yo"}]
+    ends = [{"role": "assistant", "content": blocks}] * 3 + [
+        {"role": "assistant", "function_call": {"name": "f"}},
+        {"odd": 1},
+    ]
+    rows = [{"messages": [{"role": "user", "content": "q"}, end]} for end in ends]
+    *_, said, called, odd = (
+        row["messages.answer"] for row in rows_of(store(project, as_jsonl(rows), "x.jsonl"), "outputs")
+    )
+    assert (said, "function_call" in called, odd) == ("yo", True, None)
+
+
+def test_an_answer_made_of_fields_is_one_output_and_numbers_in_a_list_keep_their_text(project):
+    version = store(
+        project, '{"answer": {"price": 2, "n": 3}, "expected": [1.50, 2], "app_version": "3.10"}', "x.jsonl"
+    )
+    assert rows_of(version, "outputs", "ground_truth") == [
+        ({"answer": {"price": 2, "n": 3}}, {"expected": ["1.50", 2]})
+    ]
+    assert version_frame(version)["value:app_version"].tolist() == ["3.10"]
+
+
 def test_shaped_rows_map_themselves_even_with_an_input_that_begins_late(project):
     row = {"inputs": {"n": "1"}, "outputs": {"response": "r", "tokens": 5}, "ground_truths": {"response": "g"}}
     rows = [row | {"metadata": {"question": "stays", "score": 1.5}}] * 1500 + [row | {"inputs": {"late": "x"}}]
@@ -247,6 +270,8 @@ def test_of_two_imports_into_one_dataset_the_earlier_stops(project):
         (["01/02/2026", "03/04/2026"], None),
         (["1,234", "5"], None),
         (["007", "8"], None),
+        (["+4915112345", "+4915112346"], None),
+        (["$5", "€5"], None),
         (["812345678901234567", "812345678901234568"], None),
         (["1", "many"], None),
     ],

@@ -152,7 +152,9 @@ def test_ground_truth_splits_into_acceptable_answers(project, editor):
         "No cell of “expected” has several answers"
         in recast(editor, latest(first), "expected", split="", other="|").text
     )
-    assert (latest(first).number, Upload.objects.filter(state="failed").count()) == (2, 0)
+    appended = store(project, "answer,expected\nx,a; b\n", dataset="logs", appends=True)
+    assert rows_of(appended, "ground_truth")[-1] == {"expected": ["a", "b"]}
+    assert (latest(first).number - 1, Upload.objects.filter(state="failed").count()) == (2, 0)
 
 
 def test_an_appended_file_takes_the_datasets_roles_and_names(project, editor, tmp_path):
@@ -183,8 +185,40 @@ def test_new_rows_written_another_way_change_the_meaning_of_no_cell(project, edi
     second = imported(tmp_path, "id;answer;cost;day\n2;c;1,5;2026-03-04\n3;d;1.000,25;2026-03-05\n", way)
     read = [tuple(row["metadata"].values()) for row in json_lines(exported(second, "jsonl"))]
     assert (read[0], (1.5, "2026-03-04") in read) == ((1.25, "2026-02-01"), True)
+    post(editor, first, "restore")
     edit(editor, latest(first), 2, cost="7,5")
     assert version_frame(latest(first))["value:cost"][0] == 1.25
+
+
+@pytest.mark.parametrize(
+    ("old", "old_option", "new", "new_option", "read"),
+    [
+        ("1,5", "--decimal=,", "1.125", "--encoding=utf-8", [1.5, 1.125]),
+        ("1,250", "--decimal=,", "2,500", "--decimal=.", [1.25, 2500]),
+        ("01/02/2026", "--type=x=day-first", "01/02/2026", "--type=x=month-first", ["2026-02-01", "2026-01-02"]),
+        ("01/02/2026", "--type=x=day-first", "2026-03-04", "--encoding=utf-8", ["2026-02-01", "2026-03-04"]),
+        ("13/02/2026", "--encoding=utf-8", "03/04/2026", "--encoding=utf-8", ["2026-02-13", "2026-04-03"]),
+    ],
+)
+def test_each_file_keeps_its_own_reading_and_a_note_says_so(project, tmp_path, old, old_option, new, new_option, read):
+    imported(tmp_path, as_csv([{"answer": "a", "x": old}]), old_option)
+    both = imported(tmp_path, as_csv([{"answer": "a", "x": new}]), new_option, "--append")
+    assert ([row["metadata"]["x"] for row in json_lines(exported(both, "jsonl"))], "“x”" in both.notes[-1]) == (
+        read,
+        True,
+    )
+
+
+def test_a_join_spares_the_outputs_and_counts_what_it_overwrites(project, tmp_path):
+    store(project, "question,answer,expected\nq,said,old\n")
+    joined = imported(tmp_path, "question,answer,expected\nq,GOLD,new\n", "--join", "--id=question")
+    assert rows_of(joined, "outputs", "ground_truth") == [({"answer": "said"}, {"expected": "new"})]
+    assert "Overwrote “expected” in 1 row: id q." in joined.notes
+
+
+def test_replacing_a_dataset_with_its_export_changes_nothing(project, editor, tmp_path):
+    first = store(project, "id;answer;cost;day;ok\n1;a;1,5;31/01/2026;yes\n")
+    assert changes(editor, imported(tmp_path, exported(first, "csv").decode())) == []
 
 
 def test_a_file_joins_by_id(project, editor, tmp_path):

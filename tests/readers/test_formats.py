@@ -5,6 +5,7 @@ import zipfile
 
 import openpyxl
 import pytest
+import xlwt
 
 from core.errors import Refusal
 from datasets.columns import cell_text
@@ -87,6 +88,46 @@ def test_malformed_rows_stop_the_import_or_are_left_out_by_their_lines(name, con
     assert [row.place for row in reader.log.rows] == [f"line {place}" for place in places]
 
 
+@pytest.mark.parametrize(
+    ("content", "options", "rows"),
+    [
+        ("Exported by,Bob\nModel,gpt\n\nid,gold\n1,a\n", {}, [("1", "a")]),
+        ("question\nHello, how are you\nWhat is this\n", {}, [("Hello, how are you",), ("What is this",)]),
+        ("| question | answer |\n|---|:---:|\n| q one    | a |\n", {}, [("q one", "a")]),
+        ("q\ta\n" + "x\ty\n" * 300 + '"Hi" she said\tyes\n', {}, [("x", "y")] * 300 + [('"Hi" she said', "yes")]),
+        ('q,a\n"say \\"hi\\" now",b\n', {}, [('say "hi" now', "b")]),
+        ('q,a\n"C:\\new\\",b\n', {}, [("C:\\new\\", "b")]),
+        ("q,a,note\n1,2,n\n3,4\n", {"pad_short_rows": True}, [("1", "2", "n"), ("3", "4", "")]),
+        (
+            "q,a\né,b\n".encode() + b"c,caf\xc3\n",
+            {"encoding": "utf-8", "skip_bad_rows": True},
+            [("é", "b"), ("c", "caf\ufffd")],
+        ),
+        ('{"columns": [{"name": "a"}], "data": [{"a": 1}]}', {}, [(1,)]),
+        ('{"ok": true, "result": {"items": [{"a": 1}]}}', {}, [(1,)]),
+        ('{"train": [{"a": 1}], "test": [{"a": 2}]}', {"sheet": "test"}, [(2,)]),
+    ],
+    ids=lambda value: value[:24] if isinstance(value, str) else "",
+)
+def test_other_ways_that_people_save_rows(content, options, rows):
+    assert [tuple(row.values()) for row in read(content, "x.txt", **options)] == rows
+
+
+def test_old_and_open_workbooks_show_their_formats_too():
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Logs")
+    sheet.write(1, 1, "answer")
+    sheet.write(2, 1, 420, xlwt.easyxf(num_format_str="00000"))
+    book.save(old := io.BytesIO())
+    with (
+        zipfile.ZipFile(io.BytesIO(as_open_document([["answer"], [420]]))) as plain,
+        zipfile.ZipFile(new := io.BytesIO(), "w") as shown,
+    ):
+        for name in plain.namelist():
+            shown.writestr(name, plain.read(name).replace(b">420<", b">00420<"))
+    assert [cell_text(read(each.getvalue())[0]["answer"]) for each in (old, new)] == ["00420"] * 2
+
+
 def test_a_formatted_number_is_the_text_that_excel_shows_and_keeps_its_digits():
     shown = [
         (420, "00000", "00420"),
@@ -99,6 +140,9 @@ def test_a_formatted_number_is_the_text_that_excel_shows_and_keeps_its_digits():
         (9.9, "#,##0.00\\ [$€-407]", "9.90 €"),
         (12345, "0.00E+00", "1.23E+04"),
         (0.25, "# ?/?", "0.25"),
+        (21345678, "00000\\-0000", "02134-5678"),
+        (5551234567, "(###) ###-####", "(555) 123-4567"),
+        (12345, '#,##0,"K"', "12K"),
     ]
     book = openpyxl.Workbook()
     book.active["B2"], book.active["C2"] = "question", "answer"
