@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import chain
 from typing import Any
 
@@ -11,6 +11,7 @@ from django.db import connection, connections
 from django.db.models import Model, QuerySet
 
 ROWS_PER_STATEMENT = 500
+SCANS_AT_ONCE = 2  # Each takes a core of the database server from the pages.
 
 
 def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
@@ -75,3 +76,16 @@ def select_sql(sql: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
                 return binary.execute(sql.encode(), parameters, binary=True).fetchall()
         cursor.execute(sql, parameters)
         return list(cursor.fetchall())
+
+
+def select_side_by_side(queries: Sequence[tuple[str, Sequence[Any]]]) -> list[list[tuple[Any, ...]]]:
+    """The rows of several long scans. PostgreSQL won't share one among cores while a new table lacks statistics."""
+    if len(queries) < 2 or connection.vendor != "postgresql" or connection.in_atomic_block:
+        return [select_sql(*query) for query in queries]
+
+    def select(query: tuple[str, Sequence[Any]]) -> list[tuple[Any, ...]]:
+        with closing(connection):
+            return select_sql(*query)
+
+    with ThreadPoolExecutor(SCANS_AT_ONCE) as threads:
+        return list(threads.map(select, queries))

@@ -7,7 +7,7 @@ no user wrote (a key, an escape, another run's output), the row's cells are read
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -16,7 +16,7 @@ from django.db import connection
 from numpy.typing import NDArray
 
 from analysis.fields import Mask
-from core.bulk import select_sql
+from core.bulk import select_side_by_side
 from core.memo import Memo
 from core.text import storable
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, ValueType, cell_text, dig, with_role
@@ -25,7 +25,7 @@ from datasets.stored import CLOSE, Positions, among, in_steps, read_fields, row_
 
 LONGEST_PHRASE = 500
 QUICK_SIZE = 20_000_000  # Characters that are searched in a moment.
-SCAN_SIZE = 400_000_000  # Characters for each query, which bounds the rows held for checking.
+SCAN_SIZE = 150_000_000  # Characters for each query, which bounds the rows held for checking.
 MESSAGE_KEYS = {"role", "content", "type", "text"}
 MOST_LISTED = 20_000
 
@@ -57,9 +57,10 @@ def _search(version: DatasetVersion, places: dict[str, list[Column]], phrase: st
     likely, sure = zip(*(_tests(field, some, version, phrase) for field, some in places.items()), strict=True)
     numbers, wanted, found = row_numbers(version), phrase.lower(), np.zeros(version.rows, bool)
     by_number = np.argsort(numbers, kind="stable")
-    for some in _stretches(by_number, numbers, max(1, SCAN_SIZE * version.rows // max(version.size, 1))):
-        # Even verdicts are of the rows that surely match, and odd ones of those to check.
-        verdicts = _verdicts(among(version, numbers[some]), _any(sure), _any(likely))
+    stretches = list(_stretches(by_number, numbers, max(1, SCAN_SIZE * version.rows // max(version.size, 1))))
+    queries = [_verdicts(among(version, numbers[some]), places, _any(sure), _any(likely)) for some in stretches]
+    for some, ((joined,),) in zip(stretches, select_side_by_side(queries), strict=True):
+        verdicts = np.fromstring(joined or "", np.int64, sep=",")
         found[some[np.isin(numbers[some], verdicts[verdicts % 2 == 0] // 2)]] = True
         for doubtful in in_steps(version, some[np.isin(numbers[some], verdicts[verdicts % 2 == 1] // 2)]):
             for position, *stored in zip(doubtful, *read_fields(version, doubtful, tuple(places)), strict=True):
@@ -127,6 +128,7 @@ def _tests(field: str, columns: list[Column], version: DatasetVersion, phrase: s
     hidden = [f'"{_in_json(key)}":' for key in keys if phrase.lower() in _in_json(key).lower()]
     tests = [likely]
     if hidden:
+        hidden = list(map(_folded, hidden)) if connection.vendor == "postgresql" else hidden
         bare = "replace(" * len(hidden) + text + ", %s, '')" * len(hidden)
         tests.append((_like(bare, phrase)[0], [*hidden, *likely[1]]))
     escapes = [f"\\{phrase}"] * (phrase[0].lower() in "bfnrtu") + ["\\u00"] * (phrase[0].lower() in "0123456789abcdef")
@@ -139,10 +141,12 @@ def _in_json(text: str) -> str:
 
 
 def _like(text: str, part: str) -> Sql:
-    pattern = "%" + re.sub(r"[%_!]", r"!\g<0>", part) + "%"
-    if connection.vendor == "postgresql":  # ILIKE is several times slower, and depends on the server's locale.
-        return f"""lower({text} COLLATE "C") LIKE lower(%s COLLATE "C") ESCAPE '!'""", [pattern]
-    return f"{text} LIKE %s ESCAPE '!'", [pattern]
+    return f"{text} LIKE %s ESCAPE '!'", ["%" + re.sub(r"[%_!]", r"!\g<0>", _folded(part)) + "%"]
+
+
+def _folded(text: str) -> str:
+    """As the databases lower a text: ASCII's capitals only."""
+    return text.encode().lower().decode()
 
 
 def _joined(tests: list[Sql] | tuple[Sql, ...], word: str) -> Sql:
@@ -153,10 +157,17 @@ def _any(tests: list[Sql] | tuple[Sql, ...]) -> Sql:
     return _joined(tests, "OR")
 
 
-def _verdicts(stretch: str, sure: Sql, likely: Sql) -> NDArray[np.int64]:
-    """As one text, since a million rows of one number each would take longer to fetch than to find."""
-    verdict = f"2 * number + CASE WHEN {sure[0]} THEN 0 ELSE 1 END"
-    joined = f"string_agg(({verdict})::text, ',')" if connection.vendor == "postgresql" else f"group_concat({verdict})"
-    query = f"SELECT {joined} FROM {Datapoint._meta.db_table} WHERE {stretch} AND {likely[0]}"
-    ((numbers,),) = select_sql(query, [*sure[1], *likely[1]])
-    return np.fromstring(numbers or "", np.int64, sep=",")
+def _verdicts(stretch: str, fields: Iterable[str], sure: Sql, likely: Sql) -> Sql:
+    """An even number for each row that surely matches, and an odd one for each row to check.
+
+    They come as one text, since a million rows of one number each would take longer to fetch than to find.
+    """
+    verdict, table = f"2 * number + CASE WHEN {sure[0]} THEN 0 ELSE 1 END", Datapoint._meta.db_table
+    if connection.vendor == "postgresql":
+        # ILIKE is several times slower, and depends on the server's locale. OFFSET has each text lowered only once.
+        lowered = ", ".join(f'lower({name} COLLATE "C") AS {name}' for name in map(connection.ops.quote_name, fields))
+        rows = f"(SELECT number, {lowered} FROM {table} WHERE {stretch} OFFSET 0) AS lowered"
+        query = f"SELECT string_agg(({verdict})::text, ',') FROM {rows} WHERE {likely[0]}"
+    else:
+        query = f"SELECT group_concat({verdict}) FROM {table} WHERE {stretch} AND {likely[0]}"
+    return query, [*sure[1], *likely[1]]

@@ -172,7 +172,10 @@ def test_the_table_has_the_chosen_columns_and_the_drawer_shows_a_conversation(pr
     assert [(turn.role, turn.text) for turn in turns] == [("system", "Be brief."), ("user", "Hi")]
 
 
-def test_search_finds_what_users_wrote_and_nothing_of_how_it_is_stored(project):
+@pytest.mark.django_db(transaction=True)  # Scans run side by side only outside a transaction.
+@pytest.mark.parametrize("scan_size", [10**9, 500], ids=["one scan", "several scans"])
+def test_search_finds_what_users_wrote_and_nothing_of_how_it_is_stored(project, monkeypatch, scan_size):
+    monkeypatch.setattr("datasets.search.SCAN_SIZE", scan_size)
     texts = [
         "one\never",
         "never",
