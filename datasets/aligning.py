@@ -42,13 +42,18 @@ class Alignment:
                 merged[column.identity] = column if old is None else replace(column, name=old.name)
         self.columns = list(merged.values())
         self.chosen_types = dict(feed.chosen_types)  # Those that are for a whole column, and not just its new cells.
-        self.respellings = []
+        self.respellings, formats = (
+            [],
+            {(each.identity, each.type): each.format for each in map(self._aligned, incoming)},
+        )
         for column in existing if not feed.based_on else ():
             if column.is_in_metadata and column.type in (ValueType.NUMBER, ValueType.DATE):
                 typed = same_name(column.name, self.chosen_types) or ""
                 is_for_new = self.chosen_types.get(typed) not in (value_types.TEXT, value_types.YES_NO)
                 chosen = self.chosen_types.pop(typed, "") if is_for_new else ""
-                self.respellings.append(Respelling(column, feed.decimals, chosen))
+                self.respellings.append(
+                    Respelling(column, feed.decimals, chosen, formats.get((column.identity, column.type)))
+                )
 
     @property
     def notes(self) -> list[str]:

@@ -113,13 +113,13 @@ def same_name(typed: str, names: Iterable[str]) -> str | None:
     names = list(names)
     if typed in names:
         return typed
-    alike = [name for name in names if _loose(name) == _loose(typed)]
+    alike = [name for name in names if loose_name(name) == loose_name(typed)]
     if len(alike) > 1:
         raise Refusal(f"{quoted(typed)} could be any of these columns: {listed(alike)}.")
     return alike[0] if alike else None
 
 
-def _loose(name: str) -> str:
+def loose_name(name: str) -> str:
     return " ".join(normalize("NFKC", name).replace("_", " ").casefold().split())
 
 

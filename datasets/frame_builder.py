@@ -154,6 +154,8 @@ class FrameBuilder:
             raise Refusal(f"In the column {name}, {reading.doubt}. {reading.remedy}")
         if reading.doubt and column.role is ColumnRole.METADATA:
             self.notes.append(f"Kept {name} as text, because {reading.doubt}. {reading.remedy}")
+        if reading.type is ValueType.DATE and reading.format.endswith("%y"):
+            self.notes.append(f"{name} has years of two digits, which were taken to stand last.")
         if reading.unread:
             wanted = {ValueType.NUMBER: "a number", ValueType.DATE: "a date"}.get(reading.type, "a yes or a no")
             fate = "counted as errors" if is_score else "left blank in filters and charts"

@@ -9,14 +9,14 @@ from core.errors import Refusal
 from core.text import counted, quoted
 from datasets import value_types
 from datasets.columns import Column, Record, ValueType, cells_at, put, stored_text
-from datasets.value_types import COUNTED, ISO, Reading, read_dates, read_number
+from datasets.value_types import COUNTED, ISO, read_dates, read_number
 
 
 class Respelling:
-    def __init__(self, column: Column, decimals: str, chosen: str) -> None:
-        """`decimals` and `chosen` say how to read the new rows."""
+    def __init__(self, column: Column, decimals: str, chosen: str, known_format: str | None) -> None:
+        """The last three say how to read the new rows. Those from another dataset have a known format."""
         self.column, self.decimals, self.chosen = column, decimals, chosen
-        self.format: str | None = None  # Theirs, once some have shown it.
+        self.format = known_format  # Theirs, once some have shown it.
         self.rows, self.doubt = 0, ""
 
     def apply(self, records: list[Record]) -> None:
@@ -47,7 +47,7 @@ class Respelling:
         is_number = self.column.type is ValueType.NUMBER
         if not counts or (is_number and not any("," in text or "." in text for text in counts)):
             return None
-        reading: Reading = value_types.as_chosen(
+        reading = value_types.as_chosen(
             counts, self.chosen or (value_types.NUMBER if is_number else value_types.DATE), self.decimals
         )
         if reading.doubt and is_number and self.column.format != self.decimals[0]:

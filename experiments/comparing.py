@@ -110,6 +110,14 @@ class Compared:
             found = replace(found, p_value=min(1.0, found.p_value * (len(counts) if len(counts) > 2 else 1)))
         return Result(self, found, label)
 
+    def unscored(self, rows: Rows) -> dict[str, dict[str, int]]:
+        """Among these cases, each side's errors and skips."""
+        sides = {"base": self.base.statuses[rows], "new": self.new.statuses[rows]}
+        return {
+            name: {side: int(np.count_nonzero(statuses == int(status))) for side, statuses in sides.items()}
+            for name, status in (("errors", Status.ERROR), ("skipped", Status.SKIPPED))
+        }
+
     def _difference(
         self, base: Numbers, new: Numbers, changes: Numbers, rows: Rows, clusters: Clusters | None
     ) -> Difference | None:

@@ -85,7 +85,7 @@ def cautions(source: ComparedRows) -> list[dict[str, Any]]:
 
 def _line(source: ComparedRows, result: Result, tested: int, population: Selection) -> dict[str, Any]:
     metric, found = result.metric, result.found
-    line = {**verdicts.figures(result, tested), "metric": metric.name}
+    line = {**verdicts.figures(result, tested), "metric": metric.name, **metric.unscored(population.rows)}
     if found:
         reach = max(abs(end or 0) for end in (found.low, found.high, found.difference))
         line["whisker"] = Ruler(-reach, reach).whisker(found.difference, found.low, found.high, 0)

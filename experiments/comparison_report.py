@@ -26,7 +26,7 @@ def comparison_report(comparison: Comparison, results: list[Result], rows: Rows)
         "only_in_new": counts[Standing.ONLY_NEW],
         "inputs_changed": counts[Standing.INPUTS_CHANGED],
         "ground_truth_changed": counts[Standing.TRUTH_CHANGED],
-        "metrics": {result.metric.name: _result_report(result) for result in results},
+        "metrics": {result.metric.name: _result_report(result) | result.metric.unscored(rows) for result in results},
         "notes": verdicts.notes(comparison),
         "regressions": list(regressions(comparison, results)),
     }
@@ -69,6 +69,13 @@ def comparison_text(comparison: Comparison, results: list[Result], report: dict[
         means = [said["base"][0], said["new"][0], *said["difference"]] if result.found else ["–", "–", "–", ""]
         table.append((shorten(said["name"]), said["verdict"], *means, f"{counts['scored']:,}", _moves(result)))
         reasons += [f"{result.metric.name}: {said['why']}"] if said["why"] else []
+        for name in ("errors", "skipped"):
+            if any(counts[name].values()):
+                reasons.append(
+                    "{}, {}: {base:,} in the base, {new:,} in the new run.".format(
+                        result.metric.name, name, **counts[name]
+                    )
+                )
     standings = [f"{count:,} {standing}" for standing, count in verdicts.standing_counts(comparison)]
     lines = [
         "{1} against {0}".format(*comparison.names),

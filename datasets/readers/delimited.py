@@ -37,20 +37,14 @@ class DelimitedReader(Reader):
         with decoded(source, self.encoding, mends=options.skip_bad_rows) as text:
             head = text.read(SAMPLE_CHARACTERS)
         hint = _EXCEL_HINT.match(head)
-        header_line = re.split("[\r\n]", head, maxsplit=1)[0]
         given = options.separator or (hint and hint[1])
         if given and (len(given) != 1 or given in '"\r\n'):
             raise Refusal("A separator is one character, such as a comma, a semicolon or a tab.")
         self.hinted = bool(hint)
         self.dialect = max(_dialects([given] if given else SEPARATORS), key=partial(self._fit, head))
-        is_one_name = (is_known_name(header_line) or is_shaped([header_line])) and not SEPARATORS.keys() & set(
-            header_line
-        )
-        if is_one_name and not given and not self._has_header(head):  # One column, in which a comma is just a comma.
+        if not given and self._is_one_column(head):  # Then a comma is just a comma.
             self.dialect = {"delimiter": "\t"}
-        self.is_markdown = self.dialect["delimiter"] == "|" and bool(
-            _MARKDOWN_RULE.search(head[: SAMPLE_CHARACTERS // 10])
-        )
+        self.is_markdown = self.dialect["delimiter"] == "|" and bool(_MARKDOWN_RULE.search(head))
         with decoded(source, self.encoding, mends=options.skip_bad_rows) as text:
             sample = sample_of(self._rows(text, self.dialect))
         if not sample:
@@ -74,12 +68,15 @@ class DelimitedReader(Reader):
                 )
             yield from table_records(self, "line", rows)
 
-    def _has_header(self, head: str) -> bool:
-        """Whether a table with several columns begins below the first line, which is then its title."""
+    def _is_one_column(self, head: str) -> bool:
+        """Whether the first line is a column's name, rather than the title of a wider table below it."""
+        first = re.split("[\r\n]", head, maxsplit=1)[0]
+        if SEPARATORS.keys() & set(first) or not (is_known_name(first) or is_shaped([first])):
+            return False
         rows: list[Row] = []
         with suppress(Refusal):
             rows += islice(self._rows(io.StringIO(head, newline=""), self.dialect, strictly=True), 1, MOST_TITLE_ROWS)
-        return any(len(cells) > 1 and any(map(is_known_name, cells)) for _, cells in rows)
+        return not any(len(cells) > 1 and any(map(is_known_name, cells)) for _, cells in rows)
 
     def _rows(self, text: io.TextIOBase, dialect: dict[str, Any], *, strictly: bool = False) -> Iterator[Row]:
         # Reading a bounded line keeps a file with no line ends from being taken into memory whole.
@@ -133,10 +130,10 @@ def _dialects(separators: Iterable[str]) -> Iterator[dict[str, Any]]:
     for separator in separators:
         yield {"delimiter": separator}
         yield {"delimiter": separator, "skipinitialspace": True}
-        if separator != "\t":
-            yield {"delimiter": separator, "escapechar": "\\"}
         if separator == "\t":  # Many programs write tab-separated text with no quoting at all.
             yield {"delimiter": separator, "quoting": csv.QUOTE_NONE}
+        else:
+            yield {"delimiter": separator, "escapechar": "\\"}
 
 
 class _KeptLines:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from core.errors import Refusal
 from core.text import listed, quoted
-from datasets.columns import Record, cell_text
+from datasets.columns import Record, cell_text, loose_name
 from datasets.readers.base import BadFile, Reader
 from datasets.readers.decoding import decoded
 from datasets.readers.json_stream import JsonStream, Malformed, TooLong
@@ -23,6 +23,23 @@ class JsonReader(Reader):
     has_fixed_columns = False
 
     def plain_records(self) -> Iterator[Record]:
+        """Logs that were put together may spell one key two ways. The first spelling stands for both."""
+        known: set[str] = set()
+        first_spellings: dict[str, str] = {}
+        for number, row in enumerate(self._rows(), 1):
+            if not known.issuperset(row):
+                for key in [key for key in row if key not in known]:
+                    first = first_spellings.setdefault(loose_name(key), key)
+                    if first in row:  # It is the first, or a row has both and so they differ.
+                        known.add(key)
+                    else:
+                        row[first] = row.pop(key)
+                        self.log.note_row(f"Read {quoted(key)} as {quoted(first)} in {{}}", f"row {number:,}", "")
+                if len(known) > MOST_COLUMNS:
+                    raise BadFile(f"{self.source.name} has more columns than the limit of {MOST_COLUMNS:,}.")
+            yield row
+
+    def _rows(self) -> Iterator[Record]:
         is_wrapper = self._is_wrapper()
         with decoded(self.source, self.options.encoding or "utf-8", mends=self.options.skip_bad_rows) as text:
             stream = JsonStream(self.source.name, text, self.log)

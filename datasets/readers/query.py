@@ -5,7 +5,7 @@ import json
 import re
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -50,13 +50,15 @@ class QueryReader(TypedReader):
     def tables(self) -> Iterator[tuple[Sequence[str], Sequence[Sequence[Any]]]]:
         with _connected(self.address) as connection:
             statement = _statement(connection, self.query)
-            renew = _confine(connection, statement, self.seconds)
+            asked_at = time.monotonic()
+            _confine(connection, statement, self.seconds, lambda: time.monotonic() - asked_at)
             _take_odd_values(connection, mends=self.options.skip_bad_rows)
             result = connection.execution_options(stream_results=True, no_parameters=True).exec_driver_sql(statement)
             if not result.returns_rows:
                 raise Refusal("That statement gives no rows. Write a SELECT.")
-            while renew() and (rows := result.fetchmany(self.rows_wanted())):
+            while rows := result.fetchmany(self.rows_wanted()):
                 yield list(result.keys()), rows
+                asked_at = time.monotonic()
 
 
 def source_name(address: str, query: str) -> str:
@@ -147,34 +149,26 @@ def _statement(connection: sqlalchemy.Connection, query: str) -> str:
     if _is_table_name(query):
         *schema, table = query.split(".")
         inspector = sqlalchemy.inspect(connection)
-        if table := same_name(table, [*inspector.get_table_names(*schema), *inspector.get_view_names(*schema)]) or "":
-            return "SELECT * FROM " + ".".join(map(connection.dialect.identifier_preparer.quote, (*schema, table)))
+        if stored := same_name(table, [*inspector.get_table_names(*schema), *inspector.get_view_names(*schema)]):
+            return "SELECT * FROM " + ".".join(map(connection.dialect.identifier_preparer.quote, (*schema, stored)))
         if " " not in query:
             return f"SELECT * FROM {query}"
     return query
 
 
-def _confine(connection: sqlalchemy.Connection, statement: str, seconds: int) -> Any:
-    """Allow only reading, for a limited time. Gives a function that starts that time again, and is always true."""
-    deadline = time.monotonic() + seconds
-
-    def renew() -> bool:
-        nonlocal deadline
-        deadline = time.monotonic() + seconds
-        return True
-
+def _confine(connection: sqlalchemy.Connection, statement: str, seconds: int, waited: Callable[[], float]) -> None:
+    """Allow only reading, and only so long a wait for the next rows."""
     if connection.dialect.name == "sqlite":
         # Opening the file read-only would still allow ATTACH, and VACUUM INTO.
         driver: Any = connection.connection.driver_connection
         driver.execute("SELECT * FROM json_each('[]'), json_tree('[]')")  # Their first use reads like a write.
         driver.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _SQLITE_READS else sqlite3.SQLITE_DENY)
-        driver.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
+        driver.set_progress_handler(lambda: waited() > seconds, 100_000)
     elif connection.dialect.name == "postgresql":
         # The transaction is read-only, and a cursor takes one SELECT and no more.
         connection.exec_driver_sql(f"SET LOCAL statement_timeout = '{seconds:d}s'")
     elif not is_one_select(statement, connection.dialect.name):
         raise Refusal("Hive only reads, so write one SELECT.")
-    return renew
 
 
 def _take_odd_values(connection: sqlalchemy.Connection, *, mends: bool) -> None:

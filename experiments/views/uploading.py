@@ -92,9 +92,7 @@ def _preview(request: ProjectRequest, upload: Upload) -> HttpResponse:
             "error": context["error"].replace(SKIP_HINT, ""),
             "skipping": urlencode(given | {"skip_bad_rows": 1}),
         }
-    return render(
-        request, "runs/preview.html", {**context, "reading": reading.context(reader), "back": uploads.way_back(upload)}
-    )
+    return render(request, "runs/preview.html", {**context, "reading": reading.context(reader)})
 
 
 def _as_query(options: dict[str, Any]) -> dict[str, Any]:

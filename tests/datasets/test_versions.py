@@ -273,6 +273,14 @@ def test_failures_become_a_regression_set_and_are_not_added_twice(project, edito
     assert "already a dataset named" in editor.post(address, {"name": "Failures"}).text
 
 
+def test_copied_rows_keep_their_own_decimal_mark(project, editor):
+    into = store(project, "answer,cost\na,1.5\n")
+    (run,) = start(store(project, "answer;cost\nb;1,250\n", options={"decimal": ","}), "length")
+    editor.post(f"{run.get_absolute_url()}dataset/", {"into": into.dataset_id, "outputs": "on"})
+    work()
+    assert version_frame(latest(into))["value:cost"].tolist() == [1.5, 1.25]
+
+
 def test_a_run_takes_a_filter_or_a_sample(project, editor, provider):
     connect(provider)
     (whole,) = finished(project, [{**row, "n": n} for n, row in enumerate(numbered(400))], "exact_match")

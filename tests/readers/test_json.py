@@ -36,6 +36,11 @@ def test_a_wrapper_may_be_larger_than_any_row(monkeypatch):
         read(as_jsonl([{"a": 1}, {"a": "x" * 5000}]), "big.jsonl")
 
 
+def test_one_key_spelt_two_ways_is_one_column_unless_a_row_has_both():
+    rows = [{"answer": 1, "n": 1, "N": 2}, {"Answer ": 2, "N": 3}]
+    assert read(as_jsonl(rows), "x.jsonl") == [rows[0], {"answer": 2, "N": 3}]
+
+
 def test_what_json_cannot_hold_is_replaced_and_counted():
     reader = reader_of('{"a": NaN, "b": "nice \\ud83c"}\n{"a": -Infinity, "b": "\\ud83d\\udc22"}', "x.jsonl")
     assert list(reader.records()) == [{"a": None, "b": "nice \ufffd"}, {"a": None, "b": "🐢"}]
@@ -66,7 +71,7 @@ scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False,
 values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=6)
 
 
-@given(st.lists(st.dictionaries(st.text(), values, max_size=3), min_size=1, max_size=5), st.integers(1, 90))
+@given(st.lists(st.dictionaries(st.text('abé語"\\'), values, max_size=3), min_size=1, max_size=5), st.integers(1, 90))
 def test_any_rows_come_back_wherever_the_reads_end(rows, read_size):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_stream, "READ_CHARACTERS", read_size)

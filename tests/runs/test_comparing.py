@@ -153,6 +153,16 @@ def test_an_unclear_verdict_says_why_and_what_the_rows_could_have_shown(project,
     assert holm([0.01, 0.04, 0.03]) == pytest.approx([0.03, 0.06, 0.06])
 
 
+def test_errors_stand_beside_a_compared_rate(project, editor):
+    code = python("def ok(outputs): return {'y': True, 'n': False}[outputs]")
+    base, new = finished(
+        project, [{"question": n, "answer_a": "y", "answer_b": said} for n, said in enumerate("yyyn??")], code
+    )
+    found, (line,) = compare(base, new)["metrics"]["ok"], page(editor, base, new)["verdicts"]["lines"]
+    assert (found["new"], found["scored"], found["errors"]) == (0.75, 4, {"base": 0, "new": 2})
+    assert (line["new"][0], line["unscored"], line["errors"]) == ("75.0%", 2, found["errors"])
+
+
 def test_the_gate_fails_a_run_that_scored_less(project):
     def run_of(answers, *evaluators, prefix="q"):
         rows = [{"question": f"{prefix}{n}", "answer": answer} for n, answer in enumerate(answers)]
