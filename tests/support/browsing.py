@@ -43,7 +43,7 @@ def choose_file(page, path):
 
 def roles(page):
     return {
-        line.locator("label").inner_text(): line.locator("select").input_value()
+        line.locator("label").inner_text(): line.locator("select[name^=role]").input_value()
         for line in page.locator(".roles tbody tr").all()
     }
 
