@@ -5,8 +5,9 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from io import FileIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from datasets.readers.base import BadFile
 from datasets.readers.limits import LARGEST_FILE
@@ -46,26 +47,33 @@ class ParquetReader(TypedReader):
 
         name = self.source.name
         with duckdb_in_folder() as (database, folder):
-            # An upload has no path, and DuckDB would take a real one's * or [ for a pattern.
-            with (folder / "rows.parquet").open("wb") as copy:
-                self.source.file.seek(0)
-                shutil.copyfileobj(self.source.file, copy, 2**20)
+            path = str(folder / "rows.parquet")  # DuckDB would take a * or [ in the file's own path for a pattern.
+            _place(self.source.file, Path(path))
             try:
-                rows = database.read_parquet(copy.name, hive_partitioning=False)
+                rows = database.read_parquet(path, hive_partitioning=False)
                 ((self.total_rows,),) = rows.aggregate("count(*)").fetchall()
                 is_nested = [
                     kind.id in ("struct", "list", "map", "array") or str(kind) == "JSON" for kind in rows.types
                 ]
                 selected = ", ".join(map(_selected, rows.columns, rows.types, is_nested))
-                result = database.execute(
-                    f"SELECT {selected} FROM read_parquet(?, hive_partitioning = false)", [copy.name]
-                )
+                result = database.execute(f"SELECT {selected} FROM read_parquet(?, hive_partitioning = false)", [path])
                 while some := result.fetchmany(self.rows_wanted()):
                     if self.size_read > LARGEST_FILE:
                         raise BadFile(f"{name} unpacks to more than the limit of {LARGEST_FILE >> 30} GB.")
                     yield rows.columns, [_decoded(row, is_nested) for row in some] if any(is_nested) else some
             except (duckdb.Error, RecursionError) as error:
                 raise BadFile(f"{name} is not a Parquet file that can be read. It may be cut short.") from error
+
+
+def _place(file: BinaryIO, path: Path) -> None:
+    """A file on disk is linked to, and an upload is copied out of the database."""
+    raw = getattr(file, "raw", None)
+    if isinstance(raw, FileIO) and isinstance(raw.name, str | Path) and Path(raw.name).is_file():
+        path.symlink_to(Path(raw.name).resolve())
+        return
+    with path.open("wb") as copy:
+        file.seek(0)
+        shutil.copyfileobj(file, copy, 2**20)
 
 
 def _selected(name: str, kind: Any, is_nested: bool) -> str:

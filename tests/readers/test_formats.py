@@ -9,7 +9,8 @@ import xlwt
 
 from core.errors import Refusal
 from datasets.columns import cell_text
-from datasets.readers import packed
+from datasets.readers import open_reader, packed
+from datasets.readers.base import ReadOptions, Source
 from tests.support.files import LOGS, as_csv, as_jsonl, as_old_workbook, as_open_document, as_parquet, as_table
 from tests.support.inline import read, reader_of
 
@@ -152,3 +153,13 @@ def test_a_formatted_number_is_the_text_that_excel_shows_and_keeps_its_digits():
     book.save(content := io.BytesIO())
     cells = [row["answer"] for row in read(content.getvalue(), "x.xlsx")]
     assert [(float(cell), cell_text(cell)) for cell in cells] == [(number, text) for number, _, text in shown]
+
+
+def test_a_parquet_file_on_disk_is_read_in_place_whatever_its_name(tmp_path):
+    (tmp_path / "logs 1.pq").write_bytes(as_parquet(LOGS[:1]))
+    (path := tmp_path / "logs [1]*.pq").write_bytes(content := as_parquet(LOGS))
+    with path.open("rb") as file:
+        assert list(open_reader(Source(path.name, file, len(content)), ReadOptions()).records()) == read(
+            content, "x.pq"
+        )
+    assert path.read_bytes() == content
