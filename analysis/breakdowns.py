@@ -14,8 +14,9 @@ from analysis.filters import Condition, Range
 from analysis.intervals import Clusters
 from analysis.levels import level_name, levels_of
 from analysis.measures import Measure
-from analysis.summary import Summary, summarize
+from analysis.summary import summarize
 from hive_sdk.outcomes import Kind
+from hive_sdk.replies import Summary
 
 MOST_LINES = 40
 MOST_PERIODS = 60

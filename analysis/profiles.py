@@ -11,8 +11,9 @@ from analysis.bins import Bins
 from analysis.distributions import Shape
 from analysis.intervals import UPPER_QUANTILE, Clusters, Interval, Numbers
 from analysis.measures import Measure
-from analysis.summary import PERCENTILES, Summary, percentile, summarize
+from analysis.summary import PERCENTILES, percentile, summarize
 from hive_sdk.outcomes import Kind
+from hive_sdk.replies import Summary
 
 
 @dataclass(frozen=True)

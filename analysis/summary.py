@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NotRequired, TypedDict
-
 import numpy as np
 
 from analysis.fields import category_counts
@@ -12,29 +10,10 @@ from analysis.levels import commonest_places
 from analysis.measures import Measure
 from analysis.status import Status
 from hive_sdk.outcomes import Kind
+from hive_sdk.replies import LabelShare, Summary
 
 MOST_LABELS = 20
 PERCENTILES = (5, 25, 50, 75, 95)
-
-
-class LabelShare(TypedDict):
-    label: str
-    count: int
-    share: float
-    low: float | None
-    high: float | None
-
-
-class Summary(TypedDict):
-    mean: float | None
-    low: float | None
-    high: float | None
-    standard_error: float | None
-    scored: int
-    skipped: int
-    errors: int
-    first_error: NotRequired[str | None]  # For the caller to add: frames hold no texts.
-    labels: NotRequired[list[LabelShare]]  # The commonest first.
 
 
 def summarize(measure: Measure, clusters: Clusters | None = None) -> Summary:

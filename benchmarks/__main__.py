@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import workload
+from benchmarks.evaluators import AS_USERS_FILE
 from benchmarks.installation import Installation, Measured, Session, prepared
 from benchmarks.pages import REQUESTS, RUN, milliseconds, repeat, time_changes, time_pages
 from benchmarks.provider import ScriptedProvider
@@ -36,7 +37,7 @@ def _measure(hive: Installation, file: Path, rows: int) -> None:
         print(f"{name:<44}{seconds:8.2f} s {seconds / floor:8,.2f} times the loop  {more}", flush=True)
 
     report("Plain loop", floor)
-    (users_file := file.with_name("metrics.py")).write_text(workload.AS_USERS_FILE)
+    (users_file := file.with_name("metrics.py")).write_text(AS_USERS_FILE)
     built_in = _evaluate(hive, file, workload.EVALUATORS, means)
     report("evaluate", built_in.seconds, f"largest process {built_in.largest_process / 1e6:,.0f} MB")
     again = file.with_name("again.csv")

@@ -31,10 +31,10 @@ class Measured:
     largest_process: int  # Resident bytes, sampled twenty times a second.
 
 
-def prepared(stack: ExitStack, description: str) -> tuple[argparse.Namespace, Path, str]:
+def prepared(stack: ExitStack, description: str, rows: int = 1_000_000) -> tuple[argparse.Namespace, Path, str]:
     """The command line's options, a temporary folder, and the address of a new database."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--rows", type=int, default=rows)
     parser.add_argument("--database", choices=["sqlite", "postgresql"], default="sqlite")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()

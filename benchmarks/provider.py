@@ -19,7 +19,12 @@ class Call:
 
     @property
     def prompt(self) -> str:
-        return str(self.body["messages"][0]["content"])
+        return str(self.body["messages"][-1]["content"])
+
+    @property
+    def system(self) -> str:
+        first = self.body["messages"][0]
+        return str(first["content"] if first["role"] == "system" else self.body.get("system", ""))
 
     @property
     def has_schema(self) -> bool:

@@ -14,31 +14,6 @@ EVALUATORS = ("exact_match", "f1_score", "compression_ratio")
 
 WIDE_METRICS = 30
 
-AS_USERS_FILE = """
-import string
-from collections import Counter
-
-WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
-
-def bag(text):
-    words = text.lower().translate(WITHOUT_PUNCTUATION).split()
-    return Counter([word for word in words if word not in {"a", "an", "the"}])
-
-@evaluator
-def exact_match(outputs, ground_truth):
-    return outputs.strip().lower() == ground_truth["expected"].strip().lower()
-
-@evaluator
-def f1_score(outputs, ground_truth):
-    said, wanted = bag(outputs), bag(ground_truth["expected"])
-    size = said.total() + wanted.total()
-    return 2 * (said & wanted).total() / size if size else 1.0
-
-@evaluator(direction=None)
-def compression_ratio(outputs, inputs):
-    return len(outputs) / len(inputs["article"])
-"""
-
 _MODELS = {"tiny": 0.7, "small": 0.5, "medium": 0.4, "large": 0.3}  # The most that each garbles.
 _TOPICS = [f"topic {letter}" for letter in "ABCDEFGHIJKL"]
 _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)

@@ -11,7 +11,6 @@ from django.core.management import BaseCommand, call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
-from tqdm import tqdm
 
 from core.errors import REFUSED, Refusal
 
@@ -47,19 +46,6 @@ class HiveCommand(BaseCommand):
 
     def print_json(self, result: object) -> None:
         self.stdout.write(json.dumps(result, allow_nan=False))
-
-    def progress_bar(self, description: str, total: int, unit: str) -> "tqdm[Any]":
-        # In a log file, a bar that is redrawn ten times a second would bury everything else.
-        interval = 0.1 if sys.stderr.isatty() else 5
-        return tqdm(
-            desc=description,
-            total=total,
-            unit=unit,
-            unit_scale=True,
-            mininterval=interval,
-            delay=1,
-            miniters=0,
-        )
 
 
 def printable(text: str) -> str:

@@ -15,17 +15,16 @@ from core.commands import printable
 from core.errors import Refusal
 from core.purging import purge_all
 from core.text import choices_hint, counted, listed, quoted, storable
-from datasets.aligning import roles_like
-from datasets.columns import TEXT_FIELDS, Column, ColumnRole, names_with_role
+from datasets.choosing import GUESSED, chosen_mapping
+from datasets.columns import ColumnRole
 from datasets.feeds import Feed, FileFeed
 from datasets.forms import TYPE_CHOICES, separator_named
 from datasets.importing import Import
-from datasets.mapping import mapping_of
 from datasets.models import DatasetVersion
-from datasets.preview import Preview, preview_of
+from datasets.preview import preview_of
 from datasets.readers import open_reader
 from datasets.readers.base import Reader, ReadOptions, Source
-from datasets.readers.shapes import JSON_TYPE
+from hive_sdk.progress import progress_bar
 from projects.commands import ProjectCommand
 from projects.models import Project
 
@@ -78,21 +77,11 @@ class FileCommand(ProjectCommand):
     def source_feed(self, options: dict[str, Any], like: DatasetVersion | None = None) -> Iterator[FileFeed]:
         """Of a file or a query. Guessed roles follow those of the version that it is `like`."""
         with _reader(options["source"], options["query"], _read_options(options)) as reader:
-            preview = preview_of(reader)
-            typed = [(preview.find(name), role) for name, role in self.typed_roles(options)]
-            joins = bool(options.get("join"))
-            if typed and not (joins and all(role is ColumnRole.ID for _, role in typed)):
-                mapping = mapping_of(typed, typed=True)
-            else:
-                roles = roles_like(like.columns if like else [], preview.guess(), joins=joins)
-                if typed:
-                    roles = {
-                        path: ColumnRole.METADATA if role is ColumnRole.ID else role for path, role in roles.items()
-                    }
-                mapping = mapping_of((roles | dict(typed)).items())
-                reader.standing_notes.insert(0, _guess_words(mapping))
-                self.say(reader.standing_notes[0])
-            _check_types(preview, mapping)
+            named, joins = self.typed_roles(options), bool(options.get("join"))
+            mapping, guess = chosen_mapping(preview_of(reader), named, like, joins=joins)
+            if guess:
+                reader.standing_notes.insert(0, guess)
+                self.say(guess)
             yield FileFeed(reader, mapping)
 
     @contextmanager
@@ -102,12 +91,12 @@ class FileCommand(ProjectCommand):
         """The block runs in the transaction that publishes the version."""
         try:
             with Import(project, feed, name, appends=appends) as importing:
-                with self.progress_bar("Importing", 100, "%") as bar:
+                with progress_bar("Importing", 100, "%") as bar:
                     for _ in importing.write():
                         bar.set_postfix_str(counted(importing.version.rows, "row"), refresh=False)
                         bar.update(int(100 * feed.share_read()) - bar.n)
                 for note in importing.version.notes:
-                    if not note.startswith(_GUESSED):
+                    if not note.startswith(GUESSED):
                         self.say(note)
                 with transaction.atomic():
                     yield importing.publish()
@@ -130,23 +119,13 @@ class ExportCommand(ProjectCommand):
 
         selection = Selection(source, options["where"], options["search"])
         rows = source.exported(selection.positions() if selection.is_filtered else None)
-        with self.progress_bar("Exporting", rows.count, " rows") as bar:
+        with progress_bar("Exporting", rows.count, " rows") as bar:
             rows.on_progress = bar.update
             write_file(rows, options["to"])
         if options["json"]:
             self.print_json({"file": str(options["to"]), "rows": rows.count})
         else:
             self.stdout.write(printable(f"Wrote {counted(rows.count, 'row')} to {storable(str(options['to']))}."))
-
-
-_GUESSED = "Guessed roles."
-
-
-def _guess_words(mapping: list[Column]) -> str:
-    guessed = [
-        f"{role.label.lower()}: {listed(names)}" for role in ColumnRole if (names := names_with_role(mapping, role))
-    ]
-    return f"{_GUESSED} {'; '.join([*guessed, 'other columns: metadata'])}."
 
 
 def _read_options(options: dict[str, Any]) -> ReadOptions:
@@ -160,15 +139,6 @@ def _read_options(options: dict[str, Any]) -> ReadOptions:
             )
     given = {name: options[name] for name in ReadOptions.__dataclass_fields__ if name != "types"}
     return ReadOptions(**given, types=types)
-
-
-def _check_types(preview: Preview, mapping: list[Column]) -> None:
-    texts = {column.path for column in mapping if column.role in TEXT_FIELDS}
-    for name, word in preview.reader.options.types.items():
-        if preview.find(name) in texts and word not in (JSON_TYPE, "text"):
-            raise Refusal(
-                f"{quoted(name)} keeps its text, as inputs, outputs and ground truth do. It can only be json."
-            )
 
 
 @contextmanager

@@ -6,9 +6,11 @@ import numpy as np
 
 from datasets import models
 from datasets.columns import ColumnRole, Record, with_role
-from datasets.stored import JSON_FIELDS, read_fields
+from datasets.stored import JSON_FIELDS, read_fields, rows_per_read
 from datasets.value_types import give_types
 from hive_sdk import Datapoint
+
+ROWS_CHECKED = 500
 
 
 def evaluated_rows(
@@ -22,9 +24,13 @@ def evaluated_rows(
     return list(zip(positions, map(Datapoint, inputs, logged, truths, metadata), strict=True))
 
 
-def column_skeleton(version: models.DatasetVersion) -> Datapoint:
-    """A row that has every column, for checking names against."""
+def first_rows(version: models.DatasetVersion, output: str) -> list[Datapoint]:
+    """For checking names against. The very first is made up, and has every column."""
+    first = range(min(ROWS_CHECKED, rows_per_read(version), version.rows))
+    return [_skeleton(version), *(row for _, row in evaluated_rows(version, first, output, typed=False))]
 
+
+def _skeleton(version: models.DatasetVersion) -> Datapoint:
     def names(*roles: ColumnRole) -> Record:
         return {column.name: None for column in with_role(version.columns, *roles)}
 

@@ -13,13 +13,11 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 
-from analysis.ordering import page_positions
 from core.text import whole_number
 from datasets.filter_menu import FORM_FIELDS, filter_menu, form_conditions
 from datasets.row_sets import RowSet, TableColumn
 from datasets.saved_views import views_for
 from datasets.selection import Selection, with_added
-from datasets.stored import Positions
 from projects.access import ProjectRequest
 
 PAGE_ROWS = 50
@@ -63,7 +61,7 @@ class Explorer:
     def table(self) -> dict[str, Any]:
         sort = self.query.get("sort", "")
         page = Paginator(range(self.selection.count), PAGE_ROWS).get_page(self.query.get("page"))
-        positions = self._positions(max(0, page.start_index() - 1), page.end_index())
+        positions = self.selection.ordered(sort, max(0, page.start_index() - 1), page.end_index())
         columns = self._columns()
         return {
             "page": page,
@@ -75,18 +73,6 @@ class Explorer:
                 for position, row in zip(positions.tolist(), self.source.fetch(positions), strict=True)
             ],
         }
-
-    def ordered_positions(self) -> Positions:
-        """Of all the selected rows."""
-        return self._positions(0, len(self.selection.positions()))
-
-    def _positions(self, start: int, stop: int) -> Positions:
-        sort, fields, rows = self.query.get("sort", ""), self.source.fields, self.selection.rows
-        if sorted_by := fields.get(sort) or fields.get(sort.removeprefix("-")):
-            places = page_positions(sorted_by.values[rows], sort != sorted_by.key, start, stop)
-        else:
-            places = np.arange(start, stop)
-        return places if isinstance(rows, slice) else rows[places]
 
     def _columns(self) -> list[TableColumn]:
         chosen, offered = self.query.getlist("col"), self.source.columns

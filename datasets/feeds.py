@@ -24,6 +24,7 @@ class Feed(ABC):
     log: Log
     decimals = PLAIN_DECIMALS
     chosen_types: dict[str, str] = {}
+    fingerprint = ""
     based_on: DatasetVersion | None = None  # A version that must still be its dataset's latest.
 
     @abstractmethod

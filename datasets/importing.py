@@ -39,16 +39,20 @@ class Import:
     """Use as a context manager: run through `write`, then `publish`. Leaving in any other way discards it.
 
     The name of an existing dataset makes a new version of that dataset, which `appends` to its rows or else replaces
-    them. With no name, the feed's is used.
+    them. With no name, the feed's is used. One that `is_own` always makes a new dataset, numbering a taken name.
     """
 
-    def __init__(self, project: Project, feed: Feed, name: str | None, *, appends: bool = False) -> None:
-        self.project, self.feed, self.appends = project, feed, appends
+    def __init__(
+        self, project: Project, feed: Feed, name: str | None, *, appends: bool = False, is_own: bool = False
+    ) -> None:
+        self.project, self.feed, self.appends, self.is_own = project, feed, appends, is_own
         self.name = None if name is None else clean_name(name)
 
     def __enter__(self) -> Self:
         with transaction.atomic():
-            named = Dataset.objects.select_for_update().filter(project=self.project, name=self.name or "")
+            named = Dataset.objects.select_for_update().filter(
+                project=self.project, name="" if self.is_own else self.name or ""
+            )
             self.dataset = dataset = named.first() or Dataset.objects.create(project=self.project)
             if self.feed.based_on:
                 require_latest(dataset, self.feed.based_on)
@@ -60,6 +64,7 @@ class Import:
                 number=dataset.current.number + 1 if dataset.current else 1,
                 start=dataset.next_number,
                 stop=dataset.next_number,
+                fingerprint="" if self.appends else self.feed.fingerprint,
                 source=shorten(storable(f"Appended: {self.feed.name}" if is_added else self.feed.name), 255),
             )
         return self

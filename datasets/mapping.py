@@ -179,7 +179,7 @@ def _canonical(cells: list[Any]) -> list[bytes]:
 
 
 def _sorted_json(value: Any) -> str:
-    return msgspec.json.encode(value, enc_hook=plain, order="sorted").decode() if value else ""
+    return msgspec.json.encode(value, enc_hook=plain, order="sorted").decode() if value or value == 0 else ""
 
 
 def _json_lines(objects: list[Record]) -> list[str]:

@@ -46,6 +46,7 @@ class DatasetVersion(models.Model):
     schema = JSONTextField(default=list)
     notes = JSONTextField(default=list)
     source = models.CharField(max_length=255)  # A file's name, or what was done.
+    fingerprint = models.CharField(max_length=64, default="")  # Its sender's hash of its rows.
     published = models.BooleanField(default=False)
     written_at = models.DateTimeField(default=timezone.now)
 
@@ -154,6 +155,9 @@ class Upload(models.Model):
     dataset = models.ForeignKey(Dataset, models.CASCADE, null=True, related_name="+")
     mode = models.CharField(max_length=10, choices=Mode, default=Mode.REPLACE)
     dataset_name = models.CharField(max_length=LONGEST_NAME)
+    is_own = models.BooleanField(default=False)  # See `Import`.
+    holds_datapoints = models.BooleanField(default=False)  # See `datasets.sent_rows`.
+    fingerprint = models.CharField(max_length=64, default="")
     follow_up = JSONTextField(default=dict)  # For the receivers of `upload_imported`.
     version = models.ForeignKey(DatasetVersion, models.SET_NULL, null=True, related_name="+")
     share_read = models.FloatField(default=0)

@@ -17,6 +17,7 @@ from datasets.feeds import Feed, StoredFeed
 from datasets.mapping import Batch, as_texts, keys_from, remove
 from datasets.models import DatasetVersion
 from datasets.stored import Positions, in_steps, read_batch
+from datasets.uploads import rows_copied
 
 LONGEST_LIST = 100_000  # Characters that are tried as a list written in Python.
 
@@ -26,6 +27,7 @@ class Copy(msgspec.Struct, tag=True):
 
     columns: list[Column]
     description: str
+    outputs_from: int | None = None  # For the receivers of `rows_copied`.
 
 
 class Recast(msgspec.Struct, tag=True):
@@ -56,7 +58,7 @@ class Copying(StoredFeed):
 
     def __init__(self, version: DatasetVersion, copy: Copy, positions: Positions, into: DatasetVersion | None) -> None:
         super().__init__(version, copy.description, copy.columns, positions)
-        self.into, self.present = into, set[tuple[int, ...]]()
+        self.copy, self.into, self.present = copy, into, set[tuple[int, ...]]()
         kept = {column.identity for column in copy.columns}
         self.dropped = [each.path for each in version.columns if each.is_in_metadata and each.identity not in kept]
 
@@ -68,6 +70,8 @@ class Copying(StoredFeed):
 
     def changed(self, positions: Positions, first_number: int) -> Batch:
         batch = super().changed(positions, first_number)
+        if self.copy.outputs_from:
+            rows_copied.send(Copy, outputs_from=self.copy.outputs_from, positions=positions, batch=batch)
         for record in batch.metadata:
             for path in self.dropped:
                 remove(record, path)

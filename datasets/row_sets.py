@@ -106,6 +106,9 @@ class VersionRows(RowSet):
     def search_is_slow(self, phrase: str) -> bool:
         return search.is_slow(self.version, self.shown, phrase)
 
+    def holding(self, column: Column, phrase: str) -> Mask:
+        return search.cells_holding(self.version, column, phrase)
+
     def fetch(self, positions: NDArray[np.intp]) -> list[Datapoint]:
         numbers = row_numbers(self.version)[positions].tolist()
         stored = Datapoint.objects.filter(dataset_id=self.version.dataset_id, number__in=numbers)
@@ -141,7 +144,7 @@ class VersionRows(RowSet):
         if column.type is ValueType.LONG_TEXT:
             origin, holding = (
                 _LENGTHS.get(column.role, Origin.LENGTH),
-                partial(search.cells_holding, self.version, column),
+                partial(self.holding, column),
             )
             return Field(column.name + LENGTH, FieldKind.NUMBER, origin, load, f"{column.name} length", holding=holding)
         origin = Origin.ID if column.role is ColumnRole.ID else Origin.METADATA

@@ -16,7 +16,7 @@ from django.db import connection
 from numpy.typing import NDArray
 
 from analysis.fields import Mask
-from core.bulk import select_side_by_side
+from core.bulk import select_side_by_side, select_sql
 from core.memo import Memo
 from core.text import storable
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, ValueType, cell_text, dig, with_role
@@ -48,26 +48,43 @@ def is_slow(version: DatasetVersion, columns: list[Column], phrase: str) -> bool
     return version.size > QUICK_SIZE and _key(version, columns, phrase) not in _found
 
 
+def scan_json(table: str, where: str, field: str, column: Column, phrase: str) -> tuple[Positions, Positions]:
+    """In another table's field of JSON: the numbers of the rows that hold the phrase, and of those that may."""
+    likely, sure = _tests(field, [column], [], storable(phrase))
+    ((joined,),) = select_sql(*_verdicts(table, where, [field], sure, likely))
+    return _sure_and_doubtful(joined)
+
+
+def holds(cell: Any, phrase: str) -> bool:
+    wanted = phrase.lower()
+    return any(wanted in text.lower() for text in _texts(cell))
+
+
+def _sure_and_doubtful(joined: str | None) -> tuple[Positions, Positions]:
+    verdicts = np.fromstring(joined or "", np.int64, sep=",")
+    return verdicts[verdicts % 2 == 0] // 2, verdicts[verdicts % 2 == 1] // 2
+
+
 def _key(version: DatasetVersion, columns: list[Column], phrase: str) -> Hashable:
     return version.uid, tuple(column.name for column in with_role(columns, *TEXT_FIELDS)), phrase.lower()
 
 
 def _search(version: DatasetVersion, places: dict[str, list[Column]], phrase: str) -> Mask:
     phrase = storable(phrase)
-    likely, sure = zip(*(_tests(field, some, version, phrase) for field, some in places.items()), strict=True)
-    numbers, wanted, found = row_numbers(version), phrase.lower(), np.zeros(version.rows, bool)
+    likely, sure = zip(*(_tests(field, some, version.columns, phrase) for field, some in places.items()), strict=True)
+    numbers, table, found = row_numbers(version), Datapoint._meta.db_table, np.zeros(version.rows, bool)
     by_number = np.argsort(numbers, kind="stable")
     stretches = list(_stretches(by_number, numbers, max(1, SCAN_SIZE * version.rows // max(version.size, 1))))
-    queries = [_verdicts(among(version, numbers[some]), places, _any(sure), _any(likely)) for some in stretches]
+    queries = [_verdicts(table, among(version, numbers[some]), places, _any(sure), _any(likely)) for some in stretches]
     for some, ((joined,),) in zip(stretches, select_side_by_side(queries), strict=True):
-        verdicts = np.fromstring(joined or "", np.int64, sep=",")
-        found[some[np.isin(numbers[some], verdicts[verdicts % 2 == 0] // 2)]] = True
-        for doubtful in in_steps(version, some[np.isin(numbers[some], verdicts[verdicts % 2 == 1] // 2)]):
+        holding, unsure = (some[np.isin(numbers[some], each)] for each in _sure_and_doubtful(joined))
+        found[holding] = True
+        for doubtful in in_steps(version, unsure):
             for position, *stored in zip(doubtful, *read_fields(version, doubtful, tuple(places)), strict=True):
                 cells = (
                     cell for place, its in zip(places.items(), stored, strict=True) for cell in _cells(*place, its)
                 )
-                found[position] = any(wanted in text.lower() for cell in cells for text in _texts(cell))
+                found[position] = any(holds(cell, phrase) for cell in cells)
     return found
 
 
@@ -105,7 +122,7 @@ def _texts(cell: Any) -> Iterator[str]:
         yield cell_text(cell)
 
 
-def _tests(field: str, columns: list[Column], version: DatasetVersion, phrase: str) -> tuple[Sql, Sql]:
+def _tests(field: str, columns: list[Column], stored: list[Column], phrase: str) -> tuple[Sql, Sql]:
     """What holds of every row that matches in this field, and what holds only of such rows."""
     text, never = connection.ops.quote_name(field), ("1 = 0", list[str]())
     if any(letter.lower() != letter.upper() for letter in phrase if not letter.isascii()):
@@ -116,7 +133,7 @@ def _tests(field: str, columns: list[Column], version: DatasetVersion, phrase: s
     if field == "key":
         return _like(text, phrase), _like(text, phrase)
     likely = _like(text, _in_json(phrase))
-    has_other_columns = len(columns) < sum(column.identity[0] == field for column in version.columns)
+    has_other_columns = len(columns) < sum(column.identity[0] == field for column in stored)
     if has_other_columns or not re.fullmatch(r"[^\W_][^\"\\\x00-\x1f]*", phrase) or phrase.lower() in "null":
         return likely, never
     if phrase[-1] in ",}]:" and (field == "metadata" or not any(map(str.isspace, phrase))):
@@ -157,12 +174,12 @@ def _any(tests: list[Sql] | tuple[Sql, ...]) -> Sql:
     return _joined(tests, "OR")
 
 
-def _verdicts(stretch: str, fields: Iterable[str], sure: Sql, likely: Sql) -> Sql:
+def _verdicts(table: str, stretch: str, fields: Iterable[str], sure: Sql, likely: Sql) -> Sql:
     """An even number for each row that surely matches, and an odd one for each row to check.
 
     They come as one text, since a million rows of one number each would take longer to fetch than to find.
     """
-    verdict, table = f"2 * number + CASE WHEN {sure[0]} THEN 0 ELSE 1 END", Datapoint._meta.db_table
+    verdict = f"2 * number + CASE WHEN {sure[0]} THEN 0 ELSE 1 END"
     if connection.vendor == "postgresql":
         # ILIKE is several times slower, and depends on the server's locale. OFFSET has each text lowered only once.
         lowered = ", ".join(f'lower({name} COLLATE "C") AS {name}' for name in map(connection.ops.quote_name, fields))

@@ -11,8 +11,9 @@ import numpy as np
 from django.http import QueryDict
 
 from analysis import filters
-from analysis.fields import ALL_ROWS, Mask, Rows, clusters_of
+from analysis.fields import ALL_ROWS, Field, Mask, Rows, clusters_of
 from analysis.intervals import Clusters
+from analysis.ordering import page_positions
 from core.errors import Refusal
 from core.memo import Memo
 from core.text import choices_hint, quoted, storable
@@ -96,6 +97,16 @@ class Selection:
         if not self.count:
             raise Refusal(f"0 rows match: there is none where {self.words}.")
         return np.arange(self.source.size)[self.rows]
+
+    def sorting_field(self, sort: str) -> Field | None:
+        """`sort` is a field's key, after a minus for descending."""
+        return self.source.fields.get(sort) or self.source.fields.get(sort.removeprefix("-"))
+
+    def ordered(self, sort: str, start: int, stop: int) -> Positions:
+        """The positions of a stretch of its rows."""
+        rows, field = self.rows, self.sorting_field(sort)
+        places = page_positions(field.values[rows], sort != field.key, start, stop) if field else np.arange(start, stop)
+        return places if isinstance(rows, slice) else rows[places]
 
     def without_outcomes(self) -> Selection:
         conditions = [chip.text for chip in self.chips if not chip.is_outcome]

@@ -57,9 +57,9 @@ def rows_per_read(version: DatasetVersion) -> int:
     return max(1, min(BATCH_ROWS, BATCH_BYTES * version.rows // max(version.size, 1)))
 
 
-def in_steps(version: DatasetVersion, positions: Positions | None = None) -> Iterator[Positions]:
+def in_steps(version: DatasetVersion, positions: Positions | None = None, step: int = 0) -> Iterator[Positions]:
     """These positions, or all, a read's worth at a time."""
-    step, count = rows_per_read(version), version.rows if positions is None else len(positions)
+    step, count = step or rows_per_read(version), version.rows if positions is None else len(positions)
     for start in range(0, count, step):
         yield np.arange(start, min(start + step, count)) if positions is None else positions[start : start + step]
 

@@ -14,18 +14,21 @@ from datasets.joining import Joining
 from datasets.models import Connection, Dataset, DatasetVersion, Upload
 from datasets.readers.base import ReadOptions
 from datasets.rewrites import Copy, Copying, Recast, Rewrite, Split, rewriting_feed
+from datasets.sent_rows import SentFeed, rows_in
 from datasets.stored import Positions, packed, unpacked
 from datasets.versions import require_latest
 from projects.models import Project
 
 
-def begin_query(connection: Connection, query: str, dataset: Dataset | None = None) -> Upload:
+def begin_query(
+    connection: Connection, query: str, dataset: Dataset | None = None, mode: str = Upload.Mode.REPLACE
+) -> Upload:
     """Like an uploaded file, it waits for someone to check its preview."""
     from datasets.readers.query import source_name
 
     name = source_name(connection.shown_address, query := storable(query).strip())[:255]
     return connection.project.uploads.create(
-        file_name=name, size=0, connection=connection, query=query, dataset=dataset
+        file_name=name, size=0, connection=connection, query=query, dataset=dataset, mode=mode
     )
 
 
@@ -77,7 +80,10 @@ def import_of(upload: Upload) -> Import:
     into = current_version(upload.dataset) if upload.dataset else None
     feed: Feed
     appends = upload.mode == Upload.Mode.APPEND
-    if not (version := upload.from_version):
+    if upload.holds_datapoints:
+        content = uploads.content_of(upload)
+        feed = SentFeed(upload.file_name, rows_in(content), into=into, share_read=lambda: content.tell() / upload.size)
+    elif not (version := upload.from_version):
         reader = uploads.upload_reader(upload, msgspec.convert(upload.options, ReadOptions))
         feed = file = FileFeed(reader, msgspec.convert(upload.mapping, list[Column]))
         if into and upload.mode == Upload.Mode.JOIN:
@@ -86,7 +92,8 @@ def import_of(upload: Upload) -> Import:
         feed = Copying(version, rewrite, unpacked(uploads.content_of(upload).read()), into)
     else:
         feed, appends = rewriting_feed(version, rewrite)
-    return Import(project, feed, into.dataset.name if into else upload.dataset_name or None, appends=appends)
+    feed.fingerprint, name = upload.fingerprint, into.dataset.name if into else upload.dataset_name or None
+    return Import(project, feed, name, appends=appends, is_own=upload.is_own and not into)
 
 
 def origin_of(upload: Upload) -> dict[str, object] | None:

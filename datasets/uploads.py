@@ -27,6 +27,8 @@ CHUNK_BYTES = 4 * 2**20
 
 # Sent with `upload` and `version`, inside the transaction that publishes the version.
 upload_imported = Signal()
+# Sent with `outputs_from`, `positions` and `batch`, for a higher app to put in outputs that no datapoint holds.
+rows_copied = Signal()
 
 
 def begin_upload(
@@ -84,7 +86,12 @@ def way_back(upload: Upload) -> str:
 
 
 def queue_import(
-    upload: Upload, options: ReadOptions, mapping: list[Column], dataset_name: str, follow_up: dict[str, Any]
+    upload: Upload,
+    options: ReadOptions,
+    mapping: list[Column],
+    dataset_name: str,
+    follow_up: dict[str, Any],
+    **fields: object,
 ) -> None:
     """A second press of the button finds it queued already, and changes nothing."""
     Upload.objects.filter(id=upload.id, state__in=[Upload.State.DRAFT, Upload.State.FAILED]).update(
@@ -96,6 +103,7 @@ def queue_import(
         share_read=0,
         error="",
         changed_at=timezone.now(),
+        **{"holds_datapoints": False, **fields},
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from core.errors import Refusal
+from core.errors import Conflict
 from core.text import quoted
 from datasets.columns import TEXT_FIELDS, ColumnRole
 from datasets.mapping import Batch
@@ -31,7 +31,7 @@ def list_rows(version: DatasetVersion, numbers: NDArray[np.int64]) -> None:
 
 def require_latest(dataset: Dataset, version: DatasetVersion) -> None:
     if dataset.current_id != version.id:
-        raise Refusal(
+        raise Conflict(
             f"{quoted(str(dataset.name))} has changed since version {version.number}, which this was meant for. "
             "Nothing was changed. Open its latest version and try again."
         )

@@ -5,7 +5,7 @@ import re
 import msgspec
 from django.db import transaction
 
-from core.errors import Refusal
+from core.errors import Conflict, Refusal
 from core.text import quoted
 from evaluators.choices import Choice
 from evaluators.models import LONGEST_EVALUATOR_NAME, Evaluator, EvaluatorVersion
@@ -14,7 +14,7 @@ from projects.models import Project, User
 _NAME = re.compile(rf"\w[\w -]{{0,{LONGEST_EVALUATOR_NAME - 1}}}")
 
 
-class Conflict(Refusal):
+class SavedSince(Conflict):
     """Someone else has saved since this draft was begun."""
 
     def __init__(self, theirs: EvaluatorVersion) -> None:
@@ -41,7 +41,7 @@ def save_evaluator(
         if latest is None:
             raise Refusal("This evaluator has been deleted. Copy your draft into a new one.")
         if latest.number != base:
-            raise Conflict(latest)
+            raise SavedSince(latest)
         if latest.text == choice.text:
             project.evaluators.filter(id=evaluator.id).update(name=name)
             return latest
@@ -51,7 +51,7 @@ def save_evaluator(
     return evaluator.versions.create(number=evaluator.latest, text=choice.text, traits=traits, author=author)
 
 
-def save_upload(project: Project, author: User, choice: Choice) -> EvaluatorVersion:
+def save_upload(project: Project, author: User | None, choice: Choice) -> EvaluatorVersion:
     """A file with an existing evaluator's name is that evaluator's next version."""
     same = project.evaluators.filter(name=choice.name, language=str(choice.language)).first()
     return save_evaluator(project, author, choice, same, same.latest if same else 0)

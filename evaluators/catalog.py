@@ -118,7 +118,7 @@ def _column_for(built_in: BuiltIn, typed: str | None, columns: list[Column]) -> 
         try:
             return built_in.against and built_in.find_column(inputs, truths)
         except EvaluatorError as error:
-            raise Refusal(f"{error} In a command, write -e {built_in.name}:COLUMN.") from error
+            raise Refusal(f"{error} In a command or in code, write {built_in.name}:COLUMN.") from error
     if built_in.against is None:
         raise Refusal(f"{built_in.name} reads only the output, so it takes no column.")
     if column := same_name(typed, inputs + truths):

@@ -67,18 +67,28 @@ class Provider(models.Model):
 
 
 class Reply(models.Model):
-    """A model call that was paid for: the record behind a score, and the cache for the same request."""
+    """A model call that was paid for: the record behind a score or an output, and the cache for the same request."""
+
+    class Fault(models.TextChoices):
+        CUT_OFF = "cut_off"
+        REFUSED = "refused"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")
     digest = models.CharField(max_length=64, db_index=True)
     model = models.TextField()
+    system = JSONTextField(default="")
     prompt = JSONTextField()
     text = JSONTextField()
-    fault = models.TextField(default="")  # Why the text is no answer: it was cut off, or refused.
+    fault = models.CharField(max_length=10, choices=Fault, default="")
+    seconds = models.FloatField()  # Of the request that was answered, without waits and retries.
     input_tokens = models.IntegerField(null=True)
     output_tokens = models.IntegerField(null=True)
     cost = models.FloatField(null=True)  # In US dollars. Null is unknown.
     created_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def milliseconds(self) -> float:
+        return round(1000 * self.seconds, 1)
 
     @property
     def cost_text(self) -> str:

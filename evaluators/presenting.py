@@ -13,7 +13,6 @@ from analysis.distributions import distribution, is_enlarged
 from analysis.measures import Measure, passing_ends
 from analysis.profiles import Profile, profile_of
 from analysis.status import Status
-from analysis.summary import Summary
 from core.text import shorten
 from datasets.columns import cell_text
 from datasets.row_sets import CELL_CHARACTERS, Cell
@@ -21,6 +20,7 @@ from evaluators.sandbox.child import Rows
 from evaluators.trials import Trial, TrialMetric
 from hive_sdk.contract import Passing
 from hive_sdk.outcomes import Failure, Kind, Value
+from hive_sdk.replies import Summary
 
 SKIPPED, ERROR = Cell("skipped", "faint"), Cell("error", "error")
 MOST_LISTED = 25

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from core.errors import Refusal
 from evaluators.judges.definition import parse_judge
-from evaluators.judges.panel import Panel, Verdict
+from evaluators.judges.judge_task import JudgeTask
+from evaluators.judges.panel import Panel, Verdict, ask_now
 from evaluators.judges.providers import find_provider
 from evaluators.judges.template import unknown_name
 from evaluators.models import Language
@@ -16,8 +17,8 @@ from evaluators.traits import Traits
 from hive_sdk.outcomes import OWN, Failure, Kind, Outcome, Value, first_kind, metric_names, of_kind
 from projects.models import Project
 
+MOST_ROWS = {Language.PYTHON: 100, Language.JUDGE: 10}
 PYTHON_SECONDS = 15  # A trial then answers with the rows that it has.
-JUDGE_SECONDS = 200
 
 # Trials beyond this wait their turn, as each may take a gigabyte.
 _children = threading.BoundedSemaphore(4)
@@ -73,17 +74,10 @@ class Draft:
         if problem := unknown_name(judge.prompt, (row for _, row in rows), output_name):
             raise Refusal(problem)
         provider = find_provider(judge.provider_name)
-        with Panel(
-            judge, provider, iter(rows), project_id=self.project.id, output_name=output_name, fresh=fresh
-        ) as panel:
-            while not panel.is_done:
-                if replies := panel.advance():
-                    panel.keep(replies)
-                trial.verdicts += panel.settled()
-                if time.monotonic() - began > JUDGE_SECONDS:
-                    panel.close(at_once=True)
-        if not trial.verdicts or panel.obstacle:
-            raise Refusal(panel.obstacle or "The provider kept asking for a wait. Try again in a few minutes.")
+        panel = Panel(JudgeTask(judge, output_name), provider, iter(rows), project_id=self.project.id, fresh=fresh)
+        (trial.verdicts,) = ask_now([panel])
+        if panel.obstacle:
+            raise Refusal(panel.obstacle)
         trial.seconds = time.monotonic() - began
         outcomes = [verdict.outcome for verdict in trial.verdicts if verdict.outcome]
         return self._completed(trial, {judge.traits("judge"): {OWN: outcomes}}, [outcome[0] for outcome in outcomes])

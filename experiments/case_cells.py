@@ -44,7 +44,7 @@ def case_columns(
         name, scorer, hint = metric.name, metric.scored[1].metric.scorer, "Base → new, sorted by the change"
         cell = partial(_change_cell, comparison, metric)
         scores.append(TableColumn(change_keys[name], name, "score", hint, cell, place < MOST_SCORE_COLUMNS))
-        if scorer.is_users:
+        if scorer.can_explain:
             is_first = scorer.source == Scorer.Source.JUDGE and not any(each.is_default for each in reasons)
             title, cell = f"{name}: reason", partial(_reason_cell, name)
             reasons.append(TableColumn(title, title, "wrapped", "In the new run", cell, is_first))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,9 +22,10 @@ from core.text import choices_hint, quoted, shorten
 from datasets.columns import ColumnRole, with_role
 from datasets.mapping import BLANK_HASH
 from datasets.selection import Selection
+from experiments.generated_rows import rows_of_run
 from experiments.matching import Match, match_metrics
 from experiments.models import Run
-from experiments.run_rows import RunRows, ScoredMetric
+from experiments.run_rows import ScoredMetric
 from hive_sdk.contract import Direction
 from hive_sdk.outcomes import Kind
 
@@ -34,11 +36,15 @@ Directions = tuple[tuple[str, Direction], ...]  # By metric.
 _pairings = Memo(200 * 2**20, lambda pairing: 50 * len(pairing.standings))
 
 
+def directions_of(higher: Iterable[str], lower: Iterable[str]) -> Directions:
+    return *((name, "higher") for name in higher), *((name, "lower") for name in lower)
+
+
 class Arm:
     """One side: a run's rows, or those of them that meet a condition."""
 
     def __init__(self, run: Run, where: str = "") -> None:
-        self.run, self.where, self.source = run, where.strip(), RunRows(run)
+        self.run, self.where, self.source = run, where.strip(), rows_of_run(run)
         self.selection = Selection(self.source, [self.where])
         if self.selection.problems:
             raise Refusal(self.selection.problems[0])

@@ -71,6 +71,7 @@ def cautions(source: ComparedRows) -> list[dict[str, Any]]:
     base, new = comparison.base.run, comparison.new.run
     found: list[dict[str, Any]] = [{"text": note} for note in verdicts.pairing_notes(comparison)]
     found += [{"text": note, "is_warning": True} for note in verdicts.mismatches(comparison)]
+    found += [{"text": note, "is_warning": True} for note in verdicts.generation_notes(comparison)]
     for match, text in verdicts.differing_evaluators(comparison):
         found.append({"text": text, "is_warning": True, "offers": _version_offers(match, base, new)})
     for side, lacking, run in (
@@ -78,7 +79,7 @@ def cautions(source: ComparedRows) -> list[dict[str, Any]]:
         ("new run", comparison.matches.only_base, new),
     ):
         for scorer, names in _by_scorer(lacking).items():
-            offers = [(scorer, run, "Score it too")] if _can_copy(scorer) else []
+            offers = [(scorer, run, "Score it too")] if scorer.is_portable else []
             found.append({"text": f"The {side} has no {', '.join(names)} to compare.", "offers": offers})
     return found
 
@@ -141,7 +142,3 @@ def _by_scorer(metrics: list[NamedMetric]) -> dict[Scorer, list[str]]:
     for named in metrics:
         names.setdefault(named.metric.scorer, []).append(named.name)
     return names
-
-
-def _can_copy(scorer: Scorer) -> bool:
-    return scorer.source != Scorer.Source.COLUMN

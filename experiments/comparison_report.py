@@ -1,21 +1,37 @@
 """A comparison as JSON and as plain text."""
 
-from typing import Any
+from typing import Any, cast
 
 from analysis.differences import Verdict
 from analysis.fields import Rows
 from analysis.pairing import Standing
 from core.commands import printable
+from core.errors import Refusal
 from core.text import shorten
+from datasets.selection import Selection
 from experiments import verdicts
-from experiments.comparing import Comparison, Result
+from experiments.compared_rows import ComparedRows
+from experiments.comparing import UNFAIR, Comparison, Result
 from experiments.gate import regressions
 from experiments.terminal import aligned
+from hive_sdk.replies import ComparisonReport, DifferenceReport
 
 _HEADINGS: tuple[str, ...] = ("metric", "verdict", "base", "new", "difference", "95% interval", "scored", "rows")
 
 
-def comparison_report(comparison: Comparison, results: list[Result], rows: Rows) -> dict[str, Any]:
+def reported(source: ComparedRows, conditions: list[str], group: str) -> tuple[ComparisonReport, str]:
+    """Of the cases that meet the conditions."""
+    selection = Selection(source, conditions, group=group)
+    if selection.problems:
+        raise Refusal(selection.problems[0])
+    if selection.without_outcomes() is not selection:
+        raise Refusal(UNFAIR)
+    results = source.comparison.results(selection.rows, selection.own_clusters)
+    report = _report(source.comparison, results, selection.rows)
+    return report, _text(source.comparison, results, report)
+
+
+def _report(comparison: Comparison, results: list[Result], rows: Rows) -> ComparisonReport:
     counts = comparison.counts
     return {
         "base": comparison.base.run.id,
@@ -26,16 +42,16 @@ def comparison_report(comparison: Comparison, results: list[Result], rows: Rows)
         "only_in_new": counts[Standing.ONLY_NEW],
         "inputs_changed": counts[Standing.INPUTS_CHANGED],
         "ground_truth_changed": counts[Standing.TRUTH_CHANGED],
-        "metrics": {result.metric.name: _result_report(result) | result.metric.unscored(rows) for result in results},
+        "metrics": {result.metric.name: _result_report(result, rows) for result in results},
         "notes": verdicts.notes(comparison),
         "regressions": list(regressions(comparison, results)),
     }
 
 
-def _result_report(result: Result) -> dict[str, Any]:
+def _result_report(result: Result, rows: Rows) -> DifferenceReport:
     found, (improved, regressed) = result.found, verdicts.improved_and_regressed(result)
     figures = ("difference", "low", "high", "standard_error", "p_value", "adjusted_p_value", "detectable")
-    return {
+    report: dict[str, Any] = {
         "direction": result.metric.direction if result.metric.sign else None,
         "label": result.label,
         "scored": found.new.count if found else 0,
@@ -46,6 +62,7 @@ def _result_report(result: Result) -> dict[str, Any]:
         "regressed": regressed,
         "verdict": found.verdict if found else Verdict.UNCLEAR,
     }
+    return cast(DifferenceReport, report | result.metric.unscored(rows))
 
 
 def _moves(result: Result) -> str:
@@ -62,19 +79,17 @@ def _moves(result: Result) -> str:
     return f"{first:,} {words[0]}, {second:,} {words[1]}"
 
 
-def comparison_text(comparison: Comparison, results: list[Result], report: dict[str, Any]) -> str:
+def _text(comparison: Comparison, results: list[Result], report: ComparisonReport) -> str:
     tested, table, reasons = sum(1 for each in results if each.found), [_HEADINGS], []
     for result in results:
         said, counts = verdicts.figures(result, tested), report["metrics"][result.metric.name]
         means = [said["base"][0], said["new"][0], *said["difference"]] if result.found else ["–", "–", "–", ""]
         table.append((shorten(said["name"]), said["verdict"], *means, f"{counts['scored']:,}", _moves(result)))
         reasons += [f"{result.metric.name}: {said['why']}"] if said["why"] else []
-        for name in ("errors", "skipped"):
-            if any(counts[name].values()):
+        for name, sides in (("errors", counts["errors"]), ("skipped", counts["skipped"])):
+            if any(sides.values()):
                 reasons.append(
-                    "{}, {}: {base:,} in the base, {new:,} in the new run.".format(
-                        result.metric.name, name, **counts[name]
-                    )
+                    f"{result.metric.name}, {name}: {sides['base']:,} in the base, {sides['new']:,} in the new run."
                 )
     standings = [f"{count:,} {standing}" for standing, count in verdicts.standing_counts(comparison)]
     lines = [

@@ -27,7 +27,7 @@ class ExportedScores(ExportedRows):
         self.failing = [each for each in metrics if (each[1].statuses == int(Status.ERROR)).any()]
         scores = Score.objects.filter(explanation__isnull=False)
         self.explained = [
-            each for each in metrics if each[0].scorer.is_users and scores.filter(metric=each[0]).exists()
+            each for each in metrics if each[0].scorer.can_explain and scores.filter(metric=each[0]).exists()
         ]
 
     def headings(self) -> list[Heading]:
@@ -55,7 +55,9 @@ class ExportedScores(ExportedRows):
         stored = Score.objects.filter(rows, Q(status=Status.ERROR) | Q(explanation__isnull=False), metric__in=scorer_of)
         names = {metric.id: measure.name for metric, measure in self.metrics}
         fields = ("metric_id", "number", "status", "whole_call", "text", "explanation")
-        for metric_id, position, status, whole_call, text, explanation in select_tuples(stored, fields):
+        for metric_id, position, status, whole_call, text, explanation in select_tuples(
+            stored.order_by("-trial"), fields
+        ):
             if not (record := records.get(position)):
                 continue
             if explanation is not None and metric_id in names:

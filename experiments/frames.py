@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from analysis.status import Status
 from core.bulk import select_tuples
 from core.frame_cache import Cached, cached_frame
-from experiments.models import Metric, Run, Score
+from experiments.models import Metric, Result, Run, Score, Scorer
 from hive_sdk.outcomes import Kind
 
 ROWS_PER_READ = 100_000
+OUTPUT_LENGTH = "output length"
 
 Stretch = tuple[int, int]
 
@@ -27,6 +28,10 @@ def value_key(metric: Metric) -> str:
 
 def status_key(metric: Metric) -> str:
     return f"status:{metric.id}"
+
+
+def trials_key(metric: Metric) -> str:
+    return f"trials:{metric.id}"
 
 
 def run_frame(run: Run) -> pd.DataFrame:
@@ -41,6 +46,18 @@ def metric_columns(frame: pd.DataFrame, metric: Metric) -> tuple[pd.Series[Any],
     return pd.Series(np.nan, frame.index), pd.Series(np.int8(Status.PENDING), frame.index)
 
 
+def scored_trials(frame: pd.DataFrame, metric: Metric) -> NDArray[Any]:
+    """For each row, how many of its trials have a score."""
+    if trials_key(metric) in frame:
+        return frame[trials_key(metric)].to_numpy()
+    return np.asarray(metric_columns(frame, metric)[1] == int(Status.SCORED), np.int16)
+
+
+def output_lengths(frame: pd.DataFrame) -> NDArray[np.int32]:
+    """Of the outputs that the run made, as the mean of each row's trials."""
+    return frame[OUTPUT_LENGTH].to_numpy() if OUTPUT_LENGTH in frame else np.zeros(len(frame), np.int32)
+
+
 def _updated(run: Run, older: Cached | None) -> pd.DataFrame:
     frame = older.frame.copy(deep=False) if older else pd.DataFrame(index=pd.RangeIndex(run.version.rows))
     changed: dict[int, list[Stretch]] = defaultdict(list)
@@ -48,10 +65,12 @@ def _updated(run: Run, older: Cached | None) -> pd.DataFrame:
     for scorer_id, start, stop in since.values_list("scorer_id", "start", "stop"):
         changed[scorer_id].append((start, stop))
     metrics: dict[int, list[Metric]] = defaultdict(list)
-    for metric in Metric.objects.filter(scorer__in=changed):
+    for metric in Metric.objects.filter(scorer__in=changed).select_related("scorer").defer("scorer__settings"):
         metrics[metric.scorer_id].append(metric)
     for scorer_id, its_metrics in metrics.items():
-        _refresh(frame, its_metrics, _merged(changed[scorer_id]))
+        _refresh(frame, its_metrics, stretches := _merged(changed[scorer_id]), has_trials=run.trials > 1)
+        if its_metrics[0].scorer.source == Scorer.Source.GENERATION:
+            _refresh_lengths(frame, run, stretches)
     return frame
 
 
@@ -66,7 +85,7 @@ def _merged(stretches: Iterable[Stretch]) -> list[Stretch]:
     return [(at, min(at + ROWS_PER_READ, stop)) for start, stop in joined for at in range(start, stop, ROWS_PER_READ)]
 
 
-def _refresh(frame: pd.DataFrame, metrics: list[Metric], stretches: list[Stretch]) -> None:
+def _refresh(frame: pd.DataFrame, metrics: list[Metric], stretches: list[Stretch], *, has_trials: bool) -> None:
     """Read one scorer's scores again. Columns are replaced, never written to: readers share the old ones."""
     columns = [metric_columns(frame, metric) for metric in metrics]
     values = [
@@ -74,20 +93,40 @@ def _refresh(frame: pd.DataFrame, metrics: list[Metric], stretches: list[Stretch
         for metric, (old, _) in zip(metrics, columns, strict=True)
     ]
     statuses = np.array([old.to_numpy() for _, old in columns])
+    counts = {metric: scored_trials(frame, metric).copy() for metric in metrics if has_trials}
     for start, stop in stretches:
         part, failed = slice(start, stop), np.zeros(stop - start, bool)
         for place, metric in enumerate(metrics):
-            values[place][part], statuses[place, part] = _read(metric, start, stop, failed)
+            values[place][part], statuses[place, part], scored = _read(metric, start, stop, failed)
+            if has_trials:
+                counts[metric][part] = np.bincount(scored, minlength=stop - start)
         some = statuses[:, part]
         lacking = (some == int(Status.PENDING)) & (some != int(Status.PENDING)).any(axis=0)
         statuses[:, part] = np.where(lacking, np.where(failed, Status.ERROR, Status.SKIPPED), some)
     for place, metric in enumerate(metrics):
         frame[value_key(metric)] = pd.Categorical(values[place]) if metric.kind == Kind.LABEL else values[place]
         frame[status_key(metric)] = statuses[place]
+        if has_trials:
+            frame[trials_key(metric)] = counts[metric]
 
 
-def _read(metric: Metric, start: int, stop: int, failed: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[np.int8]]:
-    """One value and status for each row of a stretch. Marks in `failed` where a whole call failed."""
+def _refresh_lengths(frame: pd.DataFrame, run: Run, stretches: list[Stretch]) -> None:
+    lengths, made = output_lengths(frame).copy(), Result.objects.filter(run=run, error=None)
+    for start, stop in stretches:
+        some = made.filter(number__gte=start * run.trials, number__lt=stop * run.trials)
+        slots, sizes = np.array(select_tuples(some, ("number", "length")), np.int64).reshape(-1, 2).T
+        offsets, size = slots // run.trials - start, stop - start
+        lengths[start:stop] = np.bincount(offsets, sizes, size) / np.bincount(offsets, minlength=size).clip(1)
+    frame[OUTPUT_LENGTH] = lengths
+
+
+def _read(
+    metric: Metric, start: int, stop: int, failed: NDArray[np.bool_]
+) -> tuple[NDArray[Any], NDArray[np.int8], NDArray[np.int64]]:
+    """One value and status for each row of a stretch, and the row of each score.
+
+    Marks in `failed` where a whole call failed.
+    """
     scores, size = Score.objects.filter(metric=metric, number__gte=start, number__lt=stop), stop - start
     statuses = np.zeros(size, np.int8)
     unscored = select_tuples(scores.exclude(status=Status.SCORED), ("number", "status", "whole_call"))
@@ -105,6 +144,6 @@ def _read(metric: Metric, start: int, stop: int, failed: NDArray[np.bool_]) -> t
         labels = np.full(size, np.nan, object)
         commonest = pd.DataFrame(found).value_counts(sort=False).sort_index().sort_values(kind="stable").index
         labels[commonest.get_level_values("number").to_numpy() - start] = commonest.get_level_values("value")
-        return labels, statuses
+        return labels, statuses, offsets
     with np.errstate(invalid="ignore"):
-        return np.bincount(offsets, found["value"], size) / np.bincount(offsets, minlength=size), statuses
+        return np.bincount(offsets, found["value"], size) / np.bincount(offsets, minlength=size), statuses, offsets

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from analysis.differences import Verdict, holm, mcnemar
 from analysis.intervals import ALPHA
 from analysis.pairing import PairBy
 from core.text import listed
 from experiments.comparing import Compared, Comparison, Result
-from experiments.models import Run
+from experiments.metrics import NamedMetric
+from experiments.models import Run, Scorer
 from experiments.verdicts import mismatches
 
 LARGE_RISE = 0.25  # In the share of unscored rows. On a few rows no test could show even this.
@@ -23,9 +23,9 @@ def regressions(comparison: Comparison, results: list[Result]) -> Iterator[str]:
         yield "No rows pair."
         return
     yield from mismatches(comparison)
-    if lacking := [named.name for named in comparison.matches.only_base]:
+    if lacking := [named.name for named in comparison.matches.only_base if not _is_aside(named)]:
         yield f"The new run lacks {listed(lacking)}."
-    elif not any(each.found for each in results):
+    elif not any(each.found and not (_is_aside(each.metric.match.new) and not each.metric.sign) for each in results):
         yield "No metric has scores in both runs."
     if worse := [each.metric.name for each in results if each.found and each.found.verdict is Verdict.WORSE]:
         yield f"The new run is worse on {listed(worse)}."
@@ -33,23 +33,28 @@ def regressions(comparison: Comparison, results: list[Result]) -> Iterator[str]:
         yield from _more_unscored(comparison)
 
 
+def _is_aside(named: NamedMetric) -> bool:
+    """A function's latency, which nobody asked to have measured."""
+    return named.metric.scorer.source == Scorer.Source.GENERATION and not named.direction
+
+
 def _more_unscored(comparison: Comparison) -> Iterator[str]:
     p_values = holm([_p_value(comparison, metric) for metric in comparison.metrics])
     for metric, p_value in zip(comparison.metrics, p_values, strict=True):
         before, after = (
-            pd.isna(scored.measure.values[arm.selection.rows])
+            scored.unscored_shares()[arm.selection.rows]
             for scored, (arm, _) in zip(metric.scored, comparison.sides, strict=True)
         )
         rise = after.mean() - before.mean()
-        if p_value < ALPHA or (rise >= LARGE_RISE and (after.sum() > 1 or after.all())):
-            yield f"{metric.name} is unscored in {after.mean():.1%} of the new run's rows, against {before.mean():.1%}."
+        if p_value < ALPHA or (rise >= LARGE_RISE and (after.sum() > 1 or after.min() == 1)):
+            of = f"the new run's {'trials' if comparison.new.run.trials > 1 else 'rows'}"
+            yield f"{metric.name} is unscored in {after.mean():.1%} of {of}, against {before.mean():.1%}."
 
 
 def _p_value(comparison: Comparison, metric: Compared) -> float:
     """McNemar's, one-sided, on whether a paired case lost or gained scores."""
     before, after = (
-        side.means(pd.isna(scored.measure.values).astype(np.float64))
-        for scored, (_, side) in zip(metric.scored, comparison.sides, strict=True)
+        side.means(scored.unscored_shares()) for scored, (_, side) in zip(metric.scored, comparison.sides, strict=True)
     )
     lost, gained = int(np.count_nonzero(after > before)), int(np.count_nonzero(after < before))
     return mcnemar(lost, gained) / 2 if lost > gained else 1.0

@@ -7,29 +7,32 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
+from django.db.models import F, QuerySet
 from django.db.models.signals import post_delete, pre_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
 from core import frame_cache
+from core.errors import Refusal
 from core.heartbeats import live_workers
 from core.jobs import JobType, Queue, register
 from core.purging import schedule_purge
 from datasets.models import DatasetVersion, Upload
-from datasets.uploads import upload_imported
+from datasets.uploads import rows_copied, upload_imported
 from evaluators.choices import Choice
-from experiments.models import Batch, Metric, Run, Score
+from experiments.models import PROGRAM_STOPPED, SILENCE, Batch, Metric, Result, Run, Score
 
 ROWS_PER_PURGE = 50_000
+RESULTS_PER_PURGE = 5000
 MOST_RUNS_AT_ONCE = 20
 
 
 def _next_batches() -> Iterator[int]:
     """A few from each run, enough to keep every worker fed, so that a small run never queues behind a large one."""
-    waiting = Batch.objects.filter(run__status__in=Run.ACTIVE, provider_id=None)
+    waiting = Batch.objects.workable().filter(provider_id=None)
     run_ids = waiting.order_by("run_id").values_list("run_id", flat=True).distinct()
     for run_id in run_ids[:MOST_RUNS_AT_ONCE]:
-        batches = Batch.objects.filter(run_id=run_id, provider_id=None).order_by("id").values_list("id", flat=True)
+        batches = waiting.filter(run_id=run_id).order_by("id").values_list("id", flat=True)
         yield from batches[: live_workers().count() + 2]
 
 
@@ -40,36 +43,41 @@ def _score(batch_id: int) -> None:
 
 
 def _providers_in_demand() -> Iterable[int]:
-    waiting = Batch.objects.filter(run__status__in=Run.ACTIVE, provider_id__isnull=False)
+    waiting = Batch.objects.workable().filter(provider_id__isnull=False)
     return filter(None, waiting.values_list("provider_id", flat=True).distinct())
 
 
-def _judge(provider_id: int) -> None:
-    from experiments.judging import serve_provider
+def _call(provider_id: int) -> None:
+    from experiments.calling import serve_provider
 
     serve_provider(provider_id)
 
 
-def _fail_judging(provider_id: int, reason: str) -> None:
+def _fail_calling(provider_id: int, reason: str) -> None:
     served = Batch.objects.filter(provider_id=provider_id, run__status__in=Run.ACTIVE).order_by("-served_at")
     for run_id in served.values_list("run_id", flat=True)[:1]:
         _fail(reason, id=run_id)
 
 
 def _scored_runs() -> Iterable[int]:
-    return Run.objects.filter(status__in=Run.ACTIVE, batches=None).values_list("id", flat=True)[:MOST_RUNS_AT_ONCE]
+    scored = Run.objects.filter(status__in=Run.ACTIVE, batches=None, received=F("slots"))
+    return scored.values_list("id", flat=True)[:MOST_RUNS_AT_ONCE]
 
 
 def _finish(run_id: int) -> None:
-    from experiments.metrics import summaries
+    from experiments.actions import finish_run
 
-    run = Run.objects.filter(id=run_id, status__in=Run.ACTIVE, batches=None).first()
-    if run:
-        # Summarizing first means that whoever sees "completed" finds the figures and the frame ready.
-        run.status = Run.State.COMPLETED
-        summaries(run)
-        unchanged = Run.objects.filter(id=run_id, status__in=Run.ACTIVE, revision=run.revision)
-        unchanged.update(status=run.status, finished_at=timezone.now())
+    finish_run(run_id)
+
+
+def _deserted() -> QuerySet[Run]:
+    """Those whose program has gone, once all that it sent has been scored."""
+    silent = Run.objects.filter(status__in=Run.ACTIVE, heard_at__lte=timezone.now() - SILENCE, received__lt=F("slots"))
+    return silent.exclude(id__in=Batch.objects.workable().values("run_id"))
+
+
+def _give_up(run_id: int) -> None:
+    _deserted().filter(id=run_id).update(status=Run.State.CANCELLED, error=PROGRAM_STOPPED, finished_at=timezone.now())
 
 
 def _fail(reason: str, **which: int) -> None:
@@ -79,22 +87,34 @@ def _fail(reason: str, **which: int) -> None:
 
 
 register(JobType("score", _next_batches, _score, lambda batch_id, reason: _fail(reason, batches=batch_id)))
-register(JobType("judge", _providers_in_demand, _judge, _fail_judging, Queue.CALLS))
+register(JobType("call", _providers_in_demand, _call, _fail_calling, Queue.CALLS))
 register(JobType("finish", _scored_runs, _finish, lambda run_id, reason: _fail(reason, id=run_id)))
+register(JobType("give-up", lambda: _deserted().values_list("id", flat=True)[:MOST_RUNS_AT_ONCE], _give_up))
 
 
 @receiver(upload_imported)
 def _start_requested_runs(upload: Upload, version: DatasetVersion, **_: Any) -> None:
-    from experiments.actions import start_runs
+    from experiments.planning import Plan, start_runs
 
     if "evaluators" in upload.follow_up:
         choices = msgspec.convert(upload.follow_up["evaluators"], list[Choice])
-        start_runs(version, choices, sample=upload.follow_up.get("sample"))
+        start_runs(version, Plan(choices=choices, sample=upload.follow_up.get("sample")))
+
+
+@receiver(rows_copied)
+def _add_generated_outputs(outputs_from: int, positions: Any, batch: Any, **_: Any) -> None:
+    from experiments.results import OUTPUT, shown_output, trials_of
+
+    if not (run := Run.objects.filter(id=outputs_from).first()):
+        raise Refusal("The run that these rows are from has been deleted.")
+    batch.cells[OUTPUT.role, OUTPUT.name] = list(map(shown_output, trials_of(run, positions.tolist())))
 
 
 @receiver(pre_delete, sender=Run)
-def _forget_frame(instance: Run, **_: Any) -> None:
+def _purge_run(instance: Run, **_: Any) -> None:
     frame_cache.forget(instance.uid)
+    if instance.generates or instance.heard_at:
+        schedule_purge(Result, "run_id", instance.id, range(0, instance.slots, RESULTS_PER_PURGE))
 
 
 @receiver(post_delete, sender=Run)

@@ -72,6 +72,8 @@ def shared_name(run: Run, named: NamedMetric) -> str:
 def version_words(scorer: Scorer) -> str:
     if scorer.source == Scorer.Source.COLUMN:
         return "scores from its file"
+    if scorer.source == Scorer.Source.PROGRAM:
+        return "a program’s own code"
     if not scorer.is_users:
         model = scorer.settings["model"]
         return f"the built-in with {quoted(model)}" if model else f"the built-in of Hive {scorer.version}"
@@ -90,6 +92,8 @@ def _agree(base: NamedMetric, new: NamedMetric) -> bool:
 
 def definition(named: NamedMetric) -> Hashable:
     scorer = named.metric.scorer
+    if scorer.source == Scorer.Source.GENERATION:
+        return scorer.source
     if scorer.is_users:
         return scorer.source, scorer.settings["text"], scorer.settings["function"]
     return scorer.source, scorer.version, scorer.settings.get("key"), scorer.settings.get("model")

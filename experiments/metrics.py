@@ -10,12 +10,13 @@ from django.db.models import Prefetch, QuerySet, prefetch_related_objects
 
 from analysis.measures import Measure
 from analysis.status import Status
-from analysis.summary import Summary, summarize
+from analysis.summary import summarize
 from experiments.causes import errors_under
-from experiments.frames import metric_columns, run_frame
+from experiments.frames import metric_columns, run_frame, scored_trials
 from experiments.models import Metric, Run, Score, Scorer
 from hive_sdk.contract import Direction
 from hive_sdk.outcomes import OWN, Kind, metric_names
+from hive_sdk.replies import Summary
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def with_metrics(runs: QuerySet[Run]) -> QuerySet[Run]:
 
 def named_metrics(run: Run) -> list[NamedMetric]:
     prefetch_related_objects([run], *_in_order())
-    scorers = run.scorers.all()
+    scorers = sorted(run.scorers.all(), key=lambda scorer: scorer.source == Scorer.Source.GENERATION)
     evaluator_names = {scorer.name for scorer in scorers if scorer.source != Scorer.Source.COLUMN}
     shown = []
     for scorer in scorers:
@@ -76,6 +77,8 @@ def summaries(run: Run) -> list[tuple[NamedMetric, Summary]]:
     frame = run_frame(run)
     found = [(named, summarize(named.measure(frame))) for named in metrics]
     for named, summary in found:
+        if run.trials > 1 and not run.is_active:
+            summary["unscored_trials"] = summary["scored"] * run.trials - int(scored_trials(frame, named.metric).sum())
         if summary["errors"]:
             statuses = metric_columns(frame, named.metric)[1]
             summary["first_error"] = cause_of_error(named.metric, statuses.index[statuses == int(Status.ERROR)][0])

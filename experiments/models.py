@@ -1,3 +1,5 @@
+from datetime import timedelta
+from typing import Self
 from uuid import uuid4
 
 from django.db import models
@@ -11,15 +13,28 @@ from datasets.models import DatasetVersion
 from evaluators.models import Reply
 from projects.models import Project
 
+SILENCE = timedelta(minutes=3)  # Then a program is taken to have stopped. The SDK calls in every few seconds.
+PROGRAM_STOPPED = "Its program stopped before it had sent every result."
+
 
 class Run(models.Model):
-    """Evaluators applied to one output of one dataset version."""
+    """Evaluators applied to one output of one dataset version.
+
+    Work is counted in slots: a row's position, times the run's trials, plus the trial, all from 0.
+    """
+
+    class Source(models.TextChoices):
+        """Of its outputs."""
+
+        LOG = "log"
+        PROMPT = "prompt"
+        FUNCTION = "function"
 
     class State(models.TextChoices):
         WAITING = "waiting"
         RUNNING = "running"
         COMPLETED = "completed"
-        PAUSED = "paused"  # With no error, it waits for someone to accept its judges' cost.
+        PAUSED = "paused"  # With no error, it waits for someone to accept the cost of its calls.
         CANCELLED = "cancelled"
         FAILED = "failed"
 
@@ -30,16 +45,27 @@ class Run(models.Model):
     version = models.ForeignKey(DatasetVersion, models.CASCADE, related_name="runs")
     uid = models.UUIDField(default=uuid4)  # Names its cached frame, which may outlive this database.
     name = models.CharField(max_length=LONGEST_NAME)
-    output = models.TextField(blank=True)  # The logged column. Blank in a run of existing scores alone.
+    source = models.CharField(max_length=10, choices=Source, default=Source.LOG)
+    output = models.TextField(blank=True)  # Its column's name. Blank in a run of existing scores alone.
+    prompt = JSONTextField(null=True)
+    metadata = JSONTextField(default=dict)
+    request_id = models.UUIDField(null=True, db_index=True)  # So that asking for it again makes no second run.
+    heard_at = models.DateTimeField(null=True)  # From the program that sends its results, if one does.
+    trials = models.IntegerField(default=1)
+    slots = models.BigIntegerField()
+    received = models.BigIntegerField()  # The slots that have their result, or need none.
+    ready = models.BigIntegerField()  # The first slot that has not. Scoring follows it.
+    output_size = models.BigIntegerField(default=0)  # Characters in its results.
+    cut_off = models.BigIntegerField(default=0)  # Outputs that reached their limit of tokens.
     status = models.CharField(max_length=10, choices=State, default=State.WAITING, db_index=True)
     error = models.TextField(default="")
-    # Rows, counted once for each time that they have to be gone through.
+    # Slots, counted once for each time that they have to be gone through.
     done = models.BigIntegerField(default=0)
     total = models.BigIntegerField(default=0)
     # Raised by every write of scores, in its transaction. That update is also the lock on the run.
     revision = models.BigIntegerField(default=0)
     summarized_revision = models.BigIntegerField(default=0)
-    # What its judges have spent, in US dollars and in calls, and may spend. A cached reply is free.
+    # What its prompt and judges have spent, in US dollars and in calls, and may spend. A cached reply is free.
     cost = models.FloatField(default=0)
     calls = models.BigIntegerField(default=0)
     unpriced_calls = models.BigIntegerField(default=0)
@@ -59,9 +85,18 @@ class Run(models.Model):
 
     @property
     def name_parts(self) -> tuple[str, str]:
-        """The runs of a file's outputs share the start of their names. This is that, if any, and the rest."""
-        start = self.name.removesuffix(f": {self.output}")
-        return ("", self.name) if start == self.name else (start, self.output)
+        """Runs that were made together share the start of their names. This is that, if any, and the rest."""
+        part = self.prompt["name"] if self.prompt else self.output
+        start = self.name.removesuffix(f": {part}")
+        return ("", self.name) if start == self.name else (start, part)
+
+    @property
+    def generates(self) -> bool:
+        return self.source != self.Source.LOG
+
+    @property
+    def awaits_program(self) -> bool:
+        return self.heard_at is not None and self.received < self.slots
 
     @property
     def is_active(self) -> bool:
@@ -73,13 +108,17 @@ class Run(models.Model):
 
 
 class Scorer(models.Model):
-    """An evaluator as one run has pinned it, or a column of existing scores."""
+    """An evaluator as one run has pinned it, a column of existing scores, or the calls that make its outputs."""
 
     class Source(models.TextChoices):
         BUILT_IN = "built_in"
         COLUMN = "column"
         PYTHON = "python"
         JUDGE = "judge"
+        PROGRAM = "program"  # It runs elsewhere, and sends its scores.
+        GENERATION = "generation"  # Its metrics are the calls' latency, tokens and cost.
+
+    PORTABLE = (Source.BUILT_IN, Source.PYTHON, Source.JUDGE)
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="scorers")
     source = models.CharField(max_length=10, choices=Source)
@@ -92,6 +131,15 @@ class Scorer(models.Model):
     def is_users(self) -> bool:
         """Then `settings` holds its whole text, and the run does not depend on the saved evaluator."""
         return self.source in (self.Source.PYTHON, self.Source.JUDGE)
+
+    @property
+    def can_explain(self) -> bool:
+        return self.is_users or self.source == self.Source.PROGRAM
+
+    @property
+    def is_portable(self) -> bool:
+        """Whether Hive could score another run with it."""
+        return self.source in self.PORTABLE
 
 
 class Metric(models.Model):
@@ -130,16 +178,45 @@ class Score(models.Model):
     )
 
 
+class Result(models.Model):
+    """What a prompt or a program gave for one slot. A bulk table: see `core.purging`."""
+
+    pk = models.CompositePrimaryKey("run", "number")
+    run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
+    number = models.BigIntegerField()  # The slot.
+    length = models.IntegerField()
+    reply = models.ForeignKey(
+        Reply, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+"
+    )
+    error = models.TextField(null=True)  # noqa: DJ001
+    output = JSONTextField(null=True)  # A logged one is not copied.
+
+
+class BatchQuerySet(models.QuerySet["Batch"]):
+    def workable(self) -> Self:
+        """Those of active runs that do not wait for an output."""
+        has_rows = models.Q(generates=True) | models.Q(start__lt=models.F("run__ready"))
+        return self.filter(has_rows, run__status__in=Run.ACTIVE)
+
+
 class Batch(models.Model):
-    """Work that remains: these scorers on the rows at positions `start` to `stop`."""
+    """Work that remains: these scorers on the slots `start` to `stop`."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="batches")
     scorer_ids = JSONTextField()
     start = models.BigIntegerField()  # Moves forward as scores are saved.
     stop = models.BigIntegerField()
     retry = models.BooleanField(default=False)  # Only the rows on which its one scorer has an error.
-    provider_id = models.BigIntegerField(null=True)  # A judge's. No foreign key: without it, the run pauses.
+    generates = models.BooleanField(default=False)
+    provider_id = models.BigIntegerField(null=True)  # No foreign key: without it, the run pauses.
     served_at = models.DateTimeField(default=timezone.now)  # A provider serves whoever has waited longest.
+
+    objects = BatchQuerySet.as_manager()
+
+    @property
+    def limit(self) -> int:
+        """The slot up to which it can go for now."""
+        return self.stop if self.generates else min(self.stop, self.run.ready)
 
 
 class Change(models.Model):

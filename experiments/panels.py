@@ -25,6 +25,7 @@ from hive_sdk.outcomes import Kind
 
 MOST_CAUSES = 8  # Of one metric.
 MOST_LABELS = 20
+SEARCHED_FOR_SPOTS = (Origin.METADATA, Origin.INPUT_LENGTH)
 QUICK_SCORES = 150_000  # Rows times metrics that are searched in a moment.
 FEWEST_FOR_RULER = 5  # The wide interval of a level with fewer rows would squeeze all the others.
 
@@ -65,7 +66,7 @@ def spots_panel(
 ) -> dict[str, Any]:
     def search() -> dict[str, Any]:
         fields, searched = selection.source.fields, measures()
-        candidates = fields.of(Origin.METADATA, Origin.INPUT_LENGTH)
+        candidates = fields.of(*SEARCHED_FOR_SPOTS)
         found = weak_spots(searched, candidates, selection.rows, selection.clusters, changes=changes)
 
         def figures(spot: Spot) -> dict[str, tuple[str, str]]:

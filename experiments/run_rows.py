@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from analysis.fields import Field, FieldKind, Fields, Origin
+from analysis.intervals import Numbers
 from analysis.measures import Measure, passing_all
 from analysis.status import Status
 from core.memo import Memo
@@ -20,9 +21,10 @@ from datasets.stored import Positions
 from evaluators.presenting import ERROR, SKIPPED, score_cell
 from experiments.causes import causes_of
 from experiments.exporting import ExportedScores
-from experiments.frames import run_frame
+from experiments.frames import run_frame, scored_trials
 from experiments.metrics import NamedMetric, cause_of_error, named_metrics
 from experiments.models import Run, Score, Scorer
+from experiments.results import columns_of
 from hive_sdk.outcomes import Kind
 
 MOST_SCORE_COLUMNS = 6  # Until the user chooses.
@@ -47,6 +49,10 @@ class ScoredMetric:
         if self.measure.kind is Kind.BOOLEAN and direction:
             return "yes is better" if direction == "higher" else "no is better"
         return f"{direction} is better" if self.measure.sign else "no direction"
+
+    def unscored_shares(self) -> Numbers:
+        """For each row, the share of its trials that have no score."""
+        return np.asarray(1 - scored_trials(run_frame(self.run), self.metric) / self.run.trials)
 
     def cell(self, position: int, _row: object = None) -> Cell:
         status = Status(int(self.measure.statuses[position]))
@@ -93,7 +99,7 @@ class RunRows(VersionRows):
     def score_details(self, position: int) -> dict[str, dict[str, Any]]:
         """Each metric's result, with its explanation or the cause of its error, and a judge's exchange."""
         scores = Score.objects.filter(metric__in=[each.metric for each in self.metrics], number=position)
-        stored = {score.metric_id: score for score in scores.select_related("reply")}
+        stored = {score.metric_id: score for score in scores.select_related("reply").order_by("-trial")}
         details = {}
         for each in self.metrics:
             cell, score = each.cell(position), stored.get(each.metric.id)
@@ -109,7 +115,7 @@ def shown_columns(run: Run) -> list[Column]:
     """The dataset's columns without other runs' outputs, and without the scores, which are metrics here."""
     return [
         column
-        for column in run.version.columns
+        for column in columns_of(run)
         if column.role is not ColumnRole.SCORE and (column.role is not ColumnRole.OUTPUT or column.name == run.output)
     ]
 
@@ -118,7 +124,7 @@ def origin_of(scorer: Scorer) -> str:
     if scorer.source == Scorer.Source.COLUMN:
         return "Scores from the file"
     if not scorer.is_users:
-        return ""
+        return "Scored by the program" if scorer.source == Scorer.Source.PROGRAM else ""
     kind = f"LLM judge ({scorer.settings['model']})" if scorer.source == Scorer.Source.JUDGE else "Python"
     return f"{kind}, version {scorer.version}" if scorer.version else f"{kind}, from a file"
 

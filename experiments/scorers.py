@@ -1,32 +1,46 @@
 """Pinning an evaluator or a column of scores to a run, and calling it again from that record."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 from django.utils import timezone
 
 import hive_sdk
 from core.errors import Refusal
-from core.text import quoted, storable, unused_name, without_count
+from core.text import LONGEST_NAME, quoted, storable, unused_name, without_count
 from datasets.columns import Column, ColumnRole, ValueType, cell_text, dig, names_with_role, with_role
-from datasets.evaluated_rows import column_skeleton, evaluated_rows
-from datasets.stored import rows_per_read
+from datasets.evaluated_rows import first_rows
 from datasets.value_types import LOWER_CASE, ZERO_OR_ONE, is_given, read_scalar
 from datasets.vocabulary import HARMS, NEGATIONS, OUTPUT, words
 from evaluators.catalog import load
 from evaluators.choices import Choice
 from evaluators.judges.definition import parse_judge
+from evaluators.judges.judge_task import JudgeTask
 from evaluators.judges.providers import find_provider
-from evaluators.judges.template import unknown_name
-from evaluators.models import EvaluatorVersion, Language
+from evaluators.judges.tasks import Task
+from evaluators.judges.template import unknown_name, without_names_under
+from evaluators.models import EvaluatorVersion, Language, Provider
 from evaluators.traits import Traits
 from experiments.models import Metric, Run, Scorer
+from experiments.prompts import Prompt, PromptTask
 from hive_sdk import Datapoint, EvaluatorError
 from hive_sdk.built_in import BUILT_INS, BuiltIn
+from hive_sdk.contract import Direction, Passing, Returns
 from hive_sdk.outcomes import OWN, Kind
 
-ROWS_CHECKED = 500
+LATENCY = "latency_ms"
 _COLUMN_KINDS = {ValueType.BOOLEAN: Kind.BOOLEAN, ValueType.NUMBER: Kind.NUMBER, ValueType.TEXT: Kind.LABEL}
+
+
+class LocalEvaluator(msgspec.Struct, forbid_unknown_fields=True):
+    """One that a program runs by itself. A comparison warns if two runs have different versions of it."""
+
+    name: Annotated[str, msgspec.Meta(min_length=1, max_length=LONGEST_NAME)]
+    version: Annotated[str, msgspec.Meta(max_length=40)] = ""
+    direction: Direction = "higher"
+    passing: Passing | None = None
+    returns: Returns = None
 
 
 def add_evaluator(run: Run, choice: Choice) -> list[Scorer]:
@@ -82,7 +96,9 @@ def has_evaluator(scorers: Iterable[Scorer], choice: Choice) -> bool:
     )
 
 
-def _add(run: Run, name: str, traits: Traits | BuiltIn, kinds: Mapping[str, str], **fields: Any) -> Scorer:
+def _add(
+    run: Run, name: str, traits: Traits | BuiltIn | LocalEvaluator, kinds: Mapping[str, str], **fields: Any
+) -> Scorer:
     taken = set(run.scorers.exclude(source=Scorer.Source.COLUMN).values_list("name", flat=True))
     name = unused_name(storable(name), taken)
     scorer = run.scorers.create(name=name, direction=traits.direction or "", **fields)
@@ -101,13 +117,41 @@ def _add(run: Run, name: str, traits: Traits | BuiltIn, kinds: Mapping[str, str]
 
 def _judge_settings(run: Run, choice: Choice) -> dict[str, Any]:
     """A misspelt name is refused here, before any call is paid for."""
-    judge, version = parse_judge(choice.text), run.version
-    first = range(min(ROWS_CHECKED, rows_per_read(version), version.rows))
-    rows = [column_skeleton(version), *(row for _, row in evaluated_rows(version, first, run.output, typed=False))]
-    if problem := unknown_name(judge.prompt, rows, run.output):
+    judge, logged = parse_judge(choice.text), "" if run.generates else run.output
+    # Nothing can be known yet of what is inside an output that is still to be made.
+    template = without_names_under("outputs", judge.prompt) if run.generates else judge.prompt
+    if problem := unknown_name(template, first_rows(run.version, logged), logged):
         raise Refusal(f"{choice.name}: {problem}")
-    provider = find_provider(judge.provider_name)
-    return {"model": judge.model, "provider_id": provider.id, "fresh": False, "asked_at": timezone.now().isoformat()}
+    return _call_settings(judge.model, find_provider(judge.provider_name))
+
+
+def _call_settings(model: str, provider: Provider) -> dict[str, Any]:
+    return {"model": model, "provider_id": provider.id, "fresh": False, "asked_at": timezone.now().isoformat()}
+
+
+def add_local(run: Run, local: LocalEvaluator) -> Scorer:
+    if any(scorer.settings["name"] == local.name for scorer in run.scorers.filter(source=Scorer.Source.PROGRAM)):
+        raise Refusal(f"Several evaluators are named {quoted(local.name)}. Give each a name of its own.")
+    if local.passing and (ends := [end for end in local.passing if end is not None]) != sorted(ends):
+        raise Refusal(f"The passing range of {quoted(local.name)} ends before it starts.")
+    fields = {"source": Scorer.Source.PROGRAM, "version": storable(local.version), "settings": {"name": local.name}}
+    return _add(run, local.name, local, {OWN: local.returns or ""}, **fields)
+
+
+def add_generation(run: Run, provider: Provider | None) -> Scorer:
+    """A function's latency has no direction: a slower machine must not fail a gate."""
+    traits = Traits("generation", direction="lower" if provider else None)
+    settings = _call_settings(run.prompt["model"], provider) if run.prompt and provider else {}
+    kinds = {OWN: "", LATENCY: Kind.NUMBER}
+    return _add(run, traits.name, traits, kinds, source=Scorer.Source.GENERATION, settings=settings)
+
+
+def task_of(scorer: Scorer) -> Task:
+    """For one that calls a model."""
+    run = scorer.run
+    if scorer.source == Scorer.Source.JUDGE:
+        return JudgeTask(parse_judge(scorer.settings["text"]), run.output)
+    return PromptTask(msgspec.convert(run.prompt, Prompt), run.uid.hex if run.trials > 1 else "")
 
 
 def add_column(run: Run, column: Column) -> Scorer:

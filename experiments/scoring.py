@@ -3,17 +3,18 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import cast
 
 from core.jobs import stopping
-from datasets.evaluated_rows import evaluated_rows
-from datasets.stored import rows_per_read
 from evaluators.sandbox.child import Rows
 from evaluators.sandbox.policy import open_session
 from evaluators.sandbox.session import Session
 from experiments.models import Batch, Run, Scorer
-from experiments.saving import Outcomes, errors_of, save_outcomes
+from experiments.results import datapoints_at, slots_per_read, with_outputs
+from experiments.saving import Outcomes, failed_slots, save_outcomes
 from experiments.scorers import callable_of
-from hive_sdk.outcomes import score_rows
+from hive_sdk import Datapoint
+from hive_sdk.outcomes import OWN, Failure, score_rows
 
 SLICE_SECONDS = 2.0  # Then the job goes to the back of the queue, and other runs get their turn.
 STEP_SECONDS = 1.0
@@ -25,30 +26,35 @@ Score = Callable[[Rows], tuple[Outcomes, int]]
 
 
 def score_batch(batch_id: int) -> None:
-    batch = Batch.objects.select_related("run__version").filter(id=batch_id, run__status__in=Run.ACTIVE).first()
+    batch = Batch.objects.workable().select_related("run__version").filter(id=batch_id).first()
     if batch is None or not (scorers := list(Scorer.objects.filter(id__in=batch.scorer_ids).order_by("id"))):
         return
-    most = rows_per_read(batch.run.version)
+    most = slots_per_read(batch.run)
     is_quick = batch.retry or not any(scorer.is_users or scorer.settings.get("model") for scorer in scorers)
     step = most if is_quick else min(most, FIRST_STEP)
     with _scoring(batch.run, scorers) as score:
         deadline = time.monotonic() + SLICE_SECONDS
-        while batch.start < batch.stop and (began := time.monotonic()) < deadline and not stopping.is_set():
-            stop = min(batch.start + step, batch.stop)
-            rows = rows_to_score(batch, batch.start, stop, typed=scorers[0].is_users)
+        while batch.start < batch.limit and (began := time.monotonic()) < deadline and not stopping.is_set():
+            stop = min(batch.start + step, batch.limit)
+            found = rows_to_score(batch, batch.start, stop, typed=scorers[0].is_users)
+            rows = cast(Rows, [each for each in found if type(each[1]) is Datapoint] if batch.run.generates else found)
             outcomes, done = score(rows) if rows else ({}, 0)
             if done < len(rows):
                 stop = rows[done][0]
+            if len(rows) < len(found):
+                failed = [(slot, row, None) for slot, row in found if isinstance(row, Failure) and slot < stop]
+                for scorer in scorers:
+                    outcomes.setdefault(scorer, {}).setdefault(OWN, []).extend(failed)
             growth = min(MOST_GROWTH, STEP_SECONDS / max(time.monotonic() - began, 1e-6))
             step = max(1, min(most, int((stop - batch.start) * growth)))
             save_outcomes(batch, stop, outcomes)
 
 
-def rows_to_score(batch: Batch, start: int, stop: int, *, typed: bool) -> Rows:
-    positions: Sequence[int] = range(start, stop)
-    if batch.retry:
-        positions = sorted(set(errors_of(batch, start, stop).values_list("number", flat=True)))
-    return evaluated_rows(batch.run.version, positions, batch.run.output, typed=typed)
+def rows_to_score(batch: Batch, start: int, stop: int, *, typed: bool) -> Sequence[tuple[int, Datapoint | Failure]]:
+    rows = datapoints_at(
+        batch.run, failed_slots(batch, start, stop) if batch.retry else range(start, stop), typed=typed
+    )
+    return rows if batch.generates else with_outputs(batch.run, rows)
 
 
 @contextmanager

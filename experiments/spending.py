@@ -1,4 +1,4 @@
-"""What a run's judges are likely to cost, and the cap that someone puts on it."""
+"""What a run's prompt and judges are likely to cost, and the cap that someone puts on it."""
 
 from dataclasses import dataclass
 from math import ceil, floor, log10
@@ -7,16 +7,16 @@ from statistics import fmean
 from analysis.wording import dollars
 from core.errors import Refusal
 from core.text import counted
-from datasets.evaluated_rows import evaluated_rows
-from evaluators.judges.definition import parse_judge
-from evaluators.judges.pricing import likely_price
-from evaluators.judges.question import question_for
+from evaluators.judges.pricing import BYTES_PER_TOKEN, USUAL_REPLY_TOKENS, likely_price
 from evaluators.models import Provider
-from experiments.models import Batch, Run, Scorer
-from experiments.saving import errors_of
+from experiments.models import Batch, Run
+from experiments.results import datapoints_at, read_results
+from experiments.saving import failed_slots
+from experiments.scorers import task_of
 from hive_sdk import EvaluatorError
 
 SAMPLE_ROWS = 100
+USUAL_OUTPUT = "x" * (BYTES_PER_TOKEN * USUAL_REPLY_TOKENS)  # In place of one that is still to be made.
 BAD_CAP = "A cap is a number from zero up."
 
 
@@ -66,11 +66,11 @@ def spent(run: Run) -> str:
 
 
 def estimate(run: Run) -> Estimate | None:
-    """None if no judge has rows left."""
+    """None if it has no call left to make."""
     batches, found = list(run.batches.filter(provider_id__isnull=False)), Estimate()
     for batch in batches:
         if provider := Provider.objects.filter(id=batch.provider_id or 0).first():
-            rows = errors_of(batch, batch.start, batch.stop).count() if batch.retry else batch.stop - batch.start
+            rows = len(failed_slots(batch, batch.start, batch.stop)) if batch.retry else batch.stop - batch.start
             prices = _sampled_prices(run, batch, provider)
             found.calls += rows
             found.cost += rows * fmean(price or 0 for price in prices)
@@ -79,24 +79,36 @@ def estimate(run: Run) -> Estimate | None:
     return found if batches else None
 
 
+def suggested_caps(estimates: list[Estimate], cost: float = 0, calls: int = 0) -> dict[str, object]:
+    """For each of several runs, or for one that has already spent so much."""
+    return {
+        "is_priced": any(each.priced for each in estimates),
+        "is_unpriced": any(each.unpriced for each in estimates),
+        "max_cost": max(estimates, key=lambda each: each.cost).suggested_cap(cost),
+        "max_calls": calls + max(each.calls for each in estimates),
+    }
+
+
 def restart_form(run: Run) -> dict[str, object] | None:
-    """What to suggest to someone who starts or resumes a run with judges."""
+    """What to suggest to someone who starts or resumes a run that calls a model."""
     if not (run.is_resumable and (likely := estimate(run))):
         return None
-    return {"estimate": likely, "max_cost": likely.suggested_cap(run.cost), "max_calls": run.calls + likely.calls}
+    return {"estimate": likely, **suggested_caps([likely], run.cost, run.calls)}
 
 
 def _sampled_prices(run: Run, batch: Batch, provider: Provider) -> list[float | None]:
     """From rows spread over the batch, as logs often grow longer towards their end."""
-    judge = parse_judge(Scorer.objects.get(id=batch.scorer_ids[0]).settings["text"])
-    prices: list[float | None] = []
-    positions = range(batch.start, batch.stop, ceil((batch.stop - batch.start) / SAMPLE_ROWS))
-    for _, row in evaluated_rows(run.version, positions, run.output):
+    task, prices = task_of(run.scorers.get(id=batch.scorer_ids[0])), list[float | None]()
+    rows = datapoints_at(run, range(batch.start, batch.stop, ceil((batch.stop - batch.start) / SAMPLE_ROWS)))
+    made = read_results(run, [slot for slot, _ in rows]) if run.generates else {}
+    for slot, row in rows:
+        if run.generates and not batch.generates:
+            row.outputs = made[slot].output if slot in made else USUAL_OUTPUT
         try:
-            question = question_for(judge, provider, row, run.output)
+            question = task.question(slot, row)
         except EvaluatorError:
             question = None
-        prices.append(likely_price(provider, judge.model_name, question.prompt) if question else 0)
+        prices.append(likely_price(provider, task.model_name, question.text) if question else 0)
     if all(price == 0 for price in prices):  # No sampled row would be asked about, but others may be.
-        return [likely_price(provider, judge.model_name, judge.prompt)]
+        return [likely_price(provider, task.model_name, USUAL_OUTPUT)]
     return prices

@@ -1,30 +1,30 @@
 """A run's figures as a table of plain text."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from analysis import wording
 from core.commands import printable
 from core.text import counted, shorten
+from hive_sdk.replies import RunReport
 
 _HEADINGS = ("metric", "mean", "95% interval", "scored", "skipped", "errors")
 
 
-def report_text(report: dict[str, Any]) -> str:
-    """`report` is a serialized run."""
+def report_text(report: RunReport, notes: Sequence[str] = ()) -> str:
     source = f"{report['dataset']}, version {report['version']}" + (
         f", column {report['output']}" if report["output"] else ""
     )
+    trials = f", {report['trials']} trials of each" if report["trials"] > 1 else ""
     lines = [
         f"Run {report['run']}: {report['name']}",
-        f"{report['status'].capitalize()}. {counted(report['rows'], 'row')} of {source}.",
+        f"{report['status'].capitalize()}. {counted(report['rows'], 'row')} of {source}{trials}.",
     ]
-    lines += filter(None, (report["waiting_for"], report["error"]))
+    lines += filter(None, (report["waiting_for"], report["error"], *notes))
     table = [_HEADINGS] + [
         (
             shorten(name),
             *(shorten(text) for text in wording.estimate(metric, metric["kind"])),
-            *(f"{metric[count]:,}" for count in ("scored", "skipped", "errors")),
+            *(f"{count:,}" for count in (metric["scored"], metric["skipped"], metric["errors"])),
         )
         for name, metric in report["metrics"].items()
     ]
@@ -36,9 +36,9 @@ def report_text(report: dict[str, Any]) -> str:
             if metric.get("first_error")
         ]
         if report["calls"]:
-            lines.append(f"Its judges made {counted(report['calls'], 'call')}, for {wording.dollars(report['cost'])}.")
+            lines.append(f"It made {counted(report['calls'], 'call')}, for {wording.dollars(report['cost'])}.")
     else:
-        lines.append("It has no metrics yet. Name evaluators with -e, or add them on the run's page.")
+        lines.append("It has no metrics yet. Add evaluators on the run's page.")
     return printable("\n".join(lines))
 
 

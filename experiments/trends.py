@@ -5,11 +5,11 @@ from collections import defaultdict
 from typing import Any
 
 from analysis.breakdowns import means_figure
-from analysis.summary import Summary
 from experiments.matching import definition, shared_name
 from experiments.metrics import summaries
 from experiments.models import Run
 from hive_sdk.outcomes import Kind
+from hive_sdk.replies import Summary
 
 MOST_RUNS = 40
 MOST_CHARTS = 12

@@ -1,10 +1,11 @@
 from django.urls import path
 
-from experiments.views import comparison, listing, run_page, runs, starting, uploading
+from experiments.views import comparison, listing, playground, run_page, runs, starting, uploading
 
 urlpatterns = [
     path("", listing.run_list, name="runs"),
     path("runs/new/", starting.choose_source, name="new-run"),
+    path("playground/", playground.playground, name="playground"),
     path("compare/", comparison.compare, name="compare"),
     path("compare/report/", comparison.download, name="compare-report"),
     path("runs/sample/", starting.from_sample, name="sample"),
@@ -16,6 +17,7 @@ urlpatterns = [
     path("runs/<int:run_id>/dataset/", runs.save_as_dataset, name="run-dataset"),
     path("runs/<int:run_id>/compare/", comparison.choose, name="run-compare"),
     path("runs/<int:run_id>/metrics/<int:metric_id>/", runs.metric_reading, name="run-metric"),
+    path("runs/<int:run_id>/repeat/", starting.repeat, name="run-repeat"),
     path("runs/<int:run_id>/pin/", runs.pin, name="run-pin"),
     path("runs/<int:run_id>/share-evaluator/", comparison.share_evaluator, name="run-share-evaluator"),
     path("runs/<int:run_id>/evaluators/", runs.add_evaluators, name="run-add-evaluators"),

@@ -13,6 +13,7 @@ from datasets.columns import ColumnRole
 from experiments.comparing import Comparison, Result
 from experiments.matching import Match, version_words
 from experiments.models import Run
+from experiments.notes import run_notes
 from hive_sdk.outcomes import Kind
 
 FEWEST_CHANGES = 6  # Fewer can never reach p < 0.05.
@@ -93,6 +94,7 @@ def notes(comparison: Comparison) -> list[str]:
     found = [
         *pairing_notes(comparison),
         *mismatches(comparison),
+        *generation_notes(comparison),
         *(text for _, text in differing_evaluators(comparison)),
     ]
     sides = (
@@ -105,6 +107,11 @@ def notes(comparison: Comparison) -> list[str]:
         if lacking:
             found.append(f"The {side} has no {listed(named.name for named in lacking)} to compare.")
     return found
+
+
+def generation_notes(comparison: Comparison) -> list[str]:
+    sides = {comparison.base.run: "In the base", comparison.new.run: "In the new run"}
+    return [f"{side}: {note}" for run, side in sides.items() if run.generates for note in run_notes(run)]
 
 
 def mismatches(comparison: Comparison) -> list[str]:

@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.http.request import split_domain_port, validate_host
 
+from core.api_replies import API, error_body
+
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
@@ -34,8 +36,10 @@ def bounded_bodies(application: Application) -> Application:
         limit, received = settings.DATA_UPLOAD_MAX_MEMORY_SIZE, 0
 
         async def refuse() -> None:
-            await send({"type": "http.response.start", "status": 413, "headers": [(b"content-type", b"text/plain")]})
-            await send({"type": "http.response.body", "body": b"A request can hold at most %d MB." % (limit >> 20)})
+            message, is_api = f"A request can hold at most {limit >> 20} MB.", scope["path"].startswith(API)
+            headers = [(b"content-type", b"application/json" if is_api else b"text/plain")]
+            await send({"type": "http.response.start", "status": 413, "headers": headers})
+            await send({"type": "http.response.body", "body": error_body(413, message) if is_api else message.encode()})
 
         async def counted() -> Message:
             nonlocal received

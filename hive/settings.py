@@ -32,6 +32,7 @@ INSTALLED_APPS = [
     "allauth",
     "allauth.account",
     "django_htmx",
+    "drf_spectacular_sidecar",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -122,10 +123,24 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 2**20
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["projects.api.KeyAuthentication"],
-    "DEFAULT_PERMISSION_CLASSES": ["projects.api.HasKey"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PAGINATION_CLASS": "projects.api.NewestFirst",
+    "DEFAULT_AUTHENTICATION_CLASSES": ["projects.authentication.KeyAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["projects.authentication.HasKey"],
+    "DEFAULT_RENDERER_CLASSES": ["core.api_replies.JsonRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "hive.openapi.AnnotatedSchema",
+    "EXCEPTION_HANDLER": "core.api_replies.reply_to_exception",
+    "URL_FORMAT_OVERRIDE": None,
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Hive",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "DESCRIPTION": "A key from a project's settings page reads and changes that project, as an editor can. "
+    f"A request can hold {DATA_UPLOAD_MAX_MEMORY_SIZE >> 20} MB; a larger file goes as an upload, in chunks. "
+    'A list gives the address of its `next` page. An error is `{"error": {"code", "message"}}`.',
+    "SCHEMA_PATH_PREFIX": "/api/v1/",
+    "SORT_OPERATIONS": False,
+    "POSTPROCESSING_HOOKS": [],
 }
 
 LOGGING = {

@@ -1,21 +1,17 @@
 from django.urls import include, path, re_path
-from rest_framework.routers import SimpleRouter
 
 from core.progress import ProgressConsumer
-from datasets.api import DatasetViewSet
 from datasets.progress import UploadProgress
-from experiments.api import RunViewSet
 from experiments.progress import RunProgress
-from hive import views
-
-api = SimpleRouter(use_regex_path=False)
-api.register("datasets", DatasetViewSet, basename="api-dataset")
-api.register("runs", RunViewSet, basename="api-run")
+from hive import api_docs, views
 
 urlpatterns = [
     path("health", views.health),
     path("workers/", views.workers, name="workers"),
-    path("api/v1/", include(api.urls)),
+    path("api/v1/schema/", api_docs.schema, name="api-schema"),
+    path("api/v1/docs/", api_docs.page, name="api-docs"),
+    path("api/v1/", include("hive.api_urls")),
+    re_path("^api/", api_docs.unknown_route),
     path("", include("projects.urls")),
     path("p/<slug:slug>/", include("datasets.urls")),
     path("", include("evaluators.urls")),
@@ -29,3 +25,4 @@ socket_patterns = [
 ]
 
 handler400 = views.bad_request
+handler500 = views.server_error

@@ -1,20 +1,14 @@
 """Scoring rows on this machine, with no server."""
 
-import inspect
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from hive_sdk.built_in import BUILT_INS
-from hive_sdk.classes import BY_KEY, BaseEvaluator
-from hive_sdk.contract import Datapoint, Evaluator, EvaluatorError, evaluator
+from hive_sdk.contract import Datapoint
+from hive_sdk.local import AnyEvaluator, as_evaluators, settled
 from hive_sdk.outcomes import describe_error
-
-AnyEvaluator = str | Evaluator | BaseEvaluator | Callable[..., Any]
-
-_PARTS = ("inputs", "outputs", "ground_truth", "ground_truths", "metadata")
+from hive_sdk.rows import Columns, as_rows
 
 
 @dataclass(frozen=True)
@@ -27,52 +21,26 @@ class RowResult:
 
 
 def evaluate_batch(
-    evaluators: Iterable[AnyEvaluator], dataset: Iterable[Mapping[str, Any]], max_workers: int = 4
+    evaluators: Iterable[AnyEvaluator], dataset: Iterable[Any], max_workers: int = 4, *, columns: Columns | None = None
 ) -> list[RowResult]:
     """What each evaluator returns for each row, in the rows' order. A failure on one row stops no other."""
     from concurrent.futures import ThreadPoolExecutor
 
-    chosen = [_as_evaluator(each) for each in evaluators]
-    if repeated := [name for name, count in Counter(each.name for each in chosen).items() if count > 1]:
-        raise EvaluatorError(f"Several evaluators are named {repeated[0]}. Give each a name of its own.")
-    rows = [_as_datapoint(row, place) for place, row in enumerate(dataset, 1)]
-    # Each thread can start an event loop of its own, so async evaluators also work inside a running one.
+    calls, rows = {each.name: each.bind() for each in as_evaluators(evaluators)}, as_rows(dataset, columns)
     threads = ThreadPoolExecutor(max_workers)
     try:
-        return list(threads.map(partial(_score, {each.name: each.bind() for each in chosen}), rows))
+        return list(threads.map(partial(score_row, calls), rows))
     finally:
         threads.shutdown(cancel_futures=True)
 
 
-def _as_evaluator(given: AnyEvaluator) -> Evaluator:
-    if isinstance(given, str):
-        if given not in BUILT_INS:
-            raise EvaluatorError(f"There is no built-in named {given!r}. Choose from: {', '.join(BUILT_INS)}.")
-        given = BY_KEY[given]() if given in BY_KEY else BUILT_INS[given]
-    if isinstance(given, type):
-        raise EvaluatorError(f"Pass an instance, {given.__name__}(), rather than the class.")
-    if isinstance(given, BaseEvaluator):
-        return given.as_evaluator()
-    return given if isinstance(given, Evaluator) else evaluator(given)
-
-
-def _as_datapoint(row: Mapping[str, Any], place: int) -> Datapoint:
-    if not isinstance(row, Mapping) or row.keys().isdisjoint(_PARTS):
-        raise EvaluatorError(f"Row {place} must be a dict with any of these keys: {', '.join(_PARTS)}.")
-    truth = row.get("ground_truth") or row.get("ground_truths")
-    return Datapoint(row.get("inputs") or {}, row.get("outputs"), truth or {}, row.get("metadata") or {})
-
-
-def _score(calls: dict[str, Callable[[Datapoint], Any]], row: Datapoint) -> RowResult:
+def score_row(calls: dict[str, Callable[[Datapoint], Any]], row: Datapoint) -> RowResult:
     result = RowResult(row)
     for name, call in calls.items():
         try:
-            returned = call(row)
-            if inspect.iscoroutine(returned):
-                import asyncio
-
-                returned = asyncio.run(returned)
-            result.metrics[name] = returned
-        except Exception as error:
+            result.metrics[name] = settled(call(row))
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             result.metrics[name], result.errors[name] = None, describe_error(error)
     return result

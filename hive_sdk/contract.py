@@ -148,7 +148,7 @@ def evaluator(
     def mark(function: Callable[..., Any]) -> Evaluator:
         return Evaluator(
             function=function,
-            name=getattr(function, "__name__", type(function).__name__),
+            name=getattr(getattr(function, "func", function), "__name__", type(function).__name__),
             description=inspect.getdoc(function) or "",
             direction=direction,
             passing=passing,

@@ -2,17 +2,18 @@
 
 import numbers
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
-from math import isfinite
+from math import inf, isfinite
 from typing import Any
 
 from hive_sdk.contract import Datapoint, EvaluatorError
 
 # Metric keys: OWN is the evaluator's own metric, ".x" stands beside it as NAME.x, and "x" stands alone.
 OWN = ""
+_OF_THE_SCORE = ("score", "explanation")
 
 
 class Kind(StrEnum):
@@ -47,7 +48,7 @@ def score_rows(call: Callable[[Datapoint], Any], rows: Iterable[tuple[int, Datap
             if type(returned) is bool or (type(returned) is float and isfinite(returned)):
                 own.append((number, returned, None))
             else:
-                for key, value, explanation in list(_interpret(returned)):
+                for key, (value, explanation) in interpret(returned).items():
                     outcomes[key].append((number, value, explanation))
         except Exception as error:
             own.append((number, Failure(describe_error(error), whole=True), None))
@@ -75,34 +76,57 @@ def metric_names(metrics: Iterable[tuple[str, str]]) -> list[str]:
     ]
 
 
-def _interpret(returned: Any) -> Iterator[tuple[str, Value, str | None]]:
+def interpret(returned: Any) -> dict[str, tuple[Value, str | None]]:
+    """A value and an explanation for each metric key. There is at least one."""
     if not isinstance(returned, Mapping):
-        yield OWN, _value(returned), None
-    elif "score" in returned:
-        explanation = returned.get("explanation")
-        yield OWN, _value(returned["score"]), None if explanation is None else str(explanation)
-        for key, value in returned.items():
-            if key not in ("score", "explanation"):
-                yield f".{key}", _value(value), None
-    elif returned:
-        for key, value in returned.items():
-            yield str(key), _value(value), None
-    else:
-        yield OWN, None, None
+        return {OWN: (_value(returned), None)}
+    if "score" not in returned:
+        return {_key(key): (_value(value), None) for key, value in returned.items()} or {OWN: (None, None)}
+    explanation = returned.get("explanation")
+    beside = {f".{_key(key)}": (_value(each), None) for key, each in returned.items() if key not in _OF_THE_SCORE}
+    return {OWN: (_value(returned["score"]), None if explanation is None else str(explanation)), **beside}
+
+
+def as_json(returned: Any) -> Any:
+    """What an evaluator returned, in a form that means the same after JSON, where NaN would become a skip."""
+    if type(returned) is bool or (type(returned) is float and isfinite(returned)):
+        return returned
+    if not isinstance(returned, Mapping):
+        value = _value(returned)
+        return {"score": {"error": value.reason}} if isinstance(value, Failure) else value
+    values = {str(key): _value(each) for key, each in returned.items()}
+    if "score" in returned and returned.get("explanation") is not None:
+        values["explanation"] = str(returned["explanation"])
+    return {key: {"error": each.reason} if isinstance(each, Failure) else each for key, each in values.items()}
+
+
+def from_json(sent: Any) -> Any:
+    if type(sent) is not dict:
+        return sent
+    return {
+        key: Failure(str(each["error"])) if type(each) is dict and each.keys() == {"error"} else each
+        for key, each in sent.items()
+    }
+
+
+def _key(key: object) -> str:
+    """Without the characters that PostgreSQL refuses."""
+    text = str(key)
+    return text if text.isprintable() else "".join(each if each.isprintable() else "\ufffd" for each in text)
 
 
 def _value(returned: Any) -> Value:
     if getattr(returned, "shape", None) == ():  # A NumPy scalar, told without importing NumPy.
         returned = returned.item()
-    if returned is None or isinstance(returned, bool):
+    if returned is None or isinstance(returned, bool | Failure):
         return returned
     if isinstance(returned, str):
         return str.__str__(returned)
     if isinstance(returned, int | float | numbers.Real | Decimal):
-        number = float(returned)
+        number = inf if isinstance(returned, int) and returned.bit_length() > 1023 else float(returned)
         return number if isfinite(number) else Failure(f"The score is {number}, not a finite number.")
     return Failure(f"A score is a bool, a number, a string or None, not {type(returned).__name__}.")
 
 
-def describe_error(error: Exception) -> str:
+def describe_error(error: BaseException) -> str:
     return str(error) if isinstance(error, EvaluatorError) else f"{type(error).__name__}: {error}"

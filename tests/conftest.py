@@ -34,6 +34,7 @@ def pytest_configure(config):
     os.environ["HIVE_DATABASE_URL"] = ""
     for name in [name for name in os.environ if name.startswith(("OPENAI_", "ANTHROPIC_"))]:
         del os.environ[name]  # No test may spend a contributor's money.
+    os.environ["HIVE_UNSENT_DIR"] = os.environ["HIVE_DATA_DIR"] + "/unsent"
     os.environ["DJANGO_SETTINGS_MODULE"] = "hive.settings"
     if config.getoption("database") == "postgresql" and (binaries := postgres.find_binaries()):
         config.stash[POSTGRES] = resources.enter_context(postgres.throwaway_server(binaries, durable=False))
@@ -45,7 +46,7 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     """Tests that touch no database have nothing to add on the second one."""
     if config.getoption("database") == "postgresql":
-        items[:] = [item for item in items if {"db", "hive"} & set(item.fixturenames)]
+        items[:] = [item for item in items if {"db", "hive", "shared_server"} & set(item.fixturenames)]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -60,6 +61,35 @@ def hive(request, tmp_path):
     server = request.config.stash.get(POSTGRES, None)
     with Hive(tmp_path, postgres.new_database(server) if server else "") as installation:
         yield installation
+
+
+@pytest.fixture(scope="session")
+def shared_server(request, tmp_path_factory):
+    """One running Hive, with a `key`, for the tests that only talk to it."""
+    server = request.config.stash.get(POSTGRES, None)
+    with Hive(tmp_path_factory.mktemp("shared"), postgres.new_database(server) if server else "") as installation:
+        key, running = installation.run("create_key").stdout.strip(), installation.serve("--workers", 1)
+        running.key = key
+        yield running
+        assert "Traceback" not in running.output()
+
+
+@pytest.fixture
+def sdk(shared_server, monkeypatch, tmp_path):
+    """The SDK's client, with the environment that `evaluate` reads."""
+    from hive_sdk import Client
+
+    monkeypatch.setenv("HIVE_URL", shared_server.url)
+    monkeypatch.setenv("HIVE_API_KEY", shared_server.key)
+    monkeypatch.setenv("HIVE_UNSENT_DIR", str(tmp_path / "unsent"))
+    return Client()
+
+
+@pytest.fixture
+def api(project):
+    from tests.support.api import Api
+
+    return Api(project)
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ from datasets.columns import (
 from datasets.mapping import remove
 from datasets.models import DatasetVersion
 from datasets.readers.shapes import header_of
-from datasets.stored import JSON_FIELDS, Positions, in_steps, read_fields
+from datasets.stored import JSON_FIELDS, Positions, in_steps, read_fields, rows_per_read
 from datasets.value_types import TEXT, ZERO_OR_ONE, as_read
 
 _encode = msgspec.json.Encoder().encode
@@ -44,6 +44,7 @@ class ExportedRows:
     def __init__(self, version: DatasetVersion, columns: list[Column], positions: Positions | None = None) -> None:
         self.version, self.columns, self.positions = version, columns, positions
         self.count = version.rows if positions is None else len(positions)
+        self.step = rows_per_read(version)
         self.on_progress: Callable[[int], object] = lambda rows: None
         self.names = {field: names_with_role(columns, role) for role, field in TEXT_FIELDS.items()}
         # What came as `"outputs": "text"` goes out so, and not inside one more key.
@@ -61,7 +62,7 @@ class ExportedRows:
 
     def records(self) -> Iterator[list[Record]]:
         has_id = bool(with_role(self.columns, ColumnRole.ID))
-        for positions in in_steps(self.version, self.positions):
+        for positions in in_steps(self.version, self.positions, self.step):
             keys, *texts, metadata = read_fields(self.version, positions, ("key", *JSON_FIELDS))
             self._prepare(metadata)
             fields = [self._chosen(field, objects) for field, objects in zip(TEXT_FIELDS.values(), texts, strict=True)]

@@ -44,8 +44,8 @@ def detail(request: ProjectRequest, dataset_id: int) -> HttpResponse:
 @project_view(Role.VIEWER)
 def export(request: ProjectRequest, dataset_id: int, ending: str) -> HttpResponseBase:
     version = version_of(request, dataset_id)
-    explorer, dataset = Explorer(request, VersionRows(version, version.columns)), version.dataset
-    return sending.download(explorer, ending, f"{dataset.name} v{version.number}", dataset.get_absolute_url())
+    source, dataset = VersionRows(version, version.columns), version.dataset
+    return sending.download(request, source, ending, f"{dataset.name} v{version.number}", dataset.get_absolute_url())
 
 
 @project_view(Role.EDITOR, FORM)

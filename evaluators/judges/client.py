@@ -19,7 +19,7 @@ from core.encryption import decrypt
 from core.errors import Refusal
 from core.text import shorten, storable
 from evaluators.judges import protocols
-from evaluators.judges.definition import Judge
+from evaluators.judges.tasks import Question, Task
 from evaluators.models import Provider
 
 TIMEOUT_SECONDS = (10, 180)  # To connect, and to answer.
@@ -93,29 +93,30 @@ class Connection:
 
 
 class ModelClient(Connection):
-    def __init__(self, provider: Provider, judge: Judge) -> None:
+    def __init__(self, provider: Provider, task: Task) -> None:
         super().__init__(provider)
-        self.judge = judge
-        self.adjustments = frozenset(provider.adjustments.get(judge.model_name, ()))
+        self.task = task
+        self.adjustments = frozenset(provider.adjustments.get(task.model_name, ()))
         self.stopped = threading.Event()
         self.not_before = 0.0  # One thread's 429 makes them all wait.
         self.answered_at, self.failed_in_a_row = time.monotonic(), 0
 
-    def ask(self, prompt: str) -> protocols.Answer:
+    def ask(self, question: Question) -> protocols.Answer:
         try:
-            return self._ask(prompt)
+            return self._ask(question)
         except ProviderUnusable:
             self.stopped.set()
             raise
 
-    def _ask(self, prompt: str) -> protocols.Answer:
+    def _ask(self, question: Question) -> protocols.Answer:
         failures, limited, delay, tried = 0, 0, 0.0, frozenset[str]()
         while True:
             self._wait(delay)
             adjustments = self.adjustments | tried
-            body = protocols.request_body(self.provider, self.judge, prompt, adjustments)
+            body = protocols.request_body(self.provider, self.task, question, adjustments)
             delay = FIRST_BACKOFF_SECONDS * 2 ** min(failures + limited, 6) * random.uniform(0.75, 1.25)
             try:
+                began = time.monotonic()
                 status, headers, reply = self.send(protocols.url(self.provider), body)
             except requests.RequestException as error:
                 failures += 1
@@ -125,14 +126,16 @@ class ModelClient(Connection):
                     raise ProviderUnusable(self.unreachable(error)) from None
                 continue
             if status == 200:
-                return self._answer(reply, tried)
+                return self._answer(reply, tried, time.monotonic() - began)
             complaint = self.complaint(status, reply)
             self._check_usable(status, str(reply).lower(), complaint)
             if status == 429:
                 limited += 1
                 self._hold_back(_retry_after(headers) or delay, complaint)
                 delay = 0
-            elif status in (400, 422) and (change := protocols.next_adjustment(self.provider, complaint, adjustments)):
+            elif status in (400, 422) and (
+                change := protocols.next_adjustment(self.provider, self.task, complaint, adjustments)
+            ):
                 tried, delay = tried | {change}, 0
             elif (status >= 500 or status == 408) and (failures := failures + 1) < ATTEMPTS:
                 delay = min(_retry_after(headers) or delay, LONGEST_WAIT_SECONDS)
@@ -142,9 +145,9 @@ class ModelClient(Connection):
                     raise ProviderUnusable(f"{self.label} seems to be down ({complaint}).")
                 raise CallFailed(f"{self.label} answered {complaint}.")
 
-    def _answer(self, reply: Any, tried: frozenset[str]) -> protocols.Answer:
+    def _answer(self, reply: Any, tried: frozenset[str], seconds: float) -> protocols.Answer:
         try:
-            answer = protocols.read_answer(self.provider, self.judge, reply)
+            answer = protocols.read_answer(self.provider, reply, seconds)
         except (LookupError, TypeError, AttributeError):
             raise CallFailed(
                 f"{self.label} sent something that is no model's reply ({self.complaint(200, reply)})."
@@ -159,7 +162,7 @@ class ModelClient(Connection):
         if status == 402 or any(words in reply for words in _SPENT):
             raise ProviderUnusable(f"{self.label} says that its quota is spent ({complaint}).")
         if status in (404, 405) or 300 <= status < 400:
-            raise ProviderUnusable(f"{self.label} has no model “{self.judge.model_name}” at its address ({complaint}).")
+            raise ProviderUnusable(f"{self.label} has no model “{self.task.model_name}” at its address ({complaint}).")
 
     def _hold_back(self, seconds: float, complaint: str) -> None:
         if seconds > LONGEST_WAIT_SECONDS:

@@ -9,6 +9,7 @@ import msgspec
 
 from core.errors import Refusal
 from core.text import choices_hint, quoted
+from evaluators.judges.tasks import BAD_MODEL, NamesModel
 from evaluators.judges.template import names_in
 from evaluators.traits import Traits
 
@@ -16,7 +17,7 @@ MOST_LABELS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
-class Judge:
+class Judge(NamesModel):
     description: str = ""
     model: str
     returns: Literal["boolean", "number", "label"]
@@ -28,14 +29,6 @@ class Judge:
     temperature: float = 0.0
     max_tokens: int = 4096
     prompt: str
-
-    @property
-    def provider_name(self) -> str:
-        return self.model.partition(":")[0].strip().lower()
-
-    @property
-    def model_name(self) -> str:
-        return self.model.partition(":")[2].strip()
 
     def traits(self, name: str) -> Traits:
         low, high = (end if isfinite(end) else None for end in self.passing or (0, 0))
@@ -87,8 +80,8 @@ def judge_text(judge: Judge) -> str:
 
 def _problem(judge: Judge) -> str | None:
     labels = [label.strip().casefold() for label in judge.labels or ()]
-    if not (judge.provider_name and judge.model_name and judge.model.isprintable()):
-        return 'The model is a provider and a model\'s name, such as "openai:gpt-4o".'
+    if not judge.names_a_model:
+        return BAD_MODEL
     if not names_in(judge.prompt):
         return "The prompt shows the judge nothing of the row. Put {{ outputs }} in it."
     if judge.returns == "number" and not (

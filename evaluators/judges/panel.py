@@ -1,11 +1,13 @@
-"""A judge at work on a stream of rows: the cache, calls side by side, the spending cap, and verdicts in order.
+"""A model at work on a stream of rows: the cache, calls side by side, the spending cap, and outcomes in order.
 
-Runs and the editor both use it. Only the caller's thread touches the database.
+Runs, the editor and the playground all use it. Only the caller's thread touches the database.
 """
 
+import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ALL_COMPLETED, FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
@@ -17,17 +19,16 @@ from django.utils import timezone
 from core.text import storable
 from evaluators.judges import pricing
 from evaluators.judges.client import Abandoned, CallFailed, ModelClient, ProviderUnusable
-from evaluators.judges.definition import Judge
 from evaluators.judges.protocols import Answer
-from evaluators.judges.question import Question, question_for
-from evaluators.judges.verdicts import read_verdict
+from evaluators.judges.tasks import Question, Task
 from evaluators.models import Provider, Reply
 from hive_sdk import Datapoint, EvaluatorError
-from hive_sdk.outcomes import Failure, Outcome
+from hive_sdk.outcomes import Failure, Outcome, Value
 
 TICK_SECONDS = 0.1
 ROWS_AHEAD = 2000  # Of the first row that still waits for its reply.
 ROWS_PER_LOOKUP = 200
+TRIAL_SECONDS = 200
 
 
 @dataclass
@@ -48,10 +49,19 @@ class Verdict:
     reply: Reply | None = None
     was_cached: bool = False
 
+    @property
+    def value(self) -> Value:
+        return self.outcome[1] if self.outcome else None
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.reply is not None and self.reply.fault == Reply.Fault.CUT_OFF
+
 
 @dataclass
 class _Call:
     question: Question
+    digest: str
     likely_cost: float
     highest_cost: float
     waiting: list[Verdict] = field(default_factory=list)  # Rows with the same prompt share a call.
@@ -62,21 +72,19 @@ class Panel:
 
     def __init__(
         self,
-        judge: Judge,
+        task: Task,
         provider: Provider,
-        rows: Iterator[tuple[int, Datapoint]],
+        rows: Iterator[tuple[int, Datapoint | Failure]],
         *,
         project_id: int,
-        output_name: str,
         fresh: bool,
         asked_at: datetime | None = None,
     ) -> None:
         """Replies since `asked_at` are this job's own, and are used again whatever they said."""
-        self.judge, self.provider, self.rows = judge, provider, rows
-        self.project_id, self.output_name = project_id, output_name
+        self.task, self.provider, self.rows, self.project_id = task, provider, rows, project_id
         self.fresh, self.asked_at = fresh, asked_at or timezone.now()
         self.budget = Budget()  # The caller keeps it current.
-        self.client, self.threads = ModelClient(provider, judge), ThreadPoolExecutor(provider.concurrency)
+        self.client, self.threads = ModelClient(provider, task), ThreadPoolExecutor(provider.concurrency)
         self.line: deque[Verdict] = deque()
         self.unanswered: dict[str, _Call] = {}  # By digest.
         self.unsent: deque[_Call] = deque()
@@ -118,7 +126,7 @@ class Panel:
     @transaction.atomic
     def keep(self, replies: list[Reply]) -> None:
         Reply.objects.bulk_create(replies)
-        adjustments, model = sorted(self.client.adjustments), self.judge.model_name
+        adjustments, model = sorted(self.client.adjustments), self.task.model_name
         if adjustments != self.provider.adjustments.get(model, []):
             self.provider.adjustments[model] = adjustments
             Provider.objects.filter(id=self.provider.id).update(adjustments=self.provider.adjustments)
@@ -137,25 +145,29 @@ class Panel:
         verdicts = [self._verdict(number, row) for number, row in islice(self.rows, wanted)]
         self.rows_ended = len(verdicts) < wanted
         self.line += verdicts
-        asked = [(verdict, verdict.question) for verdict in verdicts if verdict.question]
-        earlier = Reply.objects.filter(
-            project_id=self.project_id, digest__in={question.digest for _, question in asked}
-        )
+        asked = [
+            (each, each.question, self.task.digest(self.provider, each.question)) for each in verdicts if each.question
+        ]
+        earlier = Reply.objects.filter(project_id=self.project_id, digest__in={digest for _, _, digest in asked})
         cached = {reply.digest: reply for reply in earlier.order_by("id")}
-        for verdict, question in asked:
-            if not self._reuse(verdict, cached.get(question.digest)):
-                if question.digest not in self.unanswered:
-                    self.unsent.append(self.unanswered.setdefault(question.digest, self._call(question)))
-                self.unanswered[question.digest].waiting.append(verdict)
+        for verdict, question, digest in asked:
+            if not self._reuse(verdict, cached.get(digest)):
+                if digest not in self.unanswered:
+                    self.unsent.append(self.unanswered.setdefault(digest, self._call(question, digest)))
+                self.unanswered[digest].waiting.append(verdict)
 
-    def _call(self, question: Question) -> _Call:
-        asked = self.provider, self.judge.model_name, question.prompt
+    def _call(self, question: Question, digest: str) -> _Call:
+        asked = self.provider, self.task.model_name, question.text
         likely = pricing.likely_price(*asked)
-        return _Call(question, likely or 0, (likely and pricing.highest_price(*asked, self.judge.max_tokens)) or 0)
+        return _Call(
+            question, digest, likely or 0, (likely and pricing.highest_price(*asked, self.task.max_tokens)) or 0
+        )
 
-    def _verdict(self, number: int, row: Datapoint) -> Verdict:
+    def _verdict(self, number: int, row: Datapoint | Failure) -> Verdict:
+        if isinstance(row, Failure):
+            return Verdict(number, outcome=(number, row, None))
         try:
-            question = question_for(self.judge, self.provider, row, self.output_name)
+            question = self.task.question(number, row)
         except EvaluatorError as error:
             return Verdict(number, outcome=(number, Failure(str(error)), None))
         return Verdict(number, question) if question else Verdict(number, outcome=(number, None, None))
@@ -170,9 +182,8 @@ class Panel:
         return True
 
     def _outcome(self, verdict: Verdict, reply: Reply) -> Outcome:
-        if reply.fault or verdict.question is None:
-            return verdict.number, Failure(reply.fault), None
-        return verdict.number, *read_verdict(self.judge, reply.text, verdict.question.data)
+        assert verdict.question is not None
+        return verdict.number, *self.task.read(reply, verdict.question)
 
     def _send(self) -> None:
         # Twice the limit keeps every thread busy while this one saves replies.
@@ -181,7 +192,7 @@ class Panel:
                 self.capped = self.closing = not self.sent
                 return
             call = self.unsent.popleft()
-            self.sent[self.threads.submit(self.client.ask, call.question.prompt)] = call
+            self.sent[self.threads.submit(self.client.ask, call.question)] = call
 
     def _can_afford(self, call: _Call) -> bool:
         """Calls go side by side only while the most that they could all cost fits. The last ones go singly."""
@@ -194,7 +205,7 @@ class Panel:
         return call.highest_cost + sum(other.highest_cost for other in self.sent.values()) <= self.budget.dollars
 
     def _receive(self, future: Future[Answer], call: _Call) -> Reply | None:
-        del self.unanswered[call.question.digest]
+        del self.unanswered[call.digest]
         try:
             answer = future.result()
         except Abandoned:
@@ -208,14 +219,16 @@ class Panel:
             return None
         reply = Reply(
             project_id=self.project_id,
-            digest=call.question.digest,
-            model=self.judge.model,
+            digest=call.digest,
+            model=self.task.model,
+            system=call.question.system,
             prompt=call.question.prompt,
             text=storable(answer.text),
             fault=answer.fault,
+            seconds=answer.seconds,
             input_tokens=answer.input_tokens,
             output_tokens=answer.output_tokens,
-            cost=pricing.price(self.provider, self.judge.model_name, answer.input_tokens, answer.output_tokens),
+            cost=pricing.price(self.provider, self.task.model_name, answer.input_tokens, answer.output_tokens),
         )
         self._charge(call, reply)
         for verdict in call.waiting:
@@ -227,3 +240,23 @@ class Panel:
         cost = call.likely_cost if reply.cost is None else reply.cost
         self.dearest = max(self.dearest, cost)
         self.charged += cost
+
+
+def ask_now(panels: Sequence[Panel]) -> list[list[Verdict]]:
+    """Each one's outcomes on its few rows, for someone who is waiting. One that has none has an `obstacle`."""
+    found: list[list[Verdict]] = [[] for _ in panels]
+    deadline = time.monotonic() + TRIAL_SECONDS
+    with ExitStack() as stack:
+        for panel in panels:
+            stack.enter_context(panel)
+        while not all(panel.is_done for panel in panels):
+            for panel, verdicts in zip(panels, found, strict=True):
+                if replies := panel.advance():
+                    panel.keep(replies)
+                verdicts += panel.settled()
+                if time.monotonic() > deadline:
+                    panel.close(at_once=True)
+    for panel, verdicts in zip(panels, found, strict=True):
+        if not (verdicts or panel.obstacle):
+            panel.obstacle = "The provider kept asking for a wait. Try again in a few minutes."
+    return found

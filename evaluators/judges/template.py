@@ -43,6 +43,11 @@ def unknown_name(template: str, rows: Iterable[Datapoint], output_name: str) -> 
     return None
 
 
+def without_names_under(part: str, template: str) -> str:
+    inside = (f"{part}.", f"{part}[")
+    return _PLACEHOLDER.sub(lambda match: "" if match[1].strip().startswith(inside) else match[0], template)
+
+
 def known_names(row: Datapoint, output_name: str) -> list[str]:
     parts = {"inputs": row.inputs, "ground_truth": row.ground_truth, "metadata": row.metadata}
     columns = [f"{part}.{name}" for part, values in parts.items() for name in values]

@@ -11,7 +11,6 @@ from typing import Any
 from core.text import listed, quoted
 from datasets.columns import cell_text
 from evaluators.judges.definition import Judge
-from evaluators.judges.question import expected_verdict
 from hive_sdk.outcomes import Failure, Value
 
 VERDICT_KEYS = ("score", "verdict", "rating", "label", "grade")
@@ -71,6 +70,14 @@ def read_verdict(judge: Judge, reply: str, data: str) -> tuple[Value, str | None
             f"The judge's verdict, {quoted(cell_text(own[0].verdict))}, is not {expected_verdict(judge)}."
         ), reason
     return values[0], reason
+
+
+def expected_verdict(judge: Judge) -> str:
+    if judge.returns == "label":
+        return "one of " + ", ".join(json.dumps(label, ensure_ascii=False) for label in judge.labels or ())
+    if judge.returns == "number" and judge.scale:
+        return f"a number from {judge.scale[0]:g} to {judge.scale[1]:g}"
+    return "true or false"
 
 
 def _without_thinking(reply: str) -> str | None:

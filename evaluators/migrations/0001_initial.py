@@ -86,9 +86,16 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("digest", models.CharField(db_index=True, max_length=64)),
                 ("model", models.TextField()),
+                ("system", core.fields.JSONTextField(default="")),
                 ("prompt", core.fields.JSONTextField()),
                 ("text", core.fields.JSONTextField()),
-                ("fault", models.TextField(default="")),
+                (
+                    "fault",
+                    models.CharField(
+                        choices=[("cut_off", "Cut Off"), ("refused", "Refused")], default="", max_length=10
+                    ),
+                ),
+                ("seconds", models.FloatField()),
                 ("input_tokens", models.IntegerField(null=True)),
                 ("output_tokens", models.IntegerField(null=True)),
                 ("cost", models.FloatField(null=True)),

@@ -19,6 +19,7 @@ from typing import IO, Any
 from evaluators.sandbox import limits, wire
 from evaluators.traits import Traits
 from hive_sdk import Datapoint, Evaluator, EvaluatorError, evaluator
+from hive_sdk.encoding import encode
 from hive_sdk.outcomes import Failure, Outcome, score_rows
 
 FILE_NAME = "<evaluator>"
@@ -64,7 +65,7 @@ def serve(incoming: IO[bytes], outgoing: IO[bytes], setting: wire.Setting, paren
     try:
         _enter(setting, parent_id)
     except Exception as error:
-        wire.send(outgoing, wire.encode(wire.Loaded([], f"Confinement failed: {type(error).__name__}: {error}")))
+        wire.send(outgoing, encode(wire.Loaded([], f"Confinement failed: {type(error).__name__}: {error}")))
         return
     sys.stdout = sys.stderr = printed = _Printed()
     with suppress(EOFError):
@@ -73,11 +74,11 @@ def serve(incoming: IO[bytes], outgoing: IO[bytes], setting: wire.Setting, paren
             found = _load(source)
         except BaseException as error:
             problem = _explain(error, setting)
-        wire.send(outgoing, wire.encode(wire.Loaded(list(map(_traits, found.values())), problem, printed.take())))
+        wire.send(outgoing, encode(wire.Loaded(list(map(_traits, found.values())), problem, printed.take())))
         while found:
             request, rows = wire.receive(incoming, wire.Request), wire.receive(incoming, Rows)
             scored = _score(_guarded(found[request.function], setting), rows, request.seconds, counter)
-            wire.send(outgoing, wire.encode(replace(scored, printed=printed.take())))
+            wire.send(outgoing, encode(replace(scored, printed=printed.take())))
 
 
 def _enter(setting: wire.Setting, parent_id: int) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from evaluators.sandbox import wire
+from hive_sdk.encoding import encode
 
 _COMMAND = (sys.executable, "-I", "-X", "utf8", str(Path(__file__).with_name("launch.py")))
 # Nothing of the server's environment goes along. The warm process must stay on one thread to fork safely.
@@ -45,7 +46,7 @@ def _start_alone(setting: wire.Setting) -> Child:
         [*_COMMAND, "alone"], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=_ENVIRONMENT
     )
     assert process.stdin is not None and process.stdout is not None  # noqa: PT018
-    wire.send(process.stdin, wire.encode(setting))
+    wire.send(process.stdin, encode(setting))
 
     def kill() -> int:
         process.kill()
@@ -67,7 +68,7 @@ class _WarmProcess:
             if self.running is None or self.running[0].poll() is not None:
                 self.running = self._start()
             control = self.running[1]
-            socket.send_fds(control, [wire.encode(setting)], [theirs.fileno()])
+            socket.send_fds(control, [encode(setting)], [theirs.fileno()])
             if not (child_id := control.recv(32)):
                 raise OSError("The process that starts evaluators has died.")
             return Child(ours.makefile("rb"), ours.makefile("wb"), lambda: self._kill(control, child_id))

@@ -17,6 +17,7 @@ from evaluators.sandbox import limits, wire
 from evaluators.sandbox.child import Rows
 from evaluators.sandbox.processes import Child, start_child
 from evaluators.sandbox.warm import LIBRARIES
+from hive_sdk.encoding import encode
 from hive_sdk.outcomes import OWN, Failure
 
 WATCH_SECONDS = 0.1
@@ -51,7 +52,7 @@ class Session:
             self._start()
         self.counter[0] = wire.NO_ROW
         try:
-            request = wire.encode(wire.Request(function, seconds)), wire.encode(rows)
+            request = encode(wire.Request(function, seconds)), encode(rows)
             return _checked(self._ask(request, wire.Scored, limits.ROW_SECONDS), rows)
         except _Died as death:
             culprit, reason = self.counter[0], str(death)
@@ -78,7 +79,7 @@ class Session:
             libraries = sorted(LIBRARIES.keys() & set(re.findall(r"\w+", self.source)))
             self.exit_status = None
             self.child = start_child(wire.Setting(str(folder), self.confined, self.network, libraries))
-            loaded = self._ask((wire.encode(self.source),), wire.Loaded, limits.LOAD_SECONDS)
+            loaded = self._ask((encode(self.source),), wire.Loaded, limits.LOAD_SECONDS)
             if loaded.error or not loaded.evaluators:
                 raise Refusal(loaded.error)
             return loaded

@@ -1,9 +1,7 @@
 """What passes between Hive and an evaluator's process: length-prefixed JSON, never pickle."""
 
-import json
-import re
 from dataclasses import dataclass, field
-from typing import IO, Any, TypeVar
+from typing import IO, TypeVar
 
 import msgspec
 
@@ -12,7 +10,6 @@ from hive_sdk.outcomes import Outcome
 
 LARGEST_REPLY = 128 * 2**20
 NO_ROW = -1  # In the shared counter, while the child is between rows.
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 Message = TypeVar("Message")
 
@@ -46,13 +43,6 @@ class Scored:
     rows: int
     printed: str = ""
     seconds: float = 0
-
-
-def encode(message: Any) -> bytes:
-    try:
-        return msgspec.json.encode(message)
-    except UnicodeEncodeError:
-        return _SURROGATE.sub("\ufffd", json.dumps(msgspec.to_builtins(message), ensure_ascii=False)).encode()
 
 
 def send(stream: IO[bytes], *frames: bytes) -> None:

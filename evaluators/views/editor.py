@@ -13,7 +13,7 @@ from django.shortcuts import get_object_or_404, render
 from core.errors import Refusal
 from core.text import whole_number
 from evaluators import drafts, presenting, python_source, samples
-from evaluators.actions import Conflict, save_evaluator
+from evaluators.actions import SavedSince, save_evaluator
 from evaluators.catalog import latest_versions
 from evaluators.choices import Choice, clean_text
 from evaluators.judges.providers import provider_names
@@ -21,11 +21,9 @@ from evaluators.judges.template import known_names, names_in, unknown_name
 from evaluators.library import templates
 from evaluators.models import EvaluatorVersion, Language
 from evaluators.sandbox.policy import confinement_fault
-from evaluators.trials import Draft
+from evaluators.trials import MOST_ROWS, Draft
 from projects.access import WRITE, ProjectRequest, View, project_view
 from projects.models import Role
-
-TRIAL_ROWS = {Language.PYTHON: 100, Language.JUDGE: 10}
 
 
 @project_view(Role.EDITOR)
@@ -56,7 +54,7 @@ def _page(
         "fields": drafts.fields_of(language, text),
         "sources": sources,
         "datapoint": samples.datapoint_text(sources[0].latest() if sources else samples.EXAMPLE),
-        "trial_rows": TRIAL_ROWS[language],
+        "trial_rows": MOST_ROWS[language],
         "templates": [template for template in templates().values() if template.language == language],
         "providers": provider_names() if is_judge else [],
         "unconfined": None if is_judge else confinement_fault(),
@@ -73,7 +71,7 @@ def _answering(view: Callable[[ProjectRequest], HttpResponse]) -> View:
             return view(request)
         except Refusal as refusal:
             context: dict[str, Any] = {"error": refusal, "error_line": presenting.error_line(str(refusal))}
-            if isinstance(refusal, Conflict):
+            if isinstance(refusal, SavedSince):
                 context |= {
                     "theirs": refusal.theirs,
                     "diff": presenting.diff_lines(refusal.theirs.text, _draft(request)[0].text),
@@ -129,7 +127,7 @@ def try_rows(request: ProjectRequest) -> HttpResponse:
     draft, saved = _draft(request)
     source = samples.find_source(request.project, request.POST.get("source"))
     # The same rows each time, so that what changes is the draft's doing, and a judge's replies come from the cache.
-    rows = source.sample(TRIAL_ROWS[draft.language], seed=source.version.id)
+    rows = source.sample(MOST_ROWS[draft.language], seed=source.version.id)
     trial, before = draft.try_on(rows, source.output, fresh="fresh" in request.POST), None
     context: dict[str, Any] = {"saved": saved, "source": source, "unchanged": saved and saved.text == draft.text}
     if saved and saved.text != draft.text:

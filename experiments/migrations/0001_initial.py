@@ -45,7 +45,25 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("uid", models.UUIDField(default=uuid.uuid4)),
                 ("name", models.CharField(max_length=200)),
+                (
+                    "source",
+                    models.CharField(
+                        choices=[("log", "Log"), ("prompt", "Prompt"), ("function", "Function")],
+                        default="log",
+                        max_length=10,
+                    ),
+                ),
                 ("output", models.TextField(blank=True)),
+                ("prompt", core.fields.JSONTextField(null=True)),
+                ("metadata", core.fields.JSONTextField(default=dict)),
+                ("request_id", models.UUIDField(db_index=True, null=True)),
+                ("heard_at", models.DateTimeField(null=True)),
+                ("trials", models.IntegerField(default=1)),
+                ("slots", models.BigIntegerField()),
+                ("received", models.BigIntegerField()),
+                ("ready", models.BigIntegerField()),
+                ("output_size", models.BigIntegerField(default=0)),
+                ("cut_off", models.BigIntegerField(default=0)),
                 (
                     "status",
                     models.CharField(
@@ -90,6 +108,42 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Result",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "run", "number", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("number", models.BigIntegerField()),
+                ("length", models.IntegerField()),
+                ("error", models.TextField(null=True)),
+                ("output", core.fields.JSONTextField(null=True)),
+                (
+                    "reply",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="evaluators.reply",
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="experiments.run",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Batch",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -97,6 +151,7 @@ class Migration(migrations.Migration):
                 ("start", models.BigIntegerField()),
                 ("stop", models.BigIntegerField()),
                 ("retry", models.BooleanField(default=False)),
+                ("generates", models.BooleanField(default=False)),
                 ("provider_id", models.BigIntegerField(null=True)),
                 ("served_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
@@ -166,6 +221,8 @@ class Migration(migrations.Migration):
                             ("column", "Column"),
                             ("python", "Python"),
                             ("judge", "Judge"),
+                            ("program", "Program"),
+                            ("generation", "Generation"),
                         ],
                         max_length=10,
                     ),

@@ -23,11 +23,12 @@ from datasets.explorer import Explorer
 from datasets.selection import Selection
 from experiments import actions, comparison_page, panels, spending, verdicts
 from experiments.compared_rows import ComparedRows, compared_rows
+from experiments.generated_rows import rows_of_run
 from experiments.metrics import summaries, with_metrics
 from experiments.models import Run, Scorer
 from experiments.progress import run_progress
 from experiments.reports import report
-from experiments.run_rows import RunRows
+from experiments.setups import setup_diff
 from experiments.views.run_page import run_of
 from projects.access import WRITE, ProjectRequest, project_view
 from projects.models import Project, Role
@@ -85,7 +86,7 @@ def download(request: ProjectRequest) -> HttpResponse:
 def choose(request: ProjectRequest, run_id: int) -> HttpResponse:
     """The dialog that starts a comparison: with another run, or between two values of a field."""
     run = run_of(request, run_id)
-    fields = RunRows(run).fields.of(Origin.METADATA)
+    fields = rows_of_run(run).fields.of(Origin.METADATA)
     field = next((each for each in fields if each.key == request.GET.get("field")), None)
     context: dict[str, Any] = {"run": run, "others": _offered(request, run), "fields": fields, "field": field}
     if field:
@@ -99,7 +100,7 @@ def choose(request: ProjectRequest, run_id: int) -> HttpResponse:
 @project_view(Role.EDITOR, WRITE)
 def share_evaluator(request: ProjectRequest, run_id: int) -> HttpResponse:
     run = run_of(request, run_id)
-    scorers = Scorer.objects.filter(run__project=request.project).exclude(source=Scorer.Source.COLUMN)
+    scorers = Scorer.objects.filter(run__project=request.project).filter(source__in=Scorer.PORTABLE)
     try:
         actions.copy_evaluator(get_object_or_404(scorers, id=whole_number(request.POST.get("scorer"))), run)
     except Refusal as refusal:
@@ -177,6 +178,7 @@ def _about(source: ComparedRows) -> dict[str, Any]:
             (standing, count, OneOf(source.standing_key, (standing.value,)))
             for standing, count in verdicts.standing_counts(comparison)
         ],
+        "setup_diff": setup_diff(comparison.base.run, comparison.new.run),
         "cautions": comparison_page.cautions(source),
     }
 

@@ -7,15 +7,16 @@ from django.shortcuts import get_object_or_404, render
 
 from datasets.explorer import Explorer
 from datasets.exports import FORMATS, sending
-from evaluators.judges.definition import parse_judge
-from evaluators.judges.protocols import ADJUSTMENTS
-from evaluators.models import Provider
 from experiments import cards, panels, spending
+from experiments.actions import retriable
+from experiments.generated_rows import rows_of_run
 from experiments.metrics import with_metrics
-from experiments.models import Run, Scorer
+from experiments.models import Run
+from experiments.notes import run_notes
 from experiments.progress import run_progress
 from experiments.reports import report
 from experiments.run_rows import RunRows
+from experiments.setups import setup_of
 from projects.access import ProjectRequest, project_view
 from projects.models import Role
 
@@ -25,7 +26,7 @@ MOST_TABS = 8
 @project_view(Role.VIEWER)
 def detail(request: ProjectRequest, run_id: int) -> HttpResponse:
     run = run_of(request, run_id)
-    explorer = Explorer(request, source := RunRows(run))
+    explorer = Explorer(request, source := rows_of_run(run))
     if reply := explorer.own_reply():
         return reply
     context: dict[str, Any] = {"run": run, "version": run.version}
@@ -46,10 +47,11 @@ def detail(request: ProjectRequest, run_id: int) -> HttpResponse:
         "progress": run_progress(run),
         "formats": FORMATS,
         "tabs": _tabs(run),
-        "notes": _provider_notes(run),
+        "setup": setup_of(run),
+        "notes": run_notes(run),
         "spent": spending.spent(run),
         "stopped": spending.restart_form(run),
-        "can_retry": run.status == Run.State.COMPLETED and bool(source.cause_fields),
+        "can_retry": run.status == Run.State.COMPLETED and bool(retriable(run)),
     }
     return render(request, "runs/detail.html", context)
 
@@ -57,15 +59,16 @@ def detail(request: ProjectRequest, run_id: int) -> HttpResponse:
 @project_view(Role.VIEWER)
 def download(request: ProjectRequest, run_id: int) -> HttpResponse:
     run = run_of(request, run_id)
-    explorer = Explorer(request, source := RunRows(run))
+    explorer = Explorer(request, source := rows_of_run(run))
     context = {"run": run, "version": run.version, "selection": explorer.selection, "table": explorer.table()}
+    context |= {"setup": setup_of(run), "notes": run_notes(run)}
     return report(request, "runs/report.html", run.name, context | _figures(source, explorer, at_once=True))
 
 
 @project_view(Role.VIEWER)
 def export(request: ProjectRequest, run_id: int, ending: str) -> HttpResponseBase:
     run = run_of(request, run_id)
-    return sending.download(Explorer(request, RunRows(run)), ending, run.name, run.get_absolute_url())
+    return sending.download(request, rows_of_run(run), ending, run.name, run.get_absolute_url())
 
 
 def run_of(request: ProjectRequest, run_id: int) -> Run:
@@ -94,19 +97,8 @@ def _spots(source: RunRows, explorer: Explorer) -> dict[str, Any]:
 
 def _tabs(run: Run) -> list[Run]:
     """This run, and for each other output of the same rows the run that was made nearest to it."""
-    others = run.version.runs.exclude(output=run.output).select_related("project")
+    if run.generates:
+        return []
+    others = run.version.runs.filter(source=Run.Source.LOG).exclude(output=run.output).select_related("project")
     nearest = {other.output: other for other in sorted(others, key=lambda other: -abs(other.id - run.id))}
     return sorted([run, *list(nearest.values())[: MOST_TABS - 1]], key=lambda each: each.id) if nearest else []
-
-
-def _provider_notes(run: Run) -> list[str]:
-    """What Hive has had to change in its requests to this run's models."""
-    judges = [scorer.settings for scorer in run.scorers.all() if scorer.source == Scorer.Source.JUDGE]
-    providers = Provider.objects.in_bulk([judge["provider_id"] for judge in judges])
-    notes = (
-        f"{judge['model']} {ADJUSTMENTS[name]}."
-        for judge in judges
-        if (provider := providers.get(judge["provider_id"]))
-        for name in provider.adjustments.get(parse_judge(judge["text"]).model_name, ())
-    )
-    return list(dict.fromkeys(notes))

@@ -4,7 +4,7 @@ from functools import partial
 
 from django import forms
 from django.contrib import messages
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 
 from core.dialogs import delete_dialog, name_dialog, page_behind
@@ -14,8 +14,9 @@ from datasets.actions import visible_datasets
 from datasets.selection import Selection
 from evaluators.picker import picker_items, posted_choices
 from experiments import actions, spending
+from experiments.generated_rows import rows_of_run
 from experiments.metrics import named_metrics
-from experiments.run_rows import RunRows
+from experiments.results import columns_of
 from experiments.scorers import has_evaluator
 from experiments.views.run_page import run_of
 from projects.access import FORM, WRITE, ProjectRequest, project_view
@@ -26,6 +27,12 @@ class SpendingForm(forms.Form):
     max_cost = forms.FloatField(required=False)
     max_calls = forms.IntegerField(required=False)
     fresh = forms.BooleanField(required=False)
+
+
+def posted_spending(posted: QueryDict) -> spending.Spending:
+    if not (form := SpendingForm(posted)).is_valid():
+        raise Refusal(spending.BAD_CAP)
+    return spending.Spending(**form.cleaned_data)
 
 
 class ReadingForm(forms.Form):
@@ -43,7 +50,7 @@ def add_evaluators(request: ProjectRequest, run_id: int) -> HttpResponse:
             return redirect(run)
         except Refusal as refusal:
             error = str(refusal)
-    picker = picker_items(request.project, run.version.columns, request.POST, partial(has_evaluator, run.scorers.all()))
+    picker = picker_items(request.project, columns_of(run), request.POST, partial(has_evaluator, run.scorers.all()))
     context = {"title": "Add evaluators", "picker": picker, "error": error, "back": run.get_absolute_url()}
     return render(request, "runs/add_evaluators.html", context)
 
@@ -56,11 +63,9 @@ def cancel(request: ProjectRequest, run_id: int) -> HttpResponse:
 
 @project_view(Role.EDITOR, WRITE)
 def resume(request: ProjectRequest, run_id: int) -> HttpResponse:
-    run, form = run_of(request, run_id), SpendingForm(request.POST)
+    run = run_of(request, run_id)
     try:
-        if not form.is_valid():
-            raise Refusal(spending.BAD_CAP)
-        actions.resume_run(run, spending.Spending(**form.cleaned_data) if "capped" in request.POST else None)
+        actions.resume_run(run, posted_spending(request.POST) if "capped" in request.POST else None)
     except Refusal as refusal:
         messages.error(request, str(refusal))
     return redirect(page_behind(request, run.get_absolute_url()))
@@ -103,7 +108,7 @@ def retry(request: ProjectRequest, run_id: int) -> HttpResponse:
 def save_as_dataset(request: ProjectRequest, run_id: int) -> HttpResponse:
     """The rows that the address selects."""
     run, posted, error = run_of(request, run_id), request.POST, ""
-    selection, datasets = Selection.from_query(RunRows(run), request.GET), visible_datasets(request.project)
+    selection, datasets = Selection.from_query(rows_of_run(run), request.GET), visible_datasets(request.project)
     if request.method == "POST":
         try:
             into = get_object_or_404(datasets, id=whole_number(posted.get("into"))) if posted.get("into") else None

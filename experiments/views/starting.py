@@ -10,9 +10,10 @@ from django.shortcuts import redirect, render
 from core.errors import Refusal
 from core.text import LONGEST_NAME, whole_number
 from datasets import sample, uploads
-from datasets.actions import visible_datasets
+from datasets.actions import current_version, visible_datasets
 from datasets.columns import Column, ColumnRole, names_with_role
 from datasets.mapping import mapping_of
+from datasets.models import DatasetVersion
 from datasets.preview import preview_of
 from datasets.readers.base import ReadOptions
 from datasets.row_sets import VersionRows
@@ -20,9 +21,11 @@ from datasets.selection import Selection
 from datasets.views.datasets import version_of
 from evaluators.choices import Choice
 from evaluators.picker import picker_items, posted_choices
-from experiments.actions import check_plan, start_runs
 from experiments.models import Run
+from experiments.planning import Plan, check_plan, start_runs
+from experiments.repeating import kept_choices, kept_items, ticks_like
 from experiments.views.comparison import comparison_address
+from experiments.views.run_page import run_of
 from projects.access import FORM, WRITE, ProjectRequest, project_view
 from projects.models import Role
 
@@ -65,29 +68,52 @@ def _checked(columns: list[Column], choices: list[Choice]) -> list[Choice]:
 
 @project_view(Role.EDITOR, FORM)
 def from_dataset(request: ProjectRequest, dataset_id: int) -> HttpResponse:
-    version, error = version_of(request, dataset_id), ""
+    return _dialog(request, version_of(request, dataset_id), None)
+
+
+@project_view(Role.EDITOR, FORM)
+def repeat(request: ProjectRequest, run_id: int) -> HttpResponse:
+    """For a run of logged outputs. One that made its own is repeated in the playground."""
+    run = run_of(request, run_id)
+    return _dialog(request, current_version(run.version.dataset) if "latest" in request.POST else run.version, run)
+
+
+def _dialog(request: ProjectRequest, version: DatasetVersion, original: Run | None) -> HttpResponse:
     dataset, selection = version.dataset, Selection.from_query(VersionRows(version, version.columns), request.GET)
-    outputs = ticked = names_with_role(version.columns, ColumnRole.OUTPUT)
+    outputs, error = names_with_role(version.columns, ColumnRole.OUTPUT), ""
+    posted = ticks_like(original) if original and request.method != "POST" else request.POST
+    ticked = [original.output] if original and original.output in outputs else outputs
     if request.method == "POST":
         if len(outputs) > 1:
-            ticked = [name for place, name in enumerate(outputs) if str(place) in request.POST.getlist("output")]
+            ticked = [name for place, name in enumerate(outputs) if str(place) in posted.getlist("output")]
         try:
             if outputs and not ticked:
                 raise Refusal("Tick at least one output.")
-            choices = _checked(version.columns, posted_choices(request.project, request.POST))
-            name, size = request.POST.get("name", "").strip(), sample_size(request)
-            return landing(request, start_runs(version, choices, name, ticked, selection=selection, sample=size))
+            choices = _checked(
+                version.columns, kept_choices(original, posted) + posted_choices(request.project, posted)
+            )
+            name, size = posted.get("name", "").strip(), sample_size(request)
+            runs = start_runs(
+                version, Plan(choices=choices, name=name, outputs=ticked, selection=selection, sample=size)
+            )
+            return (
+                redirect(comparison_address(request.project, [original, *runs])) if original else landing(request, runs)
+            )
         except Refusal as refusal:
             error = str(refusal)
     context = {
-        "title": f"Evaluate {dataset.name}",
+        "title": f"Repeat {original.name}" if original else f"Evaluate {dataset.name}",
         "selection": selection,
         "outputs": outputs,
         "ticked": ticked,
-        "picker": picker_items(request.project, version.columns, request.POST),
+        "picker": picker_items(request.project, version.columns, posted),
+        "kept": kept_items(original, posted),
+        "latest": original and original.version_id != dataset.current_id and current_version(dataset),
+        "dataset": dataset,
         "longest": LONGEST_NAME,
     }
-    return render(request, "runs/from_dataset.html", {**context, "error": error, "back": dataset.get_absolute_url()})
+    back = (original or dataset).get_absolute_url()
+    return render(request, "runs/from_dataset.html", {**context, "error": error, "back": back})
 
 
 @project_view(Role.EDITOR, WRITE)

@@ -57,13 +57,14 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   document.addEventListener("htmx:afterSwap", restore, { once: true });
 });
 
-// Such a link acts on the rows that are shown. It keeps its own value of the parameter that it names.
+// Such a link acts on the rows that are shown. It keeps its own values of the parameters that it names.
 function aimAtView({ target }) {
   const link = target.closest("a[data-with-view]");
   if (!link) return;
   const parameters = new URL(location).searchParams;
-  const kept = link.dataset.withView;
-  if (kept) parameters.set(kept, new URL(link.href).searchParams.get(kept));
+  for (const kept of link.dataset.withView.split(" ").filter(Boolean)) {
+    parameters.set(kept, new URL(link.href).searchParams.get(kept));
+  }
   parameters.delete("row");
   link.search = parameters;
 }

@@ -8,9 +8,11 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from importlib.metadata import distribution, distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.support.browsing import bars, choose_file, create_account, run_with
 from tests.support.files import LOGS, as_csv
@@ -67,8 +69,22 @@ def test_an_installed_hive_does_the_main_job_and_leaves_datasets_alone(source, t
         assert bars(page, "exact_match") == [2, 1]
 
 
-def test_the_sdk_installs_alone(source, tmp_path):
+def test_the_sdk_installs_alone(source, tmp_path, sdk):
     packages = install(tmp_path / "env", source / "hive_sdk")
     (packages / "borrowed.pth").unlink()
-    check = "from hive_sdk import f1_score; print(f1_score('a cat', {'expected': 'Cat'}))"
-    assert call(tmp_path / "env" / "bin" / "python", "-c", check, cwd=tmp_path) == "1.0\n"
+    wanted, lent = [next(distributions(name="hive-sdk", path=[str(packages)]))], set()
+    while wanted:  # Only what it declares, and what those declare.
+        for needed in map(Requirement, wanted.pop().requires or ()):
+            if not needed.marker or needed.marker.evaluate({"extra": ""}):
+                wanted.append(library := distribution(needed.name))
+                lent |= {library.locate_file(file.parts[0]) for file in library.files if file.parts[0] != ".."}
+    for path in lent:
+        (packages / path.name).symlink_to(path)
+    check = """
+from importlib.util import find_spec
+from hive_sdk import evaluate
+run = evaluate(lambda inputs: "Cat", dataset=[{"inputs": {"alone": 1}, "ground_truths": {"said": "a cat"}}],
+               evaluators=["f1_score"], quiet=True)
+print(run.summary["f1_score"]["mean"], find_spec("django"), find_spec("pandas"), find_spec("numpy"))
+"""
+    assert call(tmp_path / "env" / "bin" / "python", "-c", check, cwd=tmp_path) == "1.0 None None None\n"

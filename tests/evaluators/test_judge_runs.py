@@ -11,6 +11,7 @@ from evaluators.judges import client
 from evaluators.models import Provider, Reply
 from experiments import actions
 from experiments.models import Score
+from experiments.planning import Plan, start_runs
 from experiments.spending import Spending
 from tests.support.evaluators import answers, connect, judge, number_in
 from tests.support.files import as_csv, as_jsonl
@@ -173,13 +174,13 @@ def test_the_same_request_is_paid_for_once_unless_asked_afresh(project, mock):
     for _ in range(2):
         assert counts(evaluate(version, judge())["judge"]) == (3, 0, 0)
     assert [report(run)["calls"] for run in project.runs.order_by("id")] == [2, 0]
-    actions.resume_run(actions.start_runs(version, [judge()])[0], Spending(fresh=True))
+    actions.resume_run(start_runs(version, Plan(choices=[judge()]))[0], Spending(fresh=True))
     work()
     assert len(mock.calls) == 4
 
 
 def test_a_run_with_a_judge_shows_its_cost_and_waits_for_a_cap(project, mock, editor):
-    (run,) = actions.start_runs(store(project, answers(200)), [judge()])
+    (run,) = start_runs(store(project, answers(200)), Plan(choices=[judge()]))
     work()
     page = editor.get(run.get_absolute_url())
     assert (mock.calls, "up to 200 calls, for about $0.3" in page.text, "max_cost" in page.text) == ([], True, True)
@@ -196,7 +197,7 @@ def test_a_run_with_a_judge_shows_its_cost_and_waits_for_a_cap(project, mock, ed
 
 def test_one_cheap_reply_does_not_release_many_dear_ones(project, mock):
     mock.script = lambda call: Say("yes", tokens=20 if len(mock.calls) == 1 else 4000)
-    (run,) = actions.start_runs(store(project, answers(40)), [judge()])
+    (run,) = start_runs(store(project, answers(40)), Plan(choices=[judge()]))
     actions.resume_run(run, Spending(max_cost=0.2))
     work()
     assert (report(run)["status"], 0.15 < report(run)["cost"] <= 0.2) == ("paused", True)
@@ -210,7 +211,7 @@ def test_a_provider_that_is_down_pauses_the_run(project, mock):
 
 
 def test_an_unpriced_model_costs_unknown_and_is_capped_by_calls(project, mock, editor):
-    (run,) = actions.start_runs(store(project, answers(50)), [judge(model="mock:local")])
+    (run,) = start_runs(store(project, answers(50)), Plan(choices=[judge(model="mock:local")]))
     assert "a price that Hive does not know" in editor.get(run.get_absolute_url()).text
     actions.resume_run(run, Spending(max_calls=13))
     work()

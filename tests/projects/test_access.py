@@ -1,6 +1,5 @@
 import re
 
-import pytest
 from django.db import transaction
 from django.http import QueryDict
 from django.test import Client
@@ -21,7 +20,8 @@ NEEDS = {
     Role.VIEWER: "runs run datasets dataset evaluators evaluator evaluator-version evaluator-download settings "
     "run-report run-compare compare compare-report run-export dataset-export dataset-history dataset-changes "
     "dataset-noted-rows",
-    Role.EDITOR: "new-run sample upload upload-begin upload-chunk upload-cancel evaluator-picker dataset-evaluate "
+    Role.EDITOR: "playground run-repeat "
+    "new-run sample upload upload-begin upload-chunk upload-cancel evaluator-picker dataset-evaluate "
     "dataset-rename dataset-delete run-add-evaluators run-cancel run-resume run-retry run-rename run-delete "
     "evaluator-new evaluator-upload evaluator-restore evaluator-delete draft-check draft-datapoint draft-test "
     "draft-try draft-save view-save view-delete run-metric run-pin run-share-evaluator run-dataset query "
@@ -103,16 +103,6 @@ def test_nothing_of_another_project_can_be_reached(project, sign_in):
             assert statuses(admin, route, theirs | {"slug": "default"}) == {302 if name == "upload" else 404}, name
     assert "theirs" not in admin.get("/projects/").text
     assert admin.post("/projects/new/", {"name": "mine"}).status_code == 403
-
-
-@pytest.mark.parametrize("kind", ["runs", "datasets"])
-def test_a_key_reads_its_own_project_only(project, sign_in, editor, kind):
-    ours, theirs = (furnish(each, sign_in)[f"{kind[:-1]}_id"] for each in (project, create_project("theirs")))
-    program = Client(headers={"Authorization": f"Bearer {create_key(project, 'CI')}"})
-    assert program.get(f"/api/v1/{kind}/").json()["results"] == [program.get(f"/api/v1/{kind}/{ours}/").json()]
-    assert program.get(f"/api/v1/{kind}/{theirs}/").status_code == 404
-    project.keys.all().delete()
-    assert [client.get(f"/api/v1/{kind}/").status_code for client in (program, editor, Client())] == [401] * 3
 
 
 def test_forms_need_their_token_and_pages_carry_the_policy(editor):

@@ -14,7 +14,7 @@ from tests.support.inline import counts, fresh, report, start, store, work
 @pytest.fixture
 def run(project, monkeypatch):
     """Forty rows in four batches."""
-    monkeypatch.setattr(actions, "LARGEST_BATCH", 10)
+    monkeypatch.setattr("experiments.queueing.LARGEST_BATCH", 10)
     return start(store(project, as_csv(numbered(40))), "exact_match")[0]
 
 

@@ -73,7 +73,7 @@ def test_async_evaluators_work_inside_a_running_loop():
         (["f1"], CAPITALS, "no built-in named 'f1'"),
         ([F1ScoreEvaluator], CAPITALS, "Pass an instance"),
         (["length", LengthEvaluator()], CAPITALS, "Several evaluators are named length"),
-        (["length"], [*CAPITALS, {"answer": "x"}], "Row 4 must be a dict"),
+        (["length"], [*CAPITALS, "x"], "Row 4 is a str, and must be a dict"),
     ],
 )
 def test_a_mistake_is_named_before_any_row_is_scored(evaluators, rows, cause):

@@ -23,9 +23,10 @@ from datasets.readers.base import ReadOptions, Source
 from datasets.stored import read_fields
 from evaluators.catalog import named_choice
 from evaluators.choices import Choice
-from experiments.actions import resume_run, start_runs
-from experiments.api import RunSerializer
+from experiments.actions import resume_run
 from experiments.models import Run
+from experiments.planning import Plan, start_runs
+from experiments.run_report import run_report
 from tests.support.files import as_jsonl
 
 
@@ -72,12 +73,11 @@ def work(most=1000):
         perform(*job)
 
 
-def start(version, *evaluators):
+def start(version, *evaluators, **plan):
     """Evaluators are names or choices. A run with judges is started too, with no cap."""
     project = version.dataset.project
-    runs = start_runs(
-        version, [each if isinstance(each, Choice) else named_choice(project, each) for each in evaluators]
-    )
+    choices = [each if isinstance(each, Choice) else named_choice(project, each) for each in evaluators]
+    runs = start_runs(version, Plan(choices=choices, **plan))
     for run in runs:
         resume_run(run)
     return runs
@@ -88,7 +88,7 @@ def fresh(run):
 
 
 def report(run):
-    return RunSerializer(fresh(run)).data
+    return run_report(fresh(run))
 
 
 def evaluate(version, *evaluators):

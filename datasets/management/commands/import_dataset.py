@@ -5,10 +5,10 @@ from core.commands import printable
 from core.errors import Refusal
 from core.text import clean_name, counted, quoted
 from datasets.actions import current_version, find_dataset, visible_datasets
-from datasets.api import DatasetSerializer
 from datasets.commands import FileCommand
 from datasets.joining import Joining
 from datasets.models import DatasetVersion
+from datasets.reports import dataset_report
 from projects.actions import existing_project, find_project
 
 
@@ -33,7 +33,7 @@ class Command(FileCommand):
             with self.imported(project, feed, options["name"], appends=options["append"]) as version:
                 dataset = version.dataset
         if options["json"]:
-            self.print_json(DatasetSerializer(dataset).data)
+            self.print_json(dataset_report(version))
         else:
             rows, name = counted(version.rows, "row"), quoted(str(dataset.name))
             self.stdout.write(printable(f"Stored {rows} as version {version.number} of {name}."))

@@ -2,15 +2,12 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from analysis.differences import Verdict
 from analysis.pairing import PairBy
-from core.errors import Refusal
 from core.text import listed, storable
-from datasets.selection import Selection
 from experiments.commands import RunCommand
 from experiments.compared_rows import compared_rows
-from experiments.comparing import UNFAIR
-from experiments.comparison_report import comparison_report, comparison_text
+from experiments.comparing import directions_of
+from experiments.comparison_report import reported
 
 REGRESSED = 1
 
@@ -37,23 +34,17 @@ class Command(RunCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         base, new = (self.find_run(options["project"], options[side]) for side in ("base", "new"))
-        directions: Any = tuple((name, end) for end in ("higher", "lower") for name in options[f"{end}_is_better"])
+        directions = directions_of(options["higher_is_better"], options["lower_is_better"])
         by = options["pair_by"] and PairBy(options["pair_by"])
         source = compared_rows(
             base, new, storable(options["base_where"]), storable(options["new_where"]), by, directions
         )
-        selection = Selection(source, options["where"], group=options["group_by"])
-        if selection.problems:
-            raise Refusal(selection.problems[0])
-        if selection.without_outcomes() is not selection:
-            raise Refusal(UNFAIR)
-        results = source.comparison.results(selection.rows, selection.own_clusters)
-        report = comparison_report(source.comparison, results, selection.rows)
+        report, text = reported(source, options["where"], options["group_by"])
         if options["json"]:
             self.print_json(report)
         else:
-            self.stdout.write(comparison_text(source.comparison, results, report))
-        ungated = [each.metric.name for each in results if each.found and each.found.verdict is Verdict.CHANGED]
+            self.stdout.write(text)
+        ungated = [name for name, metric in report["metrics"].items() if metric["verdict"] == "changed"]
         if options["fail_on_regression"] and ungated:
             self.say(
                 f"Warning: {listed(ungated)} changed, but with no direction cannot fail the gate. "

@@ -23,12 +23,14 @@ from evaluators.judges.definition import parse_judge
 from evaluators.judges.pricing import likely_price
 from evaluators.judges.providers import find_provider
 from evaluators.models import Language
-from experiments.actions import cancel_run, check_plan, resume_run, start_runs
-from experiments.api import RunSerializer
+from experiments.actions import cancel_run, resume_run
 from experiments.metrics import with_metrics
 from experiments.models import Run
+from experiments.planning import Plan, check_plan, start_runs
+from experiments.run_report import run_report
 from experiments.spending import Spending, estimate
 from experiments.terminal import report_text
+from hive_sdk.progress import progress_bar
 from projects.actions import find_project
 
 POLL_SECONDS = 0.05
@@ -80,7 +82,7 @@ class Command(FileCommand):
                     resume_run(run, spending)
             if not options["no_wait"]:
                 self._wait(list(_again(runs)), lambda: ensure_workers(runs[0].version.size))
-            reports = [RunSerializer(run).data for run in with_metrics(_again(runs))]
+            reports = list(map(run_report, with_metrics(_again(runs))))
             if len(reports) < len(runs):
                 raise Refusal("The run was deleted before it finished.")
             if options["json"]:
@@ -130,7 +132,7 @@ class Command(FileCommand):
 
     def _wait(self, runs: list[Run], ensure_workers: Callable[[], None]) -> None:
         try:
-            with self.progress_bar("Scoring", sum(run.total for run in runs), " rows") as bar:
+            with progress_bar("Scoring", sum(run.total for run in runs), " rows") as bar:
                 while any(run.is_active for run in runs):
                     ensure_workers()  # Also if the server that was doing the work stops.
                     time.sleep(POLL_SECONDS)
@@ -145,7 +147,8 @@ class Command(FileCommand):
 
 def _start(version: DatasetVersion, choices: list[Choice], options: dict[str, Any], outputs: list[str]) -> list[Run]:
     selection = Selection(VersionRows(version, version.columns), options["where"]) if options["where"] else None
-    return start_runs(version, choices, options["name"], outputs, selection=selection, sample=options["sample"])
+    plan = Plan(choices=choices, name=options["name"], outputs=outputs, selection=selection, sample=options["sample"])
+    return start_runs(version, plan)
 
 
 def _again(runs: list[Run]) -> QuerySet[Run]:

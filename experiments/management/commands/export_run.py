@@ -3,8 +3,8 @@ from typing import Any
 
 from datasets.commands import ExportCommand
 from experiments.commands import RunCommand
+from experiments.generated_rows import rows_of_run
 from experiments.models import Run
-from experiments.run_rows import RunRows
 
 
 class Command(ExportCommand, RunCommand):
@@ -18,4 +18,4 @@ class Command(ExportCommand, RunCommand):
         run = self.find_run(options["project"], options["run"])
         if run.status != Run.State.COMPLETED:
             self.say(f"The run is {run.status}, so the rows that it has not reached have no scores.")
-        self.export(RunRows(run), options)
+        self.export(rows_of_run(run), options)

@@ -1,8 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from experiments.api import RunSerializer
 from experiments.commands import RunCommand
+from experiments.notes import run_notes
+from experiments.run_report import run_report
 from experiments.terminal import report_text
 
 
@@ -15,8 +16,8 @@ class Command(RunCommand):
         super().add_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        report = RunSerializer(self.find_run(options["project"], options["run"])).data
+        report = run_report(run := self.find_run(options["project"], options["run"]))
         if options["json"]:
             self.print_json(report)
         else:
-            self.stdout.write(report_text(report))
+            self.stdout.write(report_text(report, run_notes(run)))

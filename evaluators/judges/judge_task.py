@@ -1,36 +1,40 @@
 """What a judge is asked about one row."""
 
-import json
-from dataclasses import dataclass
-from hashlib import sha256
 from typing import Any
 
 from evaluators.judges.definition import Judge
+from evaluators.judges.tasks import Question, Task
 from evaluators.judges.template import render
-from evaluators.models import Provider
+from evaluators.judges.verdicts import expected_verdict, read_verdict
+from evaluators.models import Reply
 from hive_sdk import Datapoint
+from hive_sdk.outcomes import Failure, Value
 
 LONGEST_LISTED_SCALE = 20
 
 
-@dataclass(frozen=True)
-class Question:
-    prompt: str
-    data: str  # The row's own texts, in which a verdict may have been planted.
-    digest: str  # The same for the same request to the same server.
+class JudgeTask(Task):
+    def __init__(self, judge: Judge, output_name: str) -> None:
+        self.judge, self.output_name = judge, output_name
+        self.model, self.max_tokens = judge.model, judge.max_tokens
+        self.parameters, self.schema = {"temperature": judge.temperature}, _reply_schema(judge)
+
+    def question(self, number: int, row: Datapoint) -> Question | None:
+        if self.judge.needs_ground_truth and not row.has_ground_truth:
+            return None
+        filled, data = render(self.judge.prompt, row, self.output_name)
+        return Question(f"{filled}\n\n{_instruction(self.judge)}", data=data)
+
+    def read(self, reply: Reply, question: Question) -> tuple[Value, str | None]:
+        if reply.fault == Reply.Fault.CUT_OFF:
+            advice = f"Raise its max_tokens, which is {self.max_tokens:,}."
+            return Failure(f"The judge's reply was cut off at a token limit. {advice}"), None
+        if reply.fault:
+            return Failure("The provider or the model refused to judge this row."), None
+        return read_verdict(self.judge, reply.text, question.data)
 
 
-def question_for(judge: Judge, provider: Provider, row: Datapoint, output_name: str) -> Question | None:
-    """None for a row to skip. Raises EvaluatorError for one that lacks something that the prompt names."""
-    if judge.needs_ground_truth and not row.has_ground_truth:
-        return None
-    filled, data = render(judge.prompt, row, output_name)
-    prompt = f"{filled}\n\n{_instruction(judge)}"
-    request = [provider.protocol, provider.address, judge.model_name, judge.temperature, judge.max_tokens, prompt]
-    return Question(prompt, data, sha256(json.dumps(request).encode()).hexdigest())
-
-
-def reply_schema(judge: Judge) -> dict[str, Any]:
+def _reply_schema(judge: Judge) -> dict[str, Any]:
     """The reasoning comes first, so that the verdict can follow from it."""
     verdict: dict[str, Any] = {"type": "boolean"}
     if judge.returns == "label":
@@ -45,14 +49,6 @@ def reply_schema(judge: Judge) -> dict[str, Any]:
         "required": ["reasoning", "score"],
         "additionalProperties": False,
     }
-
-
-def expected_verdict(judge: Judge) -> str:
-    if judge.returns == "label":
-        return "one of " + ", ".join(json.dumps(label, ensure_ascii=False) for label in judge.labels or ())
-    if judge.returns == "number" and judge.scale:
-        return f"a number from {judge.scale[0]:g} to {judge.scale[1]:g}"
-    return "true or false"
 
 
 def _steps(judge: Judge) -> range | None:

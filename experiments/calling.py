@@ -1,6 +1,7 @@
-"""The scoring job for judges. There is one job for each provider, so its limit on calls holds across workers."""
+"""The job that calls models. There is one for each provider, so its limit on calls holds across workers."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -13,21 +14,22 @@ from core.errors import Refusal
 from core.jobs import Interrupted, stopping
 from core.text import counted
 from evaluators.judges.client import ProviderUnusable
-from evaluators.judges.definition import parse_judge
-from evaluators.judges.panel import ROWS_PER_LOOKUP, Budget, Panel
+from evaluators.judges.panel import ROWS_PER_LOOKUP, Budget, Panel, Verdict
 from evaluators.models import Provider
 from experiments.actions import fail_runs, pause_run
 from experiments.models import Batch, Run, Scorer
+from experiments.results import Made, slots_per_read
 from experiments.saving import save_outcomes
+from experiments.scorers import LATENCY, task_of
 from experiments.scoring import rows_to_score
 from hive_sdk import Datapoint
-from hive_sdk.outcomes import OWN
+from hive_sdk.outcomes import OWN, Failure, Outcome
 
-SLICE_SECONDS = 8.0  # If another run is waiting for the same provider.
+SLICE_SECONDS = 8.0  # If other work is waiting for the same provider.
 
 
 def batches_for(provider_id: int) -> QuerySet[Batch]:
-    return Batch.objects.filter(provider_id=provider_id, run__status__in=Run.ACTIVE)
+    return Batch.objects.workable().filter(provider_id=provider_id)
 
 
 def serve_provider(provider_id: int) -> None:
@@ -38,23 +40,22 @@ def serve_provider(provider_id: int) -> None:
     try:
         provider = Provider.objects.filter(id=provider_id).first()
         if provider is None:
-            raise ProviderUnusable("Its judge's provider has been deleted. Add one of the same name, then resume.")
+            raise ProviderUnusable("Its provider has been deleted. Add one of the same name, then resume.")
         for scorer in Scorer.objects.filter(id__in=batch.scorer_ids):
-            _judge(batch, scorer, provider)
+            _call(batch, scorer, provider)
     except ProviderUnusable as error:
         pause_run(batch.run, str(error))
     except Refusal as refusal:
         fail_runs(Run.objects.filter(id=batch.run_id), str(refusal))
 
 
-def _judge(batch: Batch, scorer: Scorer, provider: Provider) -> None:
+def _call(batch: Batch, scorer: Scorer, provider: Provider) -> None:
     run, settings, began = batch.run, scorer.settings, time.monotonic()
     panel = Panel(
-        parse_judge(settings["text"]),
+        task_of(scorer),
         provider,
         _rows(batch),
         project_id=run.project_id,
-        output_name=run.output,
         fresh=settings["fresh"],
         asked_at=datetime.fromisoformat(settings["asked_at"]),
     )
@@ -88,10 +89,10 @@ def _cap_reached(run: Run) -> str:
     return f"It has reached its cap of {dollars(run.max_cost)}, with {dollars(run.cost)} spent."
 
 
-def _rows(batch: Batch) -> Iterator[tuple[int, Datapoint]]:
-    step = 10 * ROWS_PER_LOOKUP if batch.retry else ROWS_PER_LOOKUP
-    for start in range(batch.start, batch.stop, step):
-        yield from rows_to_score(batch, start, min(start + step, batch.stop), typed=True)
+def _rows(batch: Batch) -> Iterator[tuple[int, Datapoint | Failure]]:
+    step = 10 * ROWS_PER_LOOKUP if batch.retry else min(ROWS_PER_LOOKUP, slots_per_read(batch.run))
+    for start in range(batch.start, batch.limit, step):
+        yield from rows_to_score(batch, start, min(start + step, batch.limit), typed=True)
 
 
 def _budget(run: Run) -> Budget:
@@ -117,7 +118,38 @@ def _advance(panel: Panel, run: Run) -> None:
 def _save_settled(panel: Panel, batch: Batch, scorer: Scorer) -> None:
     verdicts = panel.settled()
     is_last = panel.rows_ended and not panel.line
-    if verdicts or (is_last and batch.start < batch.stop):
+    if not (verdicts or (is_last and batch.start < batch.limit)):
+        return
+    stop = batch.limit if is_last else verdicts[-1].number + 1
+    if batch.generates:
+        save_outcomes(batch, stop, {scorer: _figures(verdicts)}, made=list(map(_made, verdicts)))
+    else:
         outcomes = [verdict.outcome for verdict in verdicts if verdict.outcome]
         reply_ids = {verdict.number: verdict.reply.id for verdict in verdicts if verdict.reply}
-        save_outcomes(batch, batch.stop if is_last else verdicts[-1].number + 1, {scorer: {OWN: outcomes}}, reply_ids)
+        save_outcomes(batch, stop, {scorer: {OWN: outcomes}}, reply_ids)
+
+
+def _made(verdict: Verdict) -> Made:
+    reply_id = verdict.reply.id if verdict.reply else None
+    if isinstance(verdict.value, Failure):
+        return Made(verdict.number, error=verdict.value.reason, reply_id=reply_id)
+    return Made(verdict.number, verdict.value, reply_id=reply_id, is_cut_off=verdict.is_cut_off)
+
+
+def _figures(verdicts: list[Verdict]) -> dict[str, list[Outcome]]:
+    """A cached reply has those of the call that made it, so the cache makes no prompt look quick or cheap."""
+    by_key: dict[str, list[Outcome]] = defaultdict(list)
+    for verdict in verdicts:
+        if isinstance(verdict.value, Failure):
+            by_key[OWN].append((verdict.number, Failure(verdict.value.reason, whole=True), None))
+        elif reply := verdict.reply:
+            figures = {
+                LATENCY: reply.milliseconds,
+                "input_tokens": reply.input_tokens,
+                "output_tokens": reply.output_tokens,
+                "cost": reply.cost,
+            }
+            for key, figure in figures.items():
+                if figure is not None:
+                    by_key[key].append((verdict.number, float(figure), None))
+    return by_key

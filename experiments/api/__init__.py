@@ -1,0 +1,1 @@
+"""The API's routes for runs, prompts and comparisons."""

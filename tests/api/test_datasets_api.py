@@ -1,0 +1,164 @@
+import json
+
+import pytest
+
+from datasets import uploads
+from tests.support.api import questions
+from tests.support.files import LOGS, as_csv, as_jsonl
+from tests.support.inline import json_lines, work
+
+EXACT = {
+    "id": "a",
+    "inputs": {
+        "count": 0,
+        "flag": False,
+        "ticket": 812345678901234567890,
+        "nested": {"list": [1.5, None]},
+        "text": "a\0b",
+    },
+    "outputs": {"response": "x", "steps": [1]},
+    "ground_truth": {"sum": 3},
+    "metadata": {"topic": "maps"},
+}
+
+
+def uploaded(api, content, name="logs.csv", about=None, **request):
+    content = content.encode()
+    upload = api("POST", "uploads", {"file_name": name, "size": len(content), **(about or {})})
+    for number, start in enumerate(range(0, len(content), upload["chunk_bytes"])):
+        for _ in range(2):
+            api("PUT", f"uploads/{upload['id']}/chunks/{number}", content[start : start + upload["chunk_bytes"]])
+    api("POST", f"uploads/{upload['id']}/import", request)
+    work()
+    return api("GET", f"uploads/{upload['id']}")
+
+
+@pytest.mark.parametrize("way", ["request", "upload"])
+def test_sent_rows_come_back_exactly(api, way):
+    if way == "request":
+        dataset = api.dataset([EXACT])
+    else:
+        dataset = uploaded(api, as_jsonl([EXACT]), datapoints=True)["dataset"]["id"]
+    assert api.every(f"datasets/{dataset}/rows") == [{"row": 1, **EXACT}]
+    assert json_lines(api.send("GET", f"datasets/{dataset}/export/jsonl").getvalue()) == [EXACT]
+
+
+def test_a_file_goes_in_chunks_with_a_preview_and_chosen_roles(api, monkeypatch):
+    monkeypatch.setattr(uploads, "CHUNK_BYTES", 100)
+    done = uploaded(api, as_csv(LOGS, delimiter=";"), name="x.csv", roles={"Question": "input", "topic": "output"})
+    roles = {column["name"]: column["role"] for column in done["dataset"]["columns"]}
+    assert (done["state"], roles["question"], roles["topic"], roles["answer"]) == (
+        "done",
+        "input",
+        "output",
+        "metadata",
+    )
+
+    upload = api("POST", "uploads", {"file_name": "y.csv", "size": 20})["id"]
+    assert "Only a part" in api.refusal("POST", f"uploads/{upload}/preview")
+    api("PUT", f"uploads/{upload}/chunks/0", b"question|answer\nq|a\n")
+    preview = api("POST", f"uploads/{upload}/preview")
+    assert (preview["reading"]["separator"], preview["columns"][1]) == (
+        "|",
+        {"name": "answer", "role": "output", "examples": ["a"]},
+    )
+    assert "Did you mean “answer”" in api.refusal("POST", f"uploads/{upload}/import", {"roles": {"answr": "output"}})
+
+
+def test_a_bad_line_of_datapoints_is_named_and_nothing_is_stored(api):
+    failed = uploaded(api, as_jsonl([EXACT, {"input": {}}]), datapoints=True)
+    assert (failed["state"], failed["error"][:26]) == ("failed", "Row 2 is not a datapoint: ")
+    assert api.every("datasets") == []
+
+
+def test_rows_are_appended_joined_replaced_and_deleted_as_versions(api):
+    dataset = uploaded(api, as_csv(LOGS))["dataset"]["id"]
+    rows = f"datasets/{dataset}/rows"
+    api("POST", rows, {"rows": [{"id": "a5", "inputs": {"question": "New?"}, "outputs": "Yes"}]})
+    first = api("GET", rows, limit=1)["results"][0]
+    first.pop("row")
+    api("PUT", f"{rows}/1", first | {"outputs": "Lyon"}, version=2)
+    assert "has changed since version 2" in api.refusal("PUT", f"{rows}/1", first, 409, version=2)
+    assert "no column inputs.other" in api.refusal("PUT", f"{rows}/1", {"inputs": {"other": 1}})
+    assert "Say which rows" in api.refusal("DELETE", rows)
+    assert api("DELETE", rows, where="topic = tales")["rows"] == 4
+    api("DELETE", f"{rows}/2")
+    uploaded(api, "id,team\na1,red\n", about={"dataset_id": dataset, "mode": "join"})
+
+    assert [(row["id"], row["outputs"]["answer"][:4], row["metadata"].get("team")) for row in api.every(rows)] == [
+        ("a1", "Lyon", "red"),
+        ("a4", "Là, ", None),
+        ("a5", "Yes", None),
+    ]
+    (change,) = api.every(f"datasets/{dataset}/changes", version=3)
+    assert (change["change"], change["before"]["outputs"], change["after"]["outputs"]) == (
+        "changed",
+        {"answer": "paris"},
+        {"answer": "Lyon"},
+    )
+    assert api("POST", f"datasets/{dataset}/versions/1/restore")["rows"] == 4
+    assert [each["version"] for each in api.every(f"datasets/{dataset}/versions", limit=3)] == [7, 6, 5, 4, 3, 2, 1]
+
+
+def test_a_column_changes_its_role(api):
+    dataset = api.dataset(questions(3))
+    api("POST", f"datasets/{dataset}/columns", {"column": "topic", "role": "input"})
+    work()
+    assert api.every(f"datasets/{dataset}/rows")[1]["inputs"] == {"question": "q 1", "topic": "odd"}
+
+
+@pytest.mark.parametrize("sort", ["", "-question.length"])
+def test_pages_hold_each_matching_row_once_even_if_the_dataset_changes(api, sort):
+    rows = f"datasets/{api.dataset(questions(30))}/rows"
+    page = api("GET", rows, where="topic = odd", sort=sort, limit=4)
+    api("DELETE", f"{rows}/2")
+    numbers = [row["row"] for row in page["results"] + api.every(page["next"])]
+    assert (page["count"], sorted(numbers)) == (15, list(range(2, 31, 2)))
+    assert (numbers[0] > 10) == bool(sort)
+
+
+def test_a_taken_name_is_a_new_version_or_another_dataset(api):
+    first = api.dataset(questions(1))
+    assert api("POST", "datasets", {"name": "rows", "rows": questions(2), "fingerprint": "ab"})["version"] == 2
+    assert (
+        api("POST", "datasets", {"name": "rows", "rows": questions(3), "if_taken": "rename"})["dataset"] == "rows (2)"
+    )
+    api("PATCH", f"datasets/{first}", {"name": "renamed"})
+    assert [(each["dataset"], each["rows"]) for each in api.every("datasets", fingerprint="ab")] == [("renamed", 2)]
+    api("DELETE", f"datasets/{first}")
+    assert [each["dataset"] for each in api.every("datasets")] == ["rows (2)"]
+
+
+@pytest.mark.parametrize(
+    ("request_", "status", "words"),
+    [
+        (("POST", "datasets", b"{"), 400, "JSON is not right"),
+        (("POST", "datasets", b'{"name": "\\ud83c", "rows": [{}]}'), 400, "JSON is not right"),
+        (("POST", "datasets", b'{"name": "x", "rows": [{"inputs":' + b"[" * 100_000), 400, "nested too deeply"),
+        (
+            ("POST", "datasets", {"name": "x", "rows": [{"outputs": json.loads("[" * 101 + "]" * 101)}]}),
+            422,
+            "100 levels",
+        ),
+        (("POST", "datasets", {"name": "x", "rows": [{"input": {}}]}), 400, "unknown field `input`"),
+        (("POST", "datasets", {"name": "x", "rows": [{}]}), 422, "nothing is in them"),
+        (("POST", "datasets", {"name": " ", "rows": [{"outputs": 1}]}), 422, "cannot be blank"),
+        (("POST", "datasets", b" " * (2**23 + 1)), 413, "too large"),
+        (("POST", "uploads", {"file_name": "x.csv", "size": 2**40}), 422, "limit of 20 GB"),
+        (("PUT", "datasets", None), 405, "not allowed"),
+        (("GET", "datasets/99", None), 404, "nothing at that address"),
+        (("GET", "nothing", None), 404, "no such route"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_every_error_has_one_shape_and_stores_nothing(api, project, request_, status, words):
+    assert words in api.refusal(*request_, status)
+    assert not project.datasets.exists()
+
+
+def test_a_misspelt_filter_is_refused_rather_than_passed_over(api):
+    rows = f"datasets/{api.dataset(questions(2))}/rows"
+    assert "unknown field `were`" in api.refusal("GET", rows, status=400, were="topic = odd")
+    assert "topik" in api.refusal("GET", rows, where="topik = odd")
+    assert "Did you mean “topic”" in api.refusal("GET", rows, sort="topik")
+    assert "ends with a slash" in api.client.post("/api/v1/datasets").json()["error"]["message"]
