@@ -130,7 +130,7 @@ class Library(ProjectApi):
 
 
 class Test(ProjectApi):
-    @endpoint("test_evaluator")
+    @endpoint("test_evaluator", example={"name": "short", "rows": [{"outputs": "Paris"}]})
     def post(self, body: TrialRequest) -> TrialReport:
         """Scores up to 100 rows with Python, or 10 with a judge. Nothing is stored but a judge's replies."""
         draft = self._draft(body)

@@ -43,7 +43,8 @@ def case_columns(
     for place, metric in enumerate(comparison.metrics):
         name, scorer, hint = metric.name, metric.scored[1].metric.scorer, "Base → new, sorted by the change"
         cell = partial(_change_cell, comparison, metric)
-        scores.append(TableColumn(change_keys[name], name, "score", hint, cell, place < MOST_SCORE_COLUMNS))
+        is_default = place < MOST_SCORE_COLUMNS and not (place and scorer.source == Scorer.Source.GENERATION)
+        scores.append(TableColumn(change_keys[name], name, "score", hint, cell, is_default))
         if scorer.can_explain:
             is_first = scorer.source == Scorer.Source.JUDGE and not any(each.is_default for each in reasons)
             title, cell = f"{name}: reason", partial(_reason_cell, name)
@@ -84,6 +85,7 @@ def case_details(comparison: Comparison, position: int, case: Case) -> dict[str,
         **(shown[1] or shown[0]),
         "texts": after + [{**text, "role": f"{text['role']}, in the base"} for text in earlier],
         "standing": comparison.pairing.standings[position],
+        "are_averaged": any(arm.run.trials > 1 for arm, _ in comparison.sides),
         "repeats": repeats if max(repeats) > 1 else None,
         "outputs": any(arm.run.output for arm, _ in comparison.sides)
         and [*zip(SIDES, comparison.names, outputs, strict=True)],

@@ -1,5 +1,6 @@
 """The API's description, drawn from the annotations that its routes are checked by."""
 
+import inspect
 from typing import Any
 
 import msgspec
@@ -32,6 +33,9 @@ class AnnotatedSchema(AutoSchema):
     def get_operation_id(self) -> str:
         return str(self.handler.operation)
 
+    def get_description(self) -> str:
+        return inspect.getdoc(self.handler) or ""
+
     def get_summary(self) -> str:
         return self.get_operation_id().replace("_", " ").capitalize()
 
@@ -63,6 +67,8 @@ class AnnotatedSchema(AutoSchema):
 
     def _get_request_body(self, direction: str = "request") -> Any:
         body = super()._get_request_body(direction)  # type: ignore[no-untyped-call]
+        if body and (example := self.handler.example):
+            body["content"][JsonRenderer.media_type]["example"] = example
         return body and {**body, "required": True}
 
     def _described(self, shape: type) -> dict[str, Any]:

@@ -71,7 +71,7 @@ class ProjectApi(APIView):
         return {"results": list(map(report, found[: paging.limit])), "next": following}
 
 
-def endpoint(name: str, status: int = 200) -> Callable[[Method], Method]:
+def endpoint(name: str, status: int = 200, example: object = None) -> Callable[[Method], Method]:
     """For a method that may take a `query` and a `body`. It returns what is to be sent as JSON, or a whole response."""
 
     def decorate(method: Method) -> Method:
@@ -85,7 +85,7 @@ def endpoint(name: str, status: int = 200) -> Callable[[Method], Method]:
             reply = method(self, **given)
             return reply if isinstance(reply, HttpResponseBase) else Response(reply, 204 if reply is None else status)
 
-        vars(handle).update(operation=name, status=status, hints=hints)
+        vars(handle).update(operation=name, status=status, example=example, hints=hints)
         return handle
 
     return decorate

@@ -10,8 +10,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere_and_examples_work(page):
+def test_links_lead_somewhere_and_examples_work(page, request):
     text = page.read_text()
+    if page.name == "sdk.md":
+        request.getfixturevalue("sdk")
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / target if target else page
         assert linked.exists(), target

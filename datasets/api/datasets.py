@@ -124,7 +124,7 @@ class Datasets(ProjectApi):
             return self.newest_first(sent.select_related("dataset"), query, dataset_report)
         return self.newest_first(datasets, query, lambda dataset: dataset_report(current_version(dataset)))
 
-    @endpoint("create_dataset", 201)
+    @endpoint("create_dataset", 201, {"name": "Capitals", "rows": [{"inputs": {"country": "Peru"}, "outputs": "Lima"}]})
     def post(self, body: NewDataset) -> DatasetReport:
         """For rows that fit in one request. Send more, or a file, as an upload."""
         name, is_own = clean_name(body.name), body.if_taken == "rename"

@@ -122,7 +122,7 @@ def _preview(upload: Upload, reading: Reading) -> Preview:
 
 
 class Uploads(ProjectApi):
-    @endpoint("begin_upload", 201)
+    @endpoint("begin_upload", 201, {"file_name": "logs.csv", "size": 1234})
     def post(self, body: NewUpload) -> UploadReport:
         """Then send a file's chunks, and import it."""
         dataset = dataset_in(self.project, body.dataset_id) if body.dataset_id else None
@@ -156,7 +156,7 @@ class Chunk(ProjectApi):
 
 
 class UploadPreview(ProjectApi):
-    @endpoint("preview_upload")
+    @endpoint("preview_upload", example={"separator": ","})
     def post(self, upload_id: int, body: Reading) -> PreviewReport:
         """How it would be read, and the role guessed for each column."""
         preview = _preview(self.project.uploads.get(id=upload_id), body)
@@ -172,7 +172,7 @@ class UploadPreview(ProjectApi):
 
 
 class UploadImport(ProjectApi):
-    @endpoint("import_upload", 202)
+    @endpoint("import_upload", 202, {"roles": {"question": "input", "answer": "output"}})
     def post(self, upload_id: int, body: ImportRequest) -> UploadReport:
         """Asking again changes nothing, unless it has failed."""
         upload = self.project.uploads.get(id=upload_id)
@@ -203,7 +203,7 @@ class UploadImport(ProjectApi):
 
 
 class Columns(ProjectApi):
-    @endpoint("change_column", 202)
+    @endpoint("change_column", 202, {"column": "topic", "role": "input"})
     def post(self, dataset_id: int, body: ColumnChange) -> UploadReport:
         """Makes a new version. The role `ignore` removes the column."""
         version = version_in(self.project, dataset_id)

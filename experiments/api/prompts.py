@@ -41,7 +41,7 @@ class TriedPrompts(TypedDict):
 
 
 class TryPrompts(ProjectApi):
-    @endpoint("try_prompts")
+    @endpoint("try_prompts", example={"dataset_id": 1, "prompts": [{"model": "openai:gpt-4o", "user": "{{ inputs }}"}]})
     def post(self, body: PromptTrial) -> TriedPrompts:
         """Nothing is stored but the replies, which a run of the same prompts then uses."""
         version = version_in(self.project, body.dataset_id, body.version)

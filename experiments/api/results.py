@@ -32,7 +32,7 @@ class Receipt(TypedDict):
 
 
 class Results(RunApi):
-    @endpoint("send_results")
+    @endpoint("send_results", example={"results": [{"row": 1, "output": "Paris", "scores": {"mine": True}}]})
     def post(self, run_id: int, body: SentResults) -> Receipt:
         """They may come in any order. One that the run already has is passed over, so a request can be sent again.
 

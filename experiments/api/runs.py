@@ -170,7 +170,7 @@ class Runs(RunApi):
         runs = self.project.runs.filter(**{field: value for field, value in wanted.items() if value not in (None, "")})
         return self.newest_first(with_metrics(runs), query, self.details)
 
-    @endpoint("start_runs", 201)
+    @endpoint("start_runs", 201, {"dataset_id": 1, "evaluators": ["f1_score"]})
     def post(self, body: NewRuns) -> StartedRuns:
         version, spending = version_in(self.project, body.dataset_id, body.version), body.caps.spending
         plan = Plan(

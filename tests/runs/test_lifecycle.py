@@ -70,7 +70,7 @@ def test_a_small_run_does_not_queue_behind_all_of_a_large_one(run):
 
 def test_a_fault_of_hives_own_fails_the_run_which_can_be_resumed(run, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(scoring, "evaluated_rows", None)
+        patch.setattr(scoring, "datapoints_at", None)
         work()
     assert (report(run)["status"], "TypeError" in report(run)["error"]) == ("failed", True)
     actions.resume_run(run)

@@ -107,7 +107,7 @@ def scored_with(project, monkeypatch, returns):
     Metric.objects.update(kind="")
     save = scoring.save_outcomes
     monkeypatch.setattr(scoring, "callable_of", lambda *_: call)
-    monkeypatch.setattr(scoring, "rows_per_read", lambda _: 1)
+    monkeypatch.setattr(scoring, "slots_per_read", lambda _: 1)
     monkeypatch.setattr(scoring, "save_outcomes", lambda *arguments: (save(*arguments), run_frame(fresh(run))))
     work()
     return {name: (metric["mean"], counts(metric)) for name, metric in report(run)["metrics"].items()}
