@@ -59,7 +59,8 @@ def output_lengths(frame: pd.DataFrame) -> NDArray[np.int32]:
 
 
 def _updated(run: Run, older: Cached | None) -> pd.DataFrame:
-    frame = older.frame.copy(deep=False) if older else pd.DataFrame(index=pd.RangeIndex(run.version.rows))
+    frame = older.frame if older else pd.DataFrame(index=pd.RangeIndex(run.version.rows))
+    columns: dict[Any, Any] = dict(frame.items())
     changed: dict[int, list[Stretch]] = defaultdict(list)
     since = run.changes.filter(revision__gt=older.revision if older else 0, revision__lte=run.revision)
     for scorer_id, start, stop in since.values_list("scorer_id", "start", "stop"):
@@ -68,10 +69,10 @@ def _updated(run: Run, older: Cached | None) -> pd.DataFrame:
     for metric in Metric.objects.filter(scorer__in=changed).select_related("scorer").defer("scorer__settings"):
         metrics[metric.scorer_id].append(metric)
     for scorer_id, its_metrics in metrics.items():
-        _refresh(frame, its_metrics, stretches := _merged(changed[scorer_id]), has_trials=run.trials > 1)
+        columns |= _refreshed(frame, its_metrics, stretches := _merged(changed[scorer_id]), has_trials=run.trials > 1)
         if its_metrics[0].scorer.source == Scorer.Source.GENERATION:
-            _refresh_lengths(frame, run, stretches)
-    return frame
+            columns[OUTPUT_LENGTH] = _refreshed_lengths(frame, run, stretches)
+    return pd.DataFrame(columns, frame.index, copy=False)
 
 
 def _merged(stretches: Iterable[Stretch]) -> list[Stretch]:
@@ -85,7 +86,9 @@ def _merged(stretches: Iterable[Stretch]) -> list[Stretch]:
     return [(at, min(at + ROWS_PER_READ, stop)) for start, stop in joined for at in range(start, stop, ROWS_PER_READ)]
 
 
-def _refresh(frame: pd.DataFrame, metrics: list[Metric], stretches: list[Stretch], *, has_trials: bool) -> None:
+def _refreshed(
+    frame: pd.DataFrame, metrics: list[Metric], stretches: list[Stretch], *, has_trials: bool
+) -> dict[str, Any]:
     """Read one scorer's scores again. Columns are replaced, never written to: readers share the old ones."""
     columns = [metric_columns(frame, metric) for metric in metrics]
     values = [
@@ -103,21 +106,21 @@ def _refresh(frame: pd.DataFrame, metrics: list[Metric], stretches: list[Stretch
         some = statuses[:, part]
         lacking = (some == int(Status.PENDING)) & (some != int(Status.PENDING)).any(axis=0)
         statuses[:, part] = np.where(lacking, np.where(failed, Status.ERROR, Status.SKIPPED), some)
+    new: dict[str, Any] = {trials_key(metric): scored for metric, scored in counts.items()}
     for place, metric in enumerate(metrics):
-        frame[value_key(metric)] = pd.Categorical(values[place]) if metric.kind == Kind.LABEL else values[place]
-        frame[status_key(metric)] = statuses[place]
-        if has_trials:
-            frame[trials_key(metric)] = counts[metric]
+        new[value_key(metric)] = pd.Categorical(values[place]) if metric.kind == Kind.LABEL else values[place]
+        new[status_key(metric)] = statuses[place]
+    return new
 
 
-def _refresh_lengths(frame: pd.DataFrame, run: Run, stretches: list[Stretch]) -> None:
+def _refreshed_lengths(frame: pd.DataFrame, run: Run, stretches: list[Stretch]) -> NDArray[np.int32]:
     lengths, made = output_lengths(frame).copy(), Result.objects.filter(run=run, error=None)
     for start, stop in stretches:
         some = made.filter(number__gte=start * run.trials, number__lt=stop * run.trials)
         slots, sizes = np.array(select_tuples(some, ("number", "length")), np.int64).reshape(-1, 2).T
         offsets, size = slots // run.trials - start, stop - start
         lengths[start:stop] = np.bincount(offsets, sizes, size) / np.bincount(offsets, minlength=size).clip(1)
-    frame[OUTPUT_LENGTH] = lengths
+    return lengths
 
 
 def _read(

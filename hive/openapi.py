@@ -33,7 +33,7 @@ class AnnotatedSchema(AutoSchema):
     def get_operation_id(self) -> str:
         return str(self.handler.operation)
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         return inspect.getdoc(self.handler) or ""
 
     def get_summary(self) -> str:
