@@ -64,7 +64,9 @@ def over_time(lines: list[Line], kind: Kind | None) -> Figure | None:
     )
     figure["data"][0]["customdata"] = [[str(period)] for period, _ in dated]
     ranges = [[period.low, *period.halves()] for period, _ in dated]
-    figure["layout"] |= {"xaxis": {"type": "date"}, "meta": {"drag": {"x": {"ranges": ranges}}}}
+    # Around a lone point, Plotly would count milliseconds.
+    ticks = {"tickvals": [ranges[0][0]], "ticktext": [ranges[0][0]]} if len(ranges) == 1 else {}
+    figure["layout"] |= {"xaxis": {"type": "date", **ticks}, "meta": {"drag": {"x": {"ranges": ranges}}}}
     return figure
 
 

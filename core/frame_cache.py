@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 MEMORY_BYTES = 512 * 2**20
 DISK_BYTES = 4 * 2**30
 SMALLEST_ON_DISK = 10_000  # Rows. Fewer are rebuilt about as quickly as they are loaded.
+FAR_BEHIND = 100  # Revisions. Another process may since have left a newer frame on disk.
 # Raise this when what a frame holds changes, and older files fail their checksum.
 LAYOUT = 3
 
@@ -59,7 +60,7 @@ def cached_frame(
             cached = _memory.get(key)
         if cached and cached.revision >= revision:
             return cached.frame
-        stored = _load(key) if settled or cached is None else None
+        stored = _load(key) if settled or cached is None or revision - cached.revision > FAR_BEHIND else None
         # A file from after this revision belongs to a database that has since been put back from a copy.
         if stored and (cached.revision if cached else -1) < stored.revision <= revision:
             cached = stored

@@ -29,11 +29,12 @@ class Queue(StrEnum):
     BATCHES = "batches"
     IMPORTS = "imports"
     CALLS = "calls"
+    LIVE = "live"  # Small jobs that follow traffic, and must not wait behind a large run.
 
     @property
     def jobs_at_once(self) -> int:
         """In one worker. Calls mostly wait, where the others compute."""
-        return 8 if self is Queue.CALLS else 1
+        return {Queue.CALLS: 8, Queue.LIVE: 3}.get(self, 1)
 
 
 class Interrupted(Exception):

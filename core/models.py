@@ -18,6 +18,7 @@ class Purge(models.Model):
     start = models.BigIntegerField()
     stop = models.BigIntegerField()
     step = models.IntegerField()
+    order_field = models.CharField(max_length=100, default="")  # For rows that have a key in place of a number.
 
 
 class Listener(models.Model):

@@ -32,6 +32,11 @@ def schedule_purge(model: type[Model], owner_field: str, owner_id: int, numbers:
         )
 
 
+def schedule_keyed_purge(model: type[Model], owner_field: str, owner_id: int, order_field: str, step: int) -> None:
+    fields = {"owner_field": owner_field, "owner_id": owner_id, "order_field": order_field}
+    Purge.objects.create(model=model._meta.label, start=0, stop=1, step=step, **fields)
+
+
 def delete_beside_jobs(instance: Model) -> None:
     """On PostgreSQL a job may add a row that depends on this one while Django collects them. Then start again."""
     row = type(instance)._default_manager.filter(pk=instance.pk)
@@ -62,8 +67,12 @@ def _delete_step(purge_id: int) -> bool:
         return False
     until = min(purge.start + purge.step, purge.stop)
     rows = apps.get_model(purge.model)._default_manager.filter(**{purge.owner_field: purge.owner_id})
-    rows.filter(number__gte=purge.start, number__lt=until).delete()
-    _return_space()
+    if not (field := purge.order_field):
+        rows = rows.filter(number__gte=purge.start, number__lt=until)
+    elif following := list(rows.order_by(field).values_list(field, flat=True)[purge.step : purge.step + 1]):
+        rows, until = rows.filter(**{f"{field}__lt": following[0]}), purge.start
+    rows.delete()
+    return_space()
     if until == purge.stop:
         purge.delete()
         return False
@@ -72,7 +81,7 @@ def _delete_step(purge_id: int) -> bool:
     return True
 
 
-def _return_space() -> None:
+def return_space() -> None:
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             (free,) = cursor.execute("PRAGMA freelist_count").fetchone()

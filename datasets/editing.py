@@ -15,7 +15,7 @@ from core.bulk import insert_rows
 from core.errors import Refusal
 from core.text import counted, quoted
 from datasets.actions import current_version
-from datasets.columns import Column, ValueType, stored_text
+from datasets.columns import METADATA, TEXT_FIELDS, Column, ValueType, leaves, stored_text
 from datasets.frame_builder import FrameBuilder, are_short, in_order
 from datasets.frames import keep_frame, rows_of, version_frame
 from datasets.importing import blank_notes
@@ -87,6 +87,10 @@ def _extended(version: DatasetVersion, row: Batch | None, order: Positions) -> T
     if row:
         builder = FrameBuilder(version.columns, infer=False)
         if not all(_is_short_enough(column, row.cells_of(column)[0]) for column in version.columns):
+            return None
+        given: set[tuple[str, ...]] = {(TEXT_FIELDS[role], name) for role, name in row.cells}
+        given |= {(METADATA, *path) for path, _ in leaves(row.metadata)}
+        if given - {column.identity for column in version.columns}:
             return None
         builder.add(row)
         added = builder.finish()[1]

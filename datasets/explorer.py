@@ -59,7 +59,7 @@ class Explorer:
         return {**context, "is_deferred": True} if self.is_deferred else {**context, "table": self.table()}
 
     def table(self) -> dict[str, Any]:
-        sort = self.query.get("sort", "")
+        sort = self.query.get("sort", self.source.default_sort)
         page = Paginator(range(self.selection.count), PAGE_ROWS).get_page(self.query.get("page"))
         positions = self.selection.ordered(sort, max(0, page.start_index() - 1), page.end_index())
         columns = self._columns()
@@ -69,7 +69,11 @@ class Explorer:
             "is_filtered": self.selection.is_filtered,
             "headers": [self._header(column, sort) for column in columns],
             "rows": [
-                {"place": position + 1, "cells": [(column.style, column.cell(position, row)) for column in columns]}
+                {
+                    "place": self.source.place_of(position),
+                    "link": self.source.link_of(row),
+                    "cells": [(column.style, column.cell(position, row)) for column in columns],
+                }
                 for position, row in zip(positions.tolist(), self.source.fetch(positions), strict=True)
             ],
         }
@@ -81,15 +85,16 @@ class Explorer:
     def _header(self, column: TableColumn, sort: str) -> dict[str, Any]:
         order = {column.key: "ascending", f"-{column.key}": "descending"}.get(sort)
         following = {None: column.key, "ascending": f"-{column.key}", "descending": None}[order]
+        following = column.key if order and sort == self.source.default_sort else following
         return {"column": column, "order": order, "next_sort": following, "sorts": column.key in self.source.fields}
 
     def _opened_row(self) -> dict[str, Any] | None:
         if "row" not in self.query:
             return None
-        if not 1 <= (place := whole_number(self.query.get("row"))) <= self.source.size:
+        if (position := self.source.position_at(place := whole_number(self.query.get("row")))) is None:
             raise Http404
-        (row,) = self.source.fetch(np.array([place - 1]))
-        return {"place": place, **self.source.details(place - 1, row)}
+        (row,) = self.source.fetch(np.array([position]))
+        return {"place": place, **self.source.details(position, row)}
 
     def _with_filter_changed(self) -> str:
         query = self.query.copy()

@@ -17,7 +17,7 @@ from core import frame_cache
 from core.jobs import Interrupted, JobType, Queue, register, stopping
 from core.purging import schedule_purge
 from datasets.actions import discard_version
-from datasets.models import Datapoint, Dataset, DatasetVersion, Upload
+from datasets.models import Datapoint, Dataset, DatasetVersion, Growth, Upload
 from datasets.readers.base import BadFile
 from datasets.uploads import drop_content, upload_imported
 
@@ -102,6 +102,9 @@ def _purge_dataset(instance: Dataset, **_: Any) -> None:
 @receiver(pre_delete, sender=DatasetVersion)
 def _purge_version(instance: DatasetVersion, **_: Any) -> None:
     frame_cache.forget(instance.uid)
+    if instance.is_open:
+        for version in DatasetVersion.objects.select_for_update().filter(id=instance.id):
+            _purge_open(version)
     if not instance.published:  # Then its rows are the dataset's last.
         _purge_datapoints(instance.dataset_id, instance.start)
 
@@ -110,6 +113,15 @@ def _purge_version(instance: DatasetVersion, **_: Any) -> None:
 def _purge_upload(instance: Upload, **_: Any) -> None:
     if instance.received:
         drop_content(instance)
+
+
+def _purge_open(version: DatasetVersion) -> None:
+    from datasets.open.blocks import forget_block
+
+    schedule_purge(Datapoint, "dataset_id", version.dataset_id, range(0, version.stop, ROWS_PER_PURGE))
+    schedule_purge(Growth, "version_id", version.id, range(0, version.revision + 1, ROWS_PER_PURGE))
+    for block in version.block_revisions:
+        forget_block(version, int(block))
 
 
 def _purge_datapoints(dataset_id: int, start: int) -> None:

@@ -1,5 +1,7 @@
+from __future__ import annotations
+
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import msgspec
@@ -11,6 +13,9 @@ from core.fields import JSONTextField
 from core.text import LONGEST_NAME
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, dig
 from projects.models import Project
+
+if TYPE_CHECKING:
+    from datasets.open.snapshots import Frozen
 
 
 class Dataset(models.Model):
@@ -30,7 +35,7 @@ class Dataset(models.Model):
 
 
 class DatasetVersion(models.Model):
-    """A list of datapoints, which it shares with other versions. It never changes."""
+    """A list of datapoints, which it shares with other versions. It never changes, unless it is open."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="versions")
     number = models.IntegerField()
@@ -49,6 +54,12 @@ class DatasetVersion(models.Model):
     fingerprint = models.CharField(max_length=64, default="")  # Its sender's hash of its rows.
     published = models.BooleanField(default=False)
     written_at = models.DateTimeField(default=timezone.now)
+    # See `datasets.open`.
+    is_open = models.BooleanField(default=False)
+    revision = models.BigIntegerField(default=0)
+    block_revisions = JSONTextField(default=dict)
+
+    frozen: Frozen | None = None
 
     class Meta:
         constraints = [
@@ -63,6 +74,19 @@ class DatasetVersion(models.Model):
     @cached_property
     def columns(self) -> list[Column]:
         return msgspec.convert(self.schema, list[Column])
+
+
+class Growth(models.Model):
+    """One write to an open version."""
+
+    version = models.ForeignKey(
+        DatasetVersion, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+"
+    )
+    number = models.BigIntegerField()  # The revision that it made.
+    pk = models.CompositePrimaryKey("version", "number")
+    stop = models.BigIntegerField()  # The version's, afterwards.
+    amended = JSONTextField(null=True)  # The numbers of the datapoints that it superseded.
+    at = models.DateTimeField(default=timezone.now)
 
 
 class RowList(models.Model):
@@ -80,7 +104,7 @@ class NotedRow(models.Model):
 
 
 class Datapoint(models.Model):
-    """One row, which never changes. A bulk table: see `core.purging`."""
+    """One row, which never changes in a closed version. A bulk table: see `core.purging`."""
 
     pk = models.CompositePrimaryKey("dataset", "number")
     dataset = models.ForeignKey(Dataset, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
@@ -102,6 +126,7 @@ class SavedView(models.Model):
         DATASET = "dataset"
         RUN = "run"
         COMPARISON = "comparison"
+        TRACES = "traces"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="views")
     page = models.CharField(max_length=10, choices=Page)

@@ -17,10 +17,10 @@ def chosen_part(version: DatasetVersion, selection: Selection | None, sample: in
     if sample and sample < len(positions):
         # The same rows each time, and a smaller sample's among them, so runs pair and judges' replies are reused.
         positions, words = np.sort(np.random.default_rng(0).permutation(positions)[:sample]), f"a sample of the {words}"
-    return version if len(positions) == version.rows else _part(version, positions, words)
+    return version if len(positions) == version.rows else part_of(version, positions, words)
 
 
-def _part(version: DatasetVersion, positions: Positions, description: str) -> DatasetVersion:
+def part_of(version: DatasetVersion, positions: Positions, description: str) -> DatasetVersion:
     part = version.dataset.versions.create(
         whole=version,
         number=version.number,

@@ -23,6 +23,7 @@ from datasets.exports.rows import ExportedRows
 from datasets.frames import text_hashes, version_frame
 from datasets.mapping import column_name
 from datasets.models import Datapoint, DatasetVersion
+from datasets.open.blocks import GROUP
 from datasets.stored import row_numbers
 
 MOST_SIDE_COLUMNS = 12  # Of metadata, until the user chooses.
@@ -56,11 +57,27 @@ class RowSet(ABC):
     page: str  # The kind of page, whose saved views it shares.
     key: Hashable  # Changes whenever its values do.
     counted_as = "Row"
+    default_sort = ""
     search_is_outcome = False  # Whether the texts that are searched are the ones being tested.
     size: int
     fields: Fields
     columns: list[TableColumn]
     groupings: dict[str, Callable[[], Any]]  # Values that rows may share, for clustered intervals.
+
+    def place_of(self, position: int) -> int:
+        """A row's number in addresses and on the page."""
+        return position + 1
+
+    def position_at(self, place: int) -> int | None:
+        return place - 1 if 1 <= place <= self.size else None
+
+    def link_of(self, row: Any) -> str:
+        """A page of the row's own, which opens in place of the drawer."""
+        return ""
+
+    def own_groups(self) -> Any:
+        """Values that rows share by their nature, for clustered intervals when no grouping is chosen."""
+        return None
 
     @abstractmethod
     def search(self, phrase: str) -> Mask: ...
@@ -89,16 +106,34 @@ class VersionRows(RowSet):
         defaults = {*texts, *[column for column in others if column.filled][:MOST_SIDE_COLUMNS]}
         self.field_of = {column: self.fields.add(self._field(column)) for column in texts + others}
         self.columns = [_table_column(column, field, column in defaults) for column, field in self.field_of.items()]
-        self.groupings = (
-            {SAME_INPUTS: partial(self.values, "inputs_hash")} if with_role(shown, ColumnRole.INPUT) else {}
-        )
+        has_hashes = not version.frozen and with_role(shown, ColumnRole.INPUT)
+        self.groupings = {SAME_INPUTS: partial(self.values, "inputs_hash")} if has_hashes else {}
         for column in with_role(shown, ColumnRole.INPUT, ColumnRole.ID, ColumnRole.METADATA):
-            is_long = column.type is ValueType.LONG_TEXT
-            load = partial(text_hashes, version, column) if is_long else partial(self.values, column.frame_key)
-            self.groupings.setdefault(column.name, load)
+            if column.type is not ValueType.LONG_TEXT:
+                self.groupings.setdefault(column.name, partial(self.values, column.frame_key))
+            elif not version.frozen:
+                self.groupings.setdefault(column.name, partial(text_hashes, version, column))
 
     def values(self, frame_key: str) -> Any:
+        if self.version.frozen:
+            return self.version.frozen.column(frame_key)
         return version_frame(self.version)[frame_key].values
+
+    def place_of(self, position: int) -> int:
+        """Rows come and go in an open dataset, so there a row goes by its datapoint's number."""
+        return int(self.version.frozen.numbers[position] if self.version.frozen else position) + 1
+
+    def position_at(self, place: int) -> int | None:
+        if not (frozen := self.version.frozen):
+            return super().position_at(place)
+        position = int(frozen.numbers.searchsorted(place - 1))
+        return position if position < self.size and frozen.numbers[position] == place - 1 else None
+
+    def own_groups(self) -> Any:
+        if not self.version.frozen:
+            return None
+        ordered = np.sort(groups := self.values(GROUP))
+        return groups if (ordered[1:] == ordered[:-1]).any() else None
 
     def search(self, phrase: str) -> Mask:
         return search.rows_holding(self.version, self.shown, phrase)

@@ -8,7 +8,7 @@ from datasets.row_sets import RowSet
 from datasets.selection import can_apply
 from projects.models import Project
 
-PARAMETERS = ("f", "q", "group", "sort", "col", "chart", "metric", "label", "by")
+PARAMETERS = ("f", "q", "group", "window", "show", "sort", "col", "chart", "metric", "label", "by")
 
 
 def save_view(project: Project, page: str, name: str, query: QueryDict) -> SavedView:

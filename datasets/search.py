@@ -36,16 +36,17 @@ _found = Memo(64 * 2**20, lambda mask: len(mask) + 1000)
 
 def rows_holding(version: DatasetVersion, columns: list[Column], phrase: str) -> Mask:
     """By position. It looks in these columns' texts and in all the metadata."""
-    return _found.get(_key(version, columns, phrase), lambda: _search(version, dict(_places(version, columns)), phrase))
+    return _kept(version, _key(columns, phrase), dict(_places(version, columns)), phrase)
 
 
 def cells_holding(version: DatasetVersion, column: Column, phrase: str) -> Mask:
     places = {"key": []} if column.role is ColumnRole.ID else {column.identity[0]: [column]}
-    return _found.get((version.uid, column.identity, phrase.lower(), "one"), lambda: _search(version, places, phrase))
+    return _kept(version, (column.identity, phrase.lower(), "one"), places, phrase)
 
 
 def is_slow(version: DatasetVersion, columns: list[Column], phrase: str) -> bool:
-    return version.size > QUICK_SIZE and _key(version, columns, phrase) not in _found
+    parts = [block for block, _ in version.frozen.whole_blocks()] if version.frozen else [version]
+    return sum(part.size for part in parts if (part.uid, _key(columns, phrase)) not in _found) > QUICK_SIZE
 
 
 def scan_json(table: str, where: str, field: str, column: Column, phrase: str) -> tuple[Positions, Positions]:
@@ -65,8 +66,19 @@ def _sure_and_doubtful(joined: str | None) -> tuple[Positions, Positions]:
     return verdicts[verdicts % 2 == 0] // 2, verdicts[verdicts % 2 == 1] // 2
 
 
-def _key(version: DatasetVersion, columns: list[Column], phrase: str) -> Hashable:
-    return version.uid, tuple(column.name for column in with_role(columns, *TEXT_FIELDS)), phrase.lower()
+def _key(columns: list[Column], phrase: str) -> Hashable:
+    return tuple(column.name for column in with_role(columns, *TEXT_FIELDS)), phrase.lower()
+
+
+def _kept(version: DatasetVersion, key: Hashable, places: dict[str, list[Column]], phrase: str) -> Mask:
+    """Of an open dataset, only the blocks that have changed are searched again."""
+
+    def whole(part: DatasetVersion) -> Mask:
+        return _found.get((part.uid, key), lambda: _search(part, places, phrase))
+
+    if not version.frozen:
+        return whole(version)
+    return np.concatenate([np.zeros(0, bool), *(whole(block)[rows] for block, rows in version.frozen.whole_blocks())])
 
 
 def _search(version: DatasetVersion, places: dict[str, list[Column]], phrase: str) -> Mask:

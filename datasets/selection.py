@@ -23,7 +23,7 @@ from datasets.stored import Positions
 
 MOST_CONDITIONS = 50
 
-_clusters = Memo(4)
+_clusters = Memo(64 * 2**20, lambda clusters: 10_000 + (0 if clusters is None else clusters.nbytes))
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,10 @@ class Selection:
     @property
     def clusters(self) -> Clusters | None:
         """Of all rows."""
-        if not (load := self.source.groupings.get(self.group)):
-            return None
-        return _clusters.get((self.source.key, self.group), lambda: clusters_of(load()))
+        load = self.source.groupings.get(self.group, self.source.own_groups)
+        return _clusters.get(
+            (self.source.key, self.group), lambda: None if (values := load()) is None else clusters_of(values)
+        )
 
     @property
     def own_clusters(self) -> Clusters | None:

@@ -33,6 +33,8 @@ class RowsGone(Refusal):
 
 def row_numbers(version: DatasetVersion) -> NDArray[np.int64]:
     """The numbers of its datapoints, in its order."""
+    if version.frozen:
+        return version.frozen.numbers
 
     def read() -> NDArray[np.int64]:
         if not version.is_listed:

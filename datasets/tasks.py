@@ -1,6 +1,7 @@
 """Asking a worker for an import that comes from no file, and turning any queued upload into its import."""
 
 import msgspec
+import numpy as np
 from django.db import transaction
 
 from core.errors import Refusal
@@ -12,10 +13,11 @@ from datasets.feeds import Feed, FileFeed
 from datasets.importing import Import
 from datasets.joining import Joining
 from datasets.models import Connection, Dataset, DatasetVersion, Upload
+from datasets.open.snapshots import snapshot
 from datasets.readers.base import ReadOptions
 from datasets.rewrites import Copy, Copying, Recast, Rewrite, Split, rewriting_feed
 from datasets.sent_rows import SentFeed, rows_in
-from datasets.stored import Positions, packed, unpacked
+from datasets.stored import Positions, packed, row_numbers, unpacked
 from datasets.versions import require_latest
 from projects.models import Project
 
@@ -55,7 +57,8 @@ def queue_rewrite(version: DatasetVersion, rewrite: Recast | Split) -> Upload:
 @transaction.atomic
 def queue_copy(version: DatasetVersion, positions: Positions, copy: Copy, name: str, into: Dataset | None) -> Upload:
     """Into a new dataset of this name, or onto the end of an existing one."""
-    project, content = version.dataset.project, packed(positions)
+    # An open dataset will have changed by the time of the import, so its rows go by their numbers.
+    project, content = version.dataset.project, packed(row_numbers(version)[positions] if version.frozen else positions)
     if not into and visible_datasets(project).filter(name=(name := clean_name(name))).exists():
         raise Refusal(
             f"There is already a dataset named {quoted(name)}. Choose it from the list, or give another name."
@@ -89,7 +92,11 @@ def import_of(upload: Upload) -> Import:
         if into and upload.mode == Upload.Mode.JOIN:
             feed = Joining(into, file)
     elif isinstance(rewrite := msgspec.convert(upload.rewrite, Rewrite), Copy):
-        feed = Copying(version, rewrite, unpacked(uploads.content_of(upload).read()), into)
+        positions = unpacked(uploads.content_of(upload).read())
+        if version.is_open:
+            version = snapshot(version, positions)
+            positions = np.arange(version.rows)
+        feed = Copying(version, rewrite, positions, into)
     else:
         feed, appends = rewriting_feed(version, rewrite)
     feed.fingerprint, name = upload.fingerprint, into.dataset.name if into else upload.dataset_name or None

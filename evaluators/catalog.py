@@ -61,8 +61,11 @@ def load(name: str, column: str | None, model: str | None) -> BuiltIn:
     return built_in
 
 
-def pin(choices: Iterable[Choice], columns: list[Column]) -> list[Choice]:
-    """The choices with their columns settled, or a refusal before any row is scored."""
+def pin(choices: Iterable[Choice], columns: list[Column] | None) -> list[Choice]:
+    """The choices with their columns settled, or a refusal before any row is scored.
+
+    For traffic there are no `columns`: each row has its own, and a built-in looks among those.
+    """
     pinned = list(dict.fromkeys(_pin(choice, columns) for choice in choices))
     keys = [choice.name for choice in pinned if choice.language is None]
     if repeated := {key for key in keys if keys.count(key) > 1}:
@@ -93,8 +96,8 @@ def missing_role(choice: Choice, columns: list[Column]) -> ColumnRole | None:
     return None
 
 
-def _pin(choice: Choice, columns: list[Column]) -> Choice:
-    role = missing_role(choice, columns)
+def _pin(choice: Choice, columns: list[Column] | None) -> Choice:
+    role = None if columns is None else missing_role(choice, columns)
     if role and (role is ColumnRole.OUTPUT or choice.column is None):
         option = "--expected" if role is ColumnRole.GROUND_TRUTH else f"--{role.value}"
         raise Refusal(
@@ -109,7 +112,8 @@ def _pin(choice: Choice, columns: list[Column]) -> Choice:
     if built_in.missing_extra:
         raise Refusal(f"{choice.name}: {built_in.missing_extra}")
     model = built_in.model and (choice.model or built_in.model)
-    return replace(choice, column=_column_for(built_in, choice.column, columns), model=model)
+    column = choice.column if columns is None else _column_for(built_in, choice.column, columns)
+    return replace(choice, column=column, model=model)
 
 
 def _column_for(built_in: BuiltIn, typed: str | None, columns: list[Column]) -> str | None:

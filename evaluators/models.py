@@ -84,6 +84,7 @@ class Reply(models.Model):
     input_tokens = models.IntegerField(null=True)
     output_tokens = models.IntegerField(null=True)
     cost = models.FloatField(null=True)  # In US dollars. Null is unknown.
+    is_of_traffic = models.BooleanField(default=False)  # Then it quotes a span, and expires as spans do.
     created_at = models.DateTimeField(default=timezone.now)
 
     @property

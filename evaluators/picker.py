@@ -14,9 +14,12 @@ from projects.models import Project
 
 
 def picker_items(
-    project: Project, columns: list[Column], posted: QueryDict, is_present: Callable[[Choice], bool] | None = None
+    project: Project,
+    columns: list[Column] | None,
+    posted: QueryDict,
+    is_present: Callable[[Choice], bool] | None = None,
 ) -> list[dict[str, Any]]:
-    """The project's own evaluators come first."""
+    """The project's own evaluators come first. Traffic has no fixed `columns`."""
     items = []
     for choice in (*map(Choice.saved, latest_versions(project)), *map(Choice, BUILT_INS)):
         key, against = SAVED + choice.name if choice.language else choice.name, compared_with(choice)
@@ -26,7 +29,8 @@ def picker_items(
             "needs_ground_truth": against == "expected",
             "ticked": key in posted.getlist("evaluator"),
             "already": bool(is_present and is_present(choice)),
-            "missing": missing_role(choice, columns),
+            "missing": None if columns is None else missing_role(choice, columns),
+            "is_for_traffic": columns is None,
         }
         if choice.language:
             item["description"] = choice.traits[0].description.partition("\n")[0]
@@ -34,7 +38,7 @@ def picker_items(
             built_in = BUILT_INS[key]
             item |= {
                 "description": built_in.description,
-                "candidates": candidate_columns(against, columns),
+                "candidates": candidate_columns(against, columns or []),
                 "picked": posted.get(f"column-{key}") or against,
                 "model": built_in.model and (posted.get(f"model-{key}") or built_in.model),
                 "missing_extra": built_in.missing_extra,

@@ -6,9 +6,12 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
+from evaluators.scripts import SCRIPT, is_script, names_evaluator, settings_call
+
 DEFAULTS: dict[str, Any] = {"returns": None, "direction": "higher", "passing": None, "needs_ground_truth": False}
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+Found = Function | ast.Module  # A script is a whole module.
 
 
 def syntax_error(source: str) -> SyntaxError | None:
@@ -35,7 +38,11 @@ def read_settings(source: str) -> dict[str, Any] | None:
             else {}
         )
         if given.keys() <= DEFAULTS.keys():
-            return {**DEFAULTS, **json.loads(json.dumps(given, allow_nan=False)), "function": function.name}
+            return {
+                **DEFAULTS,
+                **json.loads(json.dumps(given, allow_nan=False)),
+                "function": getattr(function, "name", SCRIPT),
+            }
     return None
 
 
@@ -49,7 +56,11 @@ def with_settings(source: str, settings: dict[str, Any]) -> str:
         f"{name}={json.dumps(value) if isinstance(value, str) else value}" for name, value in given.items()
     )
     lines = source.split("\n")
-    if mark := _mark(function):
+    if isinstance(function, ast.Module):
+        statement, has_docstring = settings_call(function), ast.get_docstring(function) is not None
+        start = statement.lineno - 1 if statement else (function.body[0].end_lineno or 0) * has_docstring
+        lines[start : statement.end_lineno if statement else start] = [f"evaluator({arguments})"] * bool(arguments)
+    elif mark := _mark(function):
         name = ast.unparse(mark.func if isinstance(mark, ast.Call) else mark)
         last = mark.end_lineno or mark.lineno
         comment = lines[last - 1].encode()[mark.end_col_offset :].decode()
@@ -59,18 +70,18 @@ def with_settings(source: str, settings: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _only_evaluator(source: str) -> Function | None:
+def _only_evaluator(source: str) -> Found | None:
     if syntax_error(source):
         return None
     with warnings.catch_warnings(action="ignore"):
-        functions = [node for node in ast.parse(source).body if isinstance(node, Function)]
+        if is_script(module := ast.parse(source)):
+            return module
+    functions = [node for node in module.body if isinstance(node, Function)]
     marked = list(filter(_mark, functions)) or functions[-1:]
     return marked[0] if len(marked) == 1 else None
 
 
-def _mark(function: Function) -> ast.expr | None:
-    for decorator in function.decorator_list:
-        named = decorator.func if isinstance(decorator, ast.Call) else decorator
-        if getattr(named, "id", None) == "evaluator" or getattr(named, "attr", None) == "evaluator":
-            return decorator
-    return None
+def _mark(function: Found) -> ast.expr | None:
+    if isinstance(function, ast.Module):
+        return statement.value if (statement := settings_call(function)) else None
+    return next(filter(names_evaluator, function.decorator_list), None)

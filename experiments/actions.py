@@ -12,6 +12,7 @@ from core.errors import Refusal
 from core.text import choices_hint, clean_name, listed, quoted, storable
 from datasets.columns import ColumnRole
 from datasets.models import Dataset, Upload
+from datasets.open.snapshots import columns_in_use
 from datasets.rewrites import Copy
 from datasets.selection import Selection
 from datasets.tasks import queue_copy
@@ -32,12 +33,13 @@ from projects.models import Project
 @transaction.atomic
 def add_evaluators(run: Run, choices: Iterable[Choice]) -> None:
     """Score the run's rows with more evaluators. The scores that it has are not redone."""
-    run, pinned = locked(run), pin(choices, columns_of(run))
+    run, pinned = locked(run), pin(choices, None if run.is_live else columns_of(run))
     if not pinned:
         raise Refusal("Tick at least one evaluator.")
     if present := [choice.name for choice in pinned if has_evaluator(run.scorers.all(), choice)]:
         raise Refusal(f"This run already has {listed(present)}.")
-    queue(run, groups_of([add_evaluator(run, choice) for choice in pinned]))
+    added = [add_evaluator(run, choice) for choice in pinned]
+    queue(run, added if run.is_live else groups_of(added))
 
 
 def copy_evaluator(scorer: Scorer, run: Run) -> None:
@@ -54,24 +56,37 @@ def retry_errors(run: Run) -> None:
     run = locked(run)
     if run.batches.exists():
         raise Refusal("Errors can be retried once the run has been through all of its rows.")
-    for scorer in (failing := retriable(run)):
-        if "provider_id" in scorer.settings:
-            _update_calls(scorer, asked_at=timezone.now().isoformat())
+    ask_anew(failing := retriable(run))
     if failing:
         queue(run, [[scorer] for scorer in failing], retry=True)
 
 
+def ask_anew(scorers: Iterable[Scorer]) -> None:
+    for scorer in scorers:
+        if "provider_id" in scorer.settings:
+            _update_calls(scorer, asked_at=timezone.now().isoformat())
+
+
 def retriable(run: Run) -> list[Scorer]:
-    """Those that have failed somewhere, and that Hive can call again."""
+    """Those that have failed somewhere, and that Hive can call again. Only its program can redo a missing output."""
+    without_output = failed_calls(run) if run.trials == 1 else 0
     return [
         scorer
         for scorer in run.scorers.all()
         if (scorer.is_portable or "provider_id" in scorer.settings)
         and any(
-            metric.summary and (metric.summary["errors"] or metric.summary.get("unscored_trials"))
+            metric.summary and (metric.summary["errors"] > without_output or metric.summary.get("unscored_trials"))
             for metric in scorer.metrics.all()
         )
     ]
+
+
+def failed_calls(run: Run) -> int:
+    """The rows on which a program's function gave no output."""
+    if run.source != Run.Source.FUNCTION:
+        return 0
+    calls = (scorer for scorer in run.scorers.all() if scorer.source == Scorer.Source.GENERATION)
+    return max((each.summary["errors"] for scorer in calls for each in scorer.metrics.all() if each.summary), default=0)
 
 
 def finish_run(run_id: int) -> None:
@@ -138,7 +153,7 @@ def _update_calls(scorer: Scorer, **settings: object) -> None:
 
 def copy_rows(run: Run, selection: Selection, name: str, into: Dataset | None, *, keeps_output: bool) -> Upload:
     """Into a new dataset, or an existing one. Scores from the file describe the output, and go with it."""
-    its = columns_of(run)
+    its = columns_in_use(run.version, selection.positions()) if run.is_live else columns_of(run)
     own = [*score_columns_of(run.output, its), *(each for each in its if each.name == run.output)]
     of_outputs = (ColumnRole.OUTPUT, ColumnRole.SCORE)
     columns = [each for each in its if each.role not in of_outputs or (keeps_output and each in own)]

@@ -23,8 +23,9 @@ from experiments.saving import save_outcomes
 from experiments.scorers import LATENCY, task_of
 from experiments.scoring import rows_to_score
 from hive_sdk import Datapoint
-from hive_sdk.outcomes import OWN, Failure, Outcome
+from hive_sdk.outcomes import OWN, Failure, Outcome, Value
 
+CATCHING_UP_SECONDS = 0.5
 SLICE_SECONDS = 8.0  # If other work is waiting for the same provider.
 
 
@@ -37,6 +38,9 @@ def serve_provider(provider_id: int) -> None:
     if batch is None:
         return
     Batch.objects.filter(id=batch.id).update(served_at=timezone.now())
+    if batch.run.is_live and batch.run.spending_day != (today := timezone.now().date()):
+        earlier = Run.objects.filter(id=batch.run_id).exclude(spending_day=today)
+        earlier.update(spending_day=today, cost=0, calls=0, unpriced_calls=0)
     try:
         provider = Provider.objects.filter(id=provider_id).first()
         if provider is None:
@@ -44,7 +48,10 @@ def serve_provider(provider_id: int) -> None:
         for scorer in Scorer.objects.filter(id__in=batch.scorer_ids):
             _call(batch, scorer, provider)
     except ProviderUnusable as error:
-        pause_run(batch.run, str(error))
+        if batch.run.is_live:
+            _pass_over(batch, Failure(str(error), whole=True), None)
+        else:
+            pause_run(batch.run, str(error))
     except Refusal as refusal:
         fail_runs(Run.objects.filter(id=batch.run_id), str(refusal))
 
@@ -79,8 +86,19 @@ def _call(batch: Batch, scorer: Scorer, provider: Provider) -> None:
         raise halt
     if panel.obstacle:
         raise ProviderUnusable(panel.obstacle)
-    if panel.capped:
+    if panel.capped and run.is_live:
+        _pass_over(batch, None, "The monitor had reached its daily cap on judging.")
+    elif panel.capped and run.batches.workable().filter(provider_id=None).exists():
+        stopping.wait(CATCHING_UP_SECONDS)  # What has been paid for is scored first, to show whether to go on.
+    elif panel.capped:
         pause_run(run, _cap_reached(Run.objects.filter(id=run.id).first() or run))
+
+
+def _pass_over(batch: Batch, value: Value, explanation: str | None) -> None:
+    """A live run does not wait. If it did, it would spend each day on the day before's traffic."""
+    stop = min(batch.limit, batch.start + slots_per_read(batch.run))
+    outcomes = [(slot, value, explanation) for slot, _ in rows_to_score(batch, batch.start, stop, typed=False)]
+    save_outcomes(batch, stop, {scorer: {OWN: outcomes} for scorer in Scorer.objects.filter(id__in=batch.scorer_ids)})
 
 
 def _cap_reached(run: Run) -> str:
@@ -106,6 +124,8 @@ def _advance(panel: Panel, run: Run) -> None:
     """Replies are saved as they arrive, together with what they cost."""
     before = panel.charged
     if replies := panel.advance():
+        for reply in replies:
+            reply.is_of_traffic = run.is_live
         with transaction.atomic():
             panel.keep(replies)
             Run.objects.filter(id=run.id).update(

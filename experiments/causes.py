@@ -11,6 +11,7 @@ from analysis.status import Status
 from core.bulk import select_tuples
 from core.memo import Memo
 from core.text import shorten
+from experiments.frames import run_frame
 from experiments.models import Metric, Run, Score
 
 LONGEST_CAUSE = 200
@@ -27,7 +28,7 @@ _causes = Memo(64 * 2**20, lambda causes: causes.nbytes + 1000)
 
 def causes_of(run: Run, metric: Metric) -> pd.Categorical:
     """By position. Messages that differ only in what they quote of their row are one cause."""
-    return _causes.get((run.uid, run.revision, metric.id), lambda: _read(run, metric))
+    return _causes.get((run.uid, run.revision, run.version.uid, metric.id), lambda: _read(run, metric))
 
 
 def errors_under(metric: Metric) -> Q:
@@ -53,6 +54,9 @@ def _read(run: Run, metric: Metric) -> pd.Categorical:
     are_own = (wordings == 1) | ((wordings <= FEW_WORDINGS) & (rows >= 2 * wordings))
     shown = [shorten(cause, LONGEST_CAUSE) for cause in lines["line"].where(are_own, patterns)]
     causes, names = pd.factorize(np.array(shown, object), sort=True)
-    codes = np.full(run.version.rows, -1, np.int32)
-    codes[[position for position, _ in found]] = causes[messages]
+    codes, positions = (
+        np.full(run.version.rows, -1, np.int32),
+        run_frame(run).index.get_indexer(pd.Index([number for number, _ in found], dtype="int64")),
+    )
+    codes[positions[positions >= 0]] = causes[messages][positions >= 0]
     return categories(codes, names)

@@ -132,7 +132,10 @@ class Compared:
         return differences.paired_difference(base[rows], new[rows], changes[rows], self.ends, clusters)
 
     def _changes(self, base: Numbers, new: Numbers) -> Numbers:
-        return differences.row_changes(base, new, averaged=bool(self.pairing.base.repeats or self.pairing.new.repeats))
+        repeats = self.pairing.base.repeats or self.pairing.new.repeats
+        return differences.row_changes(
+            base, new, averaged=bool(repeats) or any(each.run.trials > 1 for each in self.scored)
+        )
 
     def _by_case(self, measure: Measure, side: Side) -> Measure:
         if self.kind is Kind.LABEL:

@@ -12,6 +12,7 @@ from core.bulk import select_tuples
 from datasets.columns import Column, Record, ValueType
 from datasets.exports.rows import ExportedRows, Heading
 from datasets.stored import CLOSE, Positions
+from experiments.frames import score_numbers
 from experiments.models import Metric, Run, Score
 from hive_sdk.outcomes import Kind
 
@@ -23,7 +24,7 @@ class ExportedScores(ExportedRows):
         self, run: Run, columns: list[Column], positions: Positions | None, metrics: list[tuple[Metric, Measure]]
     ) -> None:
         super().__init__(run.version, columns, positions)
-        self.metrics = metrics
+        self.run, self.metrics = run, metrics
         self.failing = [each for each in metrics if (each[1].statuses == int(Status.ERROR)).any()]
         scores = Score.objects.filter(explanation__isnull=False)
         self.explained = [
@@ -44,7 +45,7 @@ class ExportedScores(ExportedRows):
         for record, *row in zip(records, *scores, strict=True):
             record["scores"], record["explanations"], record["errors"] = dict(zip(names, row, strict=True)), {}, {}
         if self.explained or self.failing:
-            self._add_texts(dict(zip(positions.tolist(), records, strict=True)))
+            self._add_texts(dict(zip(score_numbers(self.run, positions).tolist(), records, strict=True)))
 
     def _add_texts(self, records: dict[int, Record]) -> None:
         """An error that befell a whole call is stored under one metric, and belongs to each of its evaluator's."""

@@ -9,17 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.extensions import take
 
 from analysis.status import Status
 from core.bulk import select_tuples
-from core.frame_cache import Cached, cached_frame
+from core.frame_cache import Cached, cached_frame, store
+from core.memo import Memo
 from experiments.models import Metric, Result, Run, Score, Scorer
 from hive_sdk.outcomes import Kind
 
 ROWS_PER_READ = 100_000
+KEPT_REVISIONS = 5000  # Of a live run's changes. An older frame is built anew.
 OUTPUT_LENGTH = "output length"
 
 Stretch = tuple[int, int]
+
+_standing = Memo(4)
 
 
 def value_key(metric: Metric) -> str:
@@ -35,8 +40,21 @@ def trials_key(metric: Metric) -> str:
 
 
 def run_frame(run: Run) -> pd.DataFrame:
-    """As of `run.revision` or later. A value is missing unless its status is SCORED."""
-    return cached_frame(run.uid, run.revision, lambda older: _updated(run, older), settled=not run.is_active)
+    """As of `run.revision` or later. A value is missing unless its status is SCORED. Its index is the scores'."""
+    if frozen := run.version.frozen:
+        key = run.uid, run.revision, run.version.uid
+        return _standing.get(key, lambda: _without_waits(run, _at(_whole_frame(run), pd.Index(frozen.numbers))))
+    return _whole_frame(run)
+
+
+def keep_live_frame(run: Run) -> None:
+    """A live run never settles, so now and then its frame is left on disk for other processes to start from."""
+    store(run.uid, Cached(run.revision, _whole_frame(run)))
+    run.changes.filter(revision__lte=run.revision - 2 * KEPT_REVISIONS).delete()
+
+
+def score_numbers(run: Run, positions: NDArray[np.intp]) -> NDArray[Any]:
+    return run.version.frozen.numbers[positions] if run.version.frozen else positions
 
 
 def metric_columns(frame: pd.DataFrame, metric: Metric) -> tuple[pd.Series[Any], pd.Series[Any]]:
@@ -58,13 +76,43 @@ def output_lengths(frame: pd.DataFrame) -> NDArray[np.int32]:
     return frame[OUTPUT_LENGTH].to_numpy() if OUTPUT_LENGTH in frame else np.zeros(len(frame), np.int32)
 
 
+def _whole_frame(run: Run) -> pd.DataFrame:
+    return cached_frame(run.uid, run.revision, lambda older: _updated(run, older), settled=not run.is_active)
+
+
+def _at(frame: pd.DataFrame, numbers: pd.Index[int]) -> pd.DataFrame:
+    """A live run's frame for these datapoints. Those that it has not reached are pending."""
+    places = np.asarray(numbers) - (frame.index[0] if len(frame) else 0)
+    places[(places < 0) | (places >= len(frame))] = -1
+    columns = {
+        name: take(values.values, places, allow_fill=True, fill_value=0 if values.dtype == np.int8 else np.nan)
+        for name, values in frame.items()
+    }
+    return pd.DataFrame(columns, numbers, copy=False)
+
+
+def _without_waits(run: Run, frame: pd.DataFrame) -> pd.DataFrame:
+    """A retired evaluator will never come to the rows that it lacks."""
+    for metric in Metric.objects.filter(scorer__run=run, scorer__is_retired=True):
+        values, statuses = metric_columns(frame, metric)
+        skipped = statuses.where(statuses != int(Status.PENDING), np.int8(Status.SKIPPED))
+        frame = frame.assign(**{value_key(metric): values, status_key(metric): skipped})
+    return frame
+
+
 def _updated(run: Run, older: Cached | None) -> pd.DataFrame:
-    frame = older.frame if older else pd.DataFrame(index=pd.RangeIndex(run.version.rows))
+    low, high = (run.version.start, run.version.stop) if run.is_live else (0, run.version.rows)
+    older = None if older and run.is_live and older.revision < run.revision - KEPT_REVISIONS else older
+    frame = older.frame if older else pd.DataFrame(index=pd.RangeIndex(low, high))
+    frame = _at(frame, pd.RangeIndex(low, high)) if run.is_live else frame
     columns: dict[Any, Any] = dict(frame.items())
     changed: dict[int, list[Stretch]] = defaultdict(list)
     since = run.changes.filter(revision__gt=older.revision if older else 0, revision__lte=run.revision)
-    for scorer_id, start, stop in since.values_list("scorer_id", "start", "stop"):
-        changed[scorer_id].append((start, stop))
+    if run.is_live and not older:
+        changed |= {scorer_id: [(low, high)] for scorer_id in run.scorers.values_list("id", flat=True)}
+    else:
+        for scorer_id, start, stop in since.values_list("scorer_id", "start", "stop"):
+            changed[scorer_id].append((max(start, low), min(stop, high)))
     metrics: dict[int, list[Metric]] = defaultdict(list)
     for metric in Metric.objects.filter(scorer__in=changed).select_related("scorer").defer("scorer__settings"):
         metrics[metric.scorer_id].append(metric)
@@ -98,7 +146,7 @@ def _refreshed(
     statuses = np.array([old.to_numpy() for _, old in columns])
     counts = {metric: scored_trials(frame, metric).copy() for metric in metrics if has_trials}
     for start, stop in stretches:
-        part, failed = slice(start, stop), np.zeros(stop - start, bool)
+        part, failed = slice(start - frame.index[0], stop - frame.index[0]), np.zeros(stop - start, bool)
         for place, metric in enumerate(metrics):
             values[place][part], statuses[place, part], scored = _read(metric, start, stop, failed)
             if has_trials:

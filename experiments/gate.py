@@ -6,13 +6,14 @@ import numpy as np
 
 from analysis.differences import Verdict, holm, mcnemar
 from analysis.intervals import ALPHA
-from analysis.pairing import PairBy
+from analysis.pairing import PairBy, Standing
 from core.text import listed
 from experiments.comparing import Compared, Comparison, Result
 from experiments.metrics import NamedMetric
 from experiments.models import Run, Scorer
 from experiments.verdicts import mismatches
 
+FEWEST_OF_A_PART = 30  # Rows, when a run covers less than half of its base.
 LARGE_RISE = 0.25  # In the share of unscored rows. On a few rows no test could show even this.
 
 
@@ -22,6 +23,9 @@ def regressions(comparison: Comparison, results: list[Result]) -> Iterator[str]:
     if not comparison.paired and comparison.pairing.by is not PairBy.NOTHING:
         yield "No rows pair."
         return
+    base_cases = comparison.paired + comparison.counts[Standing.ONLY_BASE]
+    if comparison.pairing.by is not PairBy.NOTHING and comparison.paired < min(FEWEST_OF_A_PART, base_cases / 2):
+        yield f"Only {comparison.paired:,} of the base's {base_cases:,} rows pair: too few to show a regression."
     yield from mismatches(comparison)
     if lacking := [named.name for named in comparison.matches.only_base if not _is_aside(named)]:
         yield f"The new run lacks {listed(lacking)}."

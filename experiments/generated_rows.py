@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from analysis.fields import Mask
-from analysis.status import Status
 from core.memo import Memo
 from datasets import search
 from datasets.columns import Column, Record, cell_text
@@ -16,13 +15,11 @@ from datasets.exports.rows import ExportedRows, Heading
 from datasets.models import Datapoint
 from datasets.stored import Positions
 from evaluators.models import Reply
-from evaluators.presenting import ERROR, SKIPPED
 from experiments.exporting import ExportedScores
 from experiments.frames import output_lengths, run_frame
 from experiments.models import Result, Run, Score
-from experiments.results import OUTPUT, Made, read_results, shown_output, slots_per_read, trials_of
-from experiments.run_rows import RunRows, ScoredMetric
-from hive_sdk.outcomes import Kind
+from experiments.results import OUTPUT, Made, read_results, results_at, shown_output, slots_per_read, trials_of
+from experiments.run_rows import RunRows, ScoredMetric, stored_cell
 
 _found = Memo(64 * 2**20, lambda mask: len(mask) + 1000)
 
@@ -66,21 +63,24 @@ class GeneratedRows(RunRows):
                 "text": cell_text(each.output, indent=2),
                 "error": each.error,
                 "reply": replies.get(each.reply_id or 0),
-                "scores": [(metric.name, _cell(metric, score)) for metric, score in scores.get(each.slot, ())],
+                "scores": [(metric.name, stored_cell(score)[0]) for metric, score in scores.get(each.slot, ())],
             }
             for each in trials
         ]
         details = super().details(position, row)
         if self.run.trials > 1:
             details["texts"] = [text for text in details["texts"] if text["role"] != "output"]
-        return {**details, "trials": shown, "has_trials": self.run.trials > 1}
+        traced = results_at(self.run, [position * self.run.trials]).values_list("trace_id", flat=True)
+        return {**details, "trials": shown, "has_trials": self.run.trials > 1, "trace_id": traced.first()}
 
     def trial_scores(self, positions: list[int]) -> dict[int, list[tuple[ScoredMetric, Score]]]:
         """By slot, in the metrics' order."""
         places, found = {each.metric.id: place for place, each in enumerate(self.metrics)}, defaultdict(list)
         scores = Score.objects.filter(metric__in=places, number__in=positions).defer("explanation")
         for score in sorted(scores, key=lambda score: places[score.metric_id]):
-            found[score.number * self.run.trials + score.trial].append((self.metrics[places[score.metric_id]], score))
+            scored = self.metrics[places[score.metric_id]]
+            score.metric = scored.metric
+            found[score.number * self.run.trials + score.trial].append((scored, score))
         return found
 
     def _stored_columns(self) -> list[Column]:
@@ -90,7 +90,7 @@ class GeneratedRows(RunRows):
 class _ExportedResults(ExportedScores):
     def __init__(self, rows: GeneratedRows, positions: Positions | None) -> None:
         super().__init__(rows.run, rows.shown, positions, [(each.metric, each.measure) for each in rows.metrics])
-        self.rows, self.run = rows, rows.run
+        self.rows = rows
         self.step = max(1, slots_per_read(self.run) // self.run.trials)
 
     def headings(self) -> list[Heading]:
@@ -109,21 +109,8 @@ def _trial_record(made: Made, scores: list[tuple[ScoredMetric, Score]]) -> Recor
     return {
         "outputs": made.output,
         "error": made.error,
-        "scores": {metric.name: _value(metric, score) for metric, score in scores},
+        "scores": {metric.name: stored_cell(score)[1] for metric, score in scores},
     }
-
-
-def _value(metric: ScoredMetric, score: Score) -> Any:
-    if score.status != Status.SCORED:
-        return None
-    kind = metric.measure.kind
-    return score.text if kind is Kind.LABEL else bool(score.value) if kind is Kind.BOOLEAN else score.value
-
-
-def _cell(metric: ScoredMetric, score: Score) -> object:
-    if score.status == Status.SCORED:
-        return metric.cell_of(_value(metric, score))
-    return ERROR if score.status == Status.ERROR else SKIPPED
 
 
 def _outputs_holding(run: Run, phrase: str) -> Mask:

@@ -29,11 +29,20 @@ MOST_RUNS_AT_ONCE = 20
 
 def _next_batches() -> Iterator[int]:
     """A few from each run, enough to keep every worker fed, so that a small run never queues behind a large one."""
-    waiting = Batch.objects.workable().filter(provider_id=None)
+    waiting = Batch.objects.workable().filter(provider_id=None).exclude(run__source=Run.Source.TRAFFIC)
     run_ids = waiting.order_by("run_id").values_list("run_id", flat=True).distinct()
     for run_id in run_ids[:MOST_RUNS_AT_ONCE]:
         batches = waiting.filter(run_id=run_id).order_by("id").values_list("id", flat=True)
         yield from batches[: live_workers().count() + 2]
+
+
+def _live_batches() -> Iterable[int]:
+    waiting = Batch.objects.workable().filter(provider_id=None, run__source=Run.Source.TRAFFIC)
+    return waiting.values_list("id", flat=True)
+
+
+def _fail_scoring(batch_id: int, reason: str) -> None:
+    _fail(reason, batches=batch_id)
 
 
 def _score(batch_id: int) -> None:
@@ -60,7 +69,7 @@ def _fail_calling(provider_id: int, reason: str) -> None:
 
 
 def _scored_runs() -> Iterable[int]:
-    scored = Run.objects.filter(status__in=Run.ACTIVE, batches=None, received=F("slots"))
+    scored = Run.finite.filter(status__in=Run.ACTIVE, batches=None, received=F("slots"))
     return scored.values_list("id", flat=True)[:MOST_RUNS_AT_ONCE]
 
 
@@ -86,7 +95,8 @@ def _fail(reason: str, **which: int) -> None:
     fail_runs(Run.objects.filter(**which), reason)
 
 
-register(JobType("score", _next_batches, _score, lambda batch_id, reason: _fail(reason, batches=batch_id)))
+register(JobType("score", _next_batches, _score, _fail_scoring))
+register(JobType("score-live", _live_batches, _score, _fail_scoring, Queue.LIVE))
 register(JobType("call", _providers_in_demand, _call, _fail_calling, Queue.CALLS))
 register(JobType("finish", _scored_runs, _finish, lambda run_id, reason: _fail(reason, id=run_id)))
 register(JobType("give-up", lambda: _deserted().values_list("id", flat=True)[:MOST_RUNS_AT_ONCE], _give_up))
@@ -125,5 +135,6 @@ def _forget_part(instance: Run, origin: object, **_: Any) -> None:
 
 @receiver(pre_delete, sender=Metric)
 def _purge_scores(instance: Metric, **_: Any) -> None:
-    for rows in DatasetVersion.objects.filter(runs__scorers=instance.scorer_id).values_list("rows", flat=True):
-        schedule_purge(Score, "metric_id", instance.id, range(0, rows, ROWS_PER_PURGE))
+    for version in DatasetVersion.objects.filter(runs__scorers=instance.scorer_id).only("rows", "stop", "is_open"):
+        numbers = range(0, version.stop if version.is_open else version.rows, ROWS_PER_PURGE)
+        schedule_purge(Score, "metric_id", instance.id, numbers)

@@ -17,10 +17,16 @@ SILENCE = timedelta(minutes=3)  # Then a program is taken to have stopped. The S
 PROGRAM_STOPPED = "Its program stopped before it had sent every result."
 
 
+class FiniteRuns(models.Manager["Run"]):
+    def get_queryset(self) -> models.QuerySet["Run"]:
+        return super().get_queryset().exclude(source=Run.Source.TRAFFIC)
+
+
 class Run(models.Model):
     """Evaluators applied to one output of one dataset version.
 
     Work is counted in slots: a row's position, times the run's trials, plus the trial, all from 0.
+    A run of traffic never ends, and counts otherwise: see `experiments.live`.
     """
 
     class Source(models.TextChoices):
@@ -29,6 +35,7 @@ class Run(models.Model):
         LOG = "log"
         PROMPT = "prompt"
         FUNCTION = "function"
+        TRAFFIC = "traffic"
 
     class State(models.TextChoices):
         WAITING = "waiting"
@@ -51,6 +58,7 @@ class Run(models.Model):
     metadata = JSONTextField(default=dict)
     request_id = models.UUIDField(null=True, db_index=True)  # So that asking for it again makes no second run.
     heard_at = models.DateTimeField(null=True)  # From the program that sends its results, if one does.
+    program_version = models.CharField(max_length=40, default="")  # Only the same program may resume it.
     trials = models.IntegerField(default=1)
     slots = models.BigIntegerField()
     received = models.BigIntegerField()  # The slots that have their result, or need none.
@@ -74,14 +82,19 @@ class Run(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
     is_baseline = models.BooleanField(default=False)
+    spending_day = models.DateField(null=True)  # A live run's spending and caps are those of this day, in UTC.
+
+    objects = models.Manager["Run"]()
+    finite = FiniteRuns()
 
     class Meta:
+        default_manager_name = "finite"  # So `project.runs` are those that can be listed, compared and finished.
         constraints = [
             models.UniqueConstraint(fields=["project"], condition=models.Q(is_baseline=True), name="one_baseline")
         ]
 
     def get_absolute_url(self) -> str:
-        return reverse("run", args=[self.project.slug, self.id])
+        return reverse("monitor" if self.is_live else "run", args=[self.project.slug, self.id])
 
     @property
     def name_parts(self) -> tuple[str, str]:
@@ -92,7 +105,11 @@ class Run(models.Model):
 
     @property
     def generates(self) -> bool:
-        return self.source != self.Source.LOG
+        return self.source in (self.Source.PROMPT, self.Source.FUNCTION)
+
+    @property
+    def is_live(self) -> bool:
+        return self.source == self.Source.TRAFFIC
 
     @property
     def awaits_program(self) -> bool:
@@ -126,6 +143,7 @@ class Scorer(models.Model):
     version = models.CharField(max_length=40, default="")  # For a built-in, Hive's own.
     settings = JSONTextField(default=dict)
     direction = models.CharField(max_length=10, default="")  # What each of its metrics begins with.
+    is_retired = models.BooleanField(default=False)  # In a live run, it keeps its scores and gets no more rows.
 
     @property
     def is_users(self) -> bool:
@@ -165,7 +183,7 @@ class Score(models.Model):
 
     pk = models.CompositePrimaryKey("metric", "number", "trial", "rater")
     metric = models.ForeignKey(Metric, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
-    number = models.BigIntegerField()  # The row's position in the run's version, from 0.
+    number = models.BigIntegerField()  # The row's position in the run's version from 0, or in a live run its number.
     trial = models.IntegerField(db_default=0)
     rater = models.BigIntegerField(db_default=0)  # A user's id, or 0 for an evaluator.
     status = models.SmallIntegerField(db_default=int(Status.SCORED))
@@ -188,6 +206,7 @@ class Result(models.Model):
     reply = models.ForeignKey(
         Reply, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+"
     )
+    trace_id = models.TextField(null=True)  # noqa: DJ001
     error = models.TextField(null=True)  # noqa: DJ001
     output = JSONTextField(null=True)  # A logged one is not copied.
 
@@ -230,3 +249,29 @@ class Change(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["run", "revision"], name="changes_since")]
+
+
+class Roster(models.Model):
+    """Which of one block's datapoints are in one of a live run's sets, as bits."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_index=False)
+    name = models.CharField(max_length=10)
+    block = models.BigIntegerField()
+    bits = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "name", "block"], name="one_roster_per_block")]
+
+
+class Arrival(models.Model):
+    """Datapoints that a live run has been asked to score, in the slots `start` to `stop`."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="arrivals", db_index=False)
+    start = models.BigIntegerField()
+    stop = models.BigIntegerField()
+    numbers = models.BinaryField()  # See `datasets.stored.packed`.
+    fills_gaps = models.BooleanField()  # Then a row that already has its score is passed over.
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["run", "stop"], name="arrivals_since")]

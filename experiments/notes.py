@@ -3,6 +3,7 @@
 from core.text import counted, listed
 from evaluators.judges.protocols import ADJUSTMENTS, adjustments_for
 from evaluators.models import Provider
+from experiments.actions import failed_calls
 from experiments.metrics import summaries
 from experiments.models import Run
 from experiments.scorers import task_of
@@ -13,6 +14,10 @@ def run_notes(run: Run) -> list[str]:
     if run.prompt and run.cut_off:
         limit = f"the limit of {counted(run.prompt['max_tokens'], 'token')}"
         notes.append(f"{counted(run.cut_off, 'output')} reached {limit}. What was written until then is scored.")
+    if run.program_version and not run.is_active and (failed := failed_calls(run)):
+        notes.append(
+            f"The function failed on {counted(failed, 'row')}. evaluate(…, resume={run.id}) does only those again."
+        )
     if run.trials > 1 and not run.is_active:
         lacking = {named.name: count for named, summary in summaries(run) if (count := summary.get("unscored_trials"))}
         if lacking:

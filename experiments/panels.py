@@ -25,6 +25,7 @@ from hive_sdk.outcomes import Kind
 
 MOST_CAUSES = 8  # Of one metric.
 MOST_LABELS = 20
+MOST_TIMELINES = 12
 SEARCHED_FOR_SPOTS = (Origin.METADATA, Origin.INPUT_LENGTH)
 QUICK_SCORES = 150_000  # Rows times metrics that are searched in a moment.
 FEWEST_FOR_RULER = 5  # The wide interval of a level with fewer rows would squeeze all the others.
@@ -54,6 +55,17 @@ def chart_panel(source: RunRows, selection: Selection, query: QueryDict) -> dict
         lambda: _breakdown(measures.get(name) or source.passes_all(), label, field, selection),
     )
     return {**panel, **drawn, "groups": field_groups(source.fields), "by": field.key, "field": field}
+
+
+def timeline(source: RunRows, selection: Selection, field: Field) -> list[dict[str, str]]:
+    """Each metric over a field of dates. A label metric is the share of its commonest label."""
+
+    def draw(measure: Measure) -> dict[str, str]:
+        drawn = _breakdown(measure, "", field, selection)
+        return {"name": measure.name, "label": drawn["label"], "figure": drawn["figure"]}
+
+    measures = [each.measure for each in source.metrics if each.measure.kind][:MOST_TIMELINES]
+    return _kept.get(("timeline", selection.key), lambda: [each for each in map(draw, measures) if each["figure"]])
 
 
 def is_quick(selection: Selection, metrics: int) -> bool:

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from core.errors import Refusal
-from core.text import LONGEST_NAME, clean_name, listed, shorten, unused_name
+from core.text import LONGEST_NAME, clean_name, listed, shorten, storable, unused_name
 from datasets.columns import Column, ColumnRole, depth_of, names_with_role
 from datasets.models import DatasetVersion
 from datasets.parts import chosen_part
@@ -22,8 +22,8 @@ from experiments.prompts import Prompt, check_prompt
 from experiments.queueing import groups_of, queue
 from experiments.results import OUTPUT, with_generated_output
 from experiments.scorers import LocalEvaluator, add_column, add_evaluator, add_generation, add_local, score_columns_of
+from hive_sdk.experiment import MOST_TRIALS
 
-MOST_TRIALS = 100
 LARGEST_METADATA = 100_000  # Bytes of JSON.
 DEEPEST_METADATA = 20
 
@@ -34,6 +34,7 @@ class Program:
 
     has_function: bool
     evaluators: Sequence[LocalEvaluator] = ()
+    version: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,5 +148,6 @@ def _create(version: DatasetVersion, plan: Plan, name: str, output: str, prompt:
         received=at_hand,
         ready=at_hand,
         status=Run.State.RUNNING if plan.program else Run.State.WAITING,
+        program_version=storable(plan.program.version) if plan.program else "",
         heard_at=timezone.now() if plan.program else None,
     )

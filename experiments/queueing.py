@@ -3,6 +3,7 @@
 from experiments.models import Batch, Run, Scorer
 
 LARGEST_BATCH = 25_000
+NEVER = 2**62
 
 
 def groups_of(added: list[list[Scorer]]) -> list[list[Scorer]]:
@@ -13,6 +14,8 @@ def groups_of(added: list[list[Scorer]]) -> list[list[Scorer]]:
 
 def queue(run: Run, groups: list[list[Scorer]], *, retry: bool = False) -> None:
     """The run is new or locked. No call is made but those that someone has asked for."""
+    if run.is_live:
+        return _follow(run, groups)
     costs_money = False
     if not run.batches.exists():
         run.done = run.total = 0
@@ -31,5 +34,15 @@ def queue(run: Run, groups: list[list[Scorer]], *, retry: bool = False) -> None:
         run.status, run.error, run.finished_at = Run.State.PAUSED, "", None
     elif not run.is_active and (retry or not run.batches.filter(provider_id__isnull=False).exists()):
         run.status, run.error, run.finished_at = Run.State.WAITING, "", None
+    run.revision += 1
+    run.save()
+    return None
+
+
+def _follow(run: Run, groups: list[list[Scorer]]) -> None:
+    """From now on. A live run's judges are held by its daily caps, and need nobody's word to start."""
+    for group in groups:
+        ids, provider_id = [scorer.id for scorer in group], group[0].settings.get("provider_id")
+        run.batches.create(scorer_ids=ids, start=run.ready, stop=NEVER, provider_id=provider_id)
     run.revision += 1
     run.save()

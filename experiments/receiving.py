@@ -1,6 +1,7 @@
 """Taking in the results that a program sends, each once however often it is sent."""
 
 from collections import defaultdict
+from dataclasses import replace
 from datetime import timedelta
 from typing import Annotated, Any
 
@@ -17,12 +18,14 @@ from datasets.columns import depth_of
 from datasets.readers.limits import DEEPEST_NESTING
 from experiments.actions import locked
 from experiments.models import PROGRAM_STOPPED, SILENCE, Result, Run, Scorer
+from experiments.queueing import queue
 from experiments.results import Made, no_output, results_at, store_results
-from experiments.saving import MOST_METRICS, TOO_MANY_KEYS, Outcomes, record_changes, write_scores
+from experiments.saving import MOST_METRICS, TOO_MANY_KEYS, Outcomes, delete_redone, record_changes, write_scores
 from experiments.scorers import LATENCY
 from hive_sdk.outcomes import OWN, Failure, Outcome, from_json, interpret
 
 READY_STEP = 50_000
+REOPEN_STEP = 5000
 
 
 class SentResult(msgspec.Struct, forbid_unknown_fields=True):
@@ -33,6 +36,9 @@ class SentResult(msgspec.Struct, forbid_unknown_fields=True):
     output: Annotated[Any, Meta(description="What the function returned.")] = None
     error: Annotated[str | None, Meta(description="Why the function failed.")] = None
     latency_ms: Annotated[float, Meta(ge=0, le=1e12)] | None = None
+    trace_id: (
+        Annotated[str, Meta(pattern="^[0-9a-f]{32}$", max_length=32, description="The trace of this call.")] | None
+    ) = None
     scores: Annotated[
         dict[str, Any],
         Meta(description='By evaluator: what it returned. Under one of its keys, {"error": CAUSE} is an error.'),
@@ -41,25 +47,46 @@ class SentResult(msgspec.Struct, forbid_unknown_fields=True):
 
 
 @transaction.atomic
-def receive(run: Run, sent: list[SentResult], *, is_last: bool = False) -> int:
+def receive(run: Run, sent: list[SentResult], *, is_last: bool = False, replaces: bool = False) -> int:
     """How many were new. They are kept even if the run has stopped, since they may have been paid for."""
     run = locked(run)
     if run.heard_at is None:
         raise Refusal("This run was not made for a program, so it takes no results.")
     by_slot = {_slot(run, result): result for result in reversed(sent)}
     known = {slot for (slot,) in select_tuples(results_at(run, list(by_slot)), ["number"])} if by_slot else set()
-    new = sorted((each for each in by_slot.items() if each[0] not in known), key=lambda each: each[0])
+    new = sorted((each for each in by_slot.items() if replaces or each[0] not in known), key=lambda each: each[0])
     changes: dict[str, Any] = {"heard_at": timezone.now() - (SILENCE if is_last else timedelta())}
     if (run.status, run.error) == (Run.State.CANCELLED, PROGRAM_STOPPED):
         changes |= {"status": Run.State.RUNNING, "error": "", "finished_at": None}
     if new:
-        made = [_made(run, slot, result) for slot, result in new]
+        made = [replace(_made(run, slot, result), trace_id=result.trace_id) for slot, result in new]
+        outcomes, received = _outcomes(run, new, made), F("received") + len(by_slot.keys() - known)
+        if replaces:
+            delete_redone(run, outcomes, made)
         changes |= store_results(run.id, made)
-        changed = write_scores(run, _outcomes(run, new, made), new[0][0], new[-1][0] + 1)
-        changes |= {"revision": F("revision") + 1, "received": F("received") + len(new), "ready": _ready(run)}
+        changed = write_scores(run, outcomes, new[0][0], new[-1][0] + 1)
+        changes |= {"revision": F("revision") + 1, "received": received, "ready": _ready(run)}
         record_changes(run.id, run.revision + 1, changed)
     Run.objects.filter(id=run.id).update(**changes)
     return len(new)
+
+
+@transaction.atomic
+def reopen_failures(run: Run) -> None:
+    """Hive's own evaluators keep their errors there until the new outputs come, and then retry them."""
+    run = locked(run)
+    failed = Result.objects.filter(run=run, error__isnull=False).order_by("number").values_list("number", flat=True)
+    if run.heard_at is None or not (slots := list(failed)):
+        return
+    sent = list(run.scorers.filter(source__in=(Scorer.Source.PROGRAM, Scorer.Source.GENERATION)))
+    for start in range(0, len(slots), REOPEN_STEP):
+        some = slots[start : start + REOPEN_STEP]
+        delete_redone(
+            run, {scorer: {OWN: [(slot, None, None) for slot in some]} for scorer in sent}, list(map(Made, some))
+        )
+    run.received, run.ready, run.heard_at = run.received - len(slots), min(run.ready, slots[0]), timezone.now()
+    queue(run, [[scorer] for scorer in run.scorers.all() if scorer.is_portable], retry=True)
+    record_changes(run.id, run.revision, {scorer: [(0, run.version.rows)] for scorer in sent})
 
 
 def _slot(run: Run, result: SentResult) -> int:

@@ -20,7 +20,7 @@ from hive_sdk.outcomes import Failure
 LONGEST_ERROR = 2000
 NO_OUTPUT = "No output: "  # Begins the error that each evaluator gets, without being called, for a failed call.
 OUTPUT = Column("outputs", ("outputs",), ColumnRole.OUTPUT, holds_json=True)
-_FIELDS = ("run_id", "number", "output", "length", "error", "reply_id")
+_FIELDS = ("run_id", "number", "output", "length", "error", "reply_id", "trace_id")
 _encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder().decode
 
 
@@ -33,6 +33,7 @@ class Made:
     error: str | None = None
     reply_id: int | None = None
     is_cut_off: bool = False
+    trace_id: str | None = None
 
 
 def with_generated_output(columns: list[Column]) -> list[Column]:
@@ -55,6 +56,7 @@ def store_results(run_id: int, results: Sequence[Made]) -> dict[str, Any]:
             length,
             None if each.error is None else storable(shorten(each.error, LONGEST_ERROR)),
             each.reply_id,
+            each.trace_id,
         )
         for each, length in zip(results, lengths, strict=True)
     ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from experiments.frames import run_frame, scored_trials
 from experiments.metrics import NamedMetric, cause_of_error, named_metrics
 from experiments.models import Run, Score, Scorer
 from experiments.results import columns_of
+from hive_sdk.contract import Direction
 from hive_sdk.outcomes import Kind
 
 MOST_SCORE_COLUMNS = 6  # Until the user chooses.
@@ -40,7 +41,8 @@ class ScoredMetric:
     def __init__(self, run: Run, named: NamedMetric, measure: Measure) -> None:
         self.run, self.named, self.metric, self.name = run, named, named.metric, named.name
         # What takes a pass over all the scores is worked out once for each revision.
-        ends, self.top, self.has_errors = _scales.get((run.uid, run.revision, self.metric.id), partial(_scale, measure))
+        key = run.uid, run.revision, run.version.uid, self.metric.id
+        ends, self.top, self.has_errors = _scales.get(key, partial(_scale, measure))
         self.measure = replace(measure, known_ends=ends)
 
     @property
@@ -78,7 +80,7 @@ class RunRows(VersionRows):
             for is_default in [place < MOST_SCORE_COLUMNS]
         ]
         super().__init__(run.version, shown_columns(run), fields)
-        self.key, self.columns = (run.uid, run.revision), columns + self.columns
+        self.key, self.columns = (run.uid, run.revision, run.version.uid), columns + self.columns
         self.status_keys = {each.name: fields.add(each.measure.status_field()).key for each in self.metrics}
         self.cause_fields = {each.name: fields.add(_cause_field(each)) for each in self.metrics if each.has_errors}
         self.checks = [each.measure for each in self.metrics if each.measure.passing_range()]
@@ -98,17 +100,29 @@ class RunRows(VersionRows):
 
     def score_details(self, position: int) -> dict[str, dict[str, Any]]:
         """Each metric's result, with its explanation or the cause of its error, and a judge's exchange."""
-        scores = Score.objects.filter(metric__in=[each.metric for each in self.metrics], number=position)
+        number = self.place_of(position) - 1
+        scores = Score.objects.filter(metric__in=[each.metric for each in self.metrics], number=number)
         stored = {score.metric_id: score for score in scores.select_related("reply").order_by("-trial")}
         details = {}
         for each in self.metrics:
             cell, score = each.cell(position), stored.get(each.metric.id)
-            reasons = [cause_of_error(each.metric, position) if cell is ERROR else None, score and score.explanation]
+            reasons = [cause_of_error(each.metric, number) if cell is ERROR else None, score and score.explanation]
             if cell is SKIPPED and (compared_with := each.metric.scorer.settings.get("column")):
                 reasons.append(f"“{compared_with}” holds nothing to compare with.")
             reply = score and score.reply
             details[each.name] = {"name": each.name, "cell": cell, "reasons": [*filter(None, reasons)], "reply": reply}
         return details
+
+
+def stored_cell(score: Score) -> tuple[Cell, Any]:
+    """One stored score, with its value."""
+    metric = score.metric
+    if score.status != Status.SCORED:
+        return ERROR if score.status == Status.ERROR else SKIPPED, None
+    value = (
+        score.text if metric.kind == Kind.LABEL else bool(score.value) if metric.kind == Kind.BOOLEAN else score.value
+    )
+    return score_cell(value, cast(Direction, metric.direction or None), metric.passing, None), value
 
 
 def shown_columns(run: Run) -> list[Column]:
@@ -126,7 +140,8 @@ def origin_of(scorer: Scorer) -> str:
     if not scorer.is_users:
         return "Scored by the program" if scorer.source == Scorer.Source.PROGRAM else ""
     kind = f"LLM judge ({scorer.settings['model']})" if scorer.source == Scorer.Source.JUDGE else "Python"
-    return f"{kind}, version {scorer.version}" if scorer.version else f"{kind}, from a file"
+    version = f"version {scorer.version}" if scorer.version else "from a file"
+    return f"{kind}, {version}{', retired' * scorer.is_retired}"
 
 
 def _scale(measure: Measure) -> tuple[tuple[float, float], float | None, bool]:
@@ -134,8 +149,8 @@ def _scale(measure: Measure) -> tuple[tuple[float, float], float | None, bool]:
 
     Bars are for numbers that start at zero and have a good end.
     """
-    has_bars = measure.kind is Kind.NUMBER and measure.direction and not np.fmin.reduce(measure.values) < 0
-    top = float(np.fmax(np.fmax.reduce(measure.values), 1)) if has_bars else None
+    has_bars = measure.kind is Kind.NUMBER and measure.direction and np.fmin.reduce(measure.values, initial=0) >= 0
+    top = float(np.fmax.reduce(measure.values, initial=1)) if has_bars else None
     return measure.ends, top, bool((measure.statuses == int(Status.ERROR)).any())
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 from django.db import transaction
@@ -14,7 +14,9 @@ from core.bulk import insert_rows, select_tuples
 from core.errors import Refusal
 from core.jobs import Interrupted
 from core.text import shorten, storable
+from datasets.open import BLOCK
 from evaluators.sandbox.session import TIMED_OUT
+from experiments.live.arrivals import by_number
 from experiments.models import Batch, Change, Metric, Result, Run, Score, Scorer
 from experiments.results import LONGEST_ERROR, NO_OUTPUT, Made, store_results
 from hive_sdk.outcomes import Failure, Outcome, Value, first_kind, of_kind
@@ -31,7 +33,7 @@ _PLAIN = ("metric_id", "number", "value")
 _FULL = ("metric_id", "number", "trial", "value", "status", "whole_call", "text", "explanation", "reply_id")
 
 Outcomes = dict[Scorer, dict[str, list[Outcome]]]
-Changed = dict[Scorer, tuple[int, int]]  # The positions of the rows.
+Changed = dict[Scorer, list[tuple[int, int]]]  # Stretches of the scores' numbers.
 
 
 def save_outcomes(
@@ -40,7 +42,7 @@ def save_outcomes(
     """Save the batch's slots up to `stop`, and move it on. Interrupted if the run has stopped or they are saved."""
     _save(batch, stop, outcomes, reply_ids, made)
     start, batch.start = batch.start, stop
-    if not batch.retry:
+    if not (batch.retry or batch.run.is_live):
         for scorer in outcomes:
             _refuse_if_hopeless(scorer, start, stop)
 
@@ -60,7 +62,7 @@ def write_scores(
     changed = {}
     # In one order, so that two workers who both define metrics cannot deadlock.
     for scorer, by_key in sorted(outcomes.items(), key=lambda item: item[0].id):
-        changed[scorer] = _positions(run, start, stop)
+        changed[scorer] = [_positions(run, start, stop)]
         known = {metric.key: metric for metric in scorer.metrics.all()}
         for key, some in by_key.items():
             if some:
@@ -68,7 +70,7 @@ def write_scores(
                 if metric is None or not metric.kind:
                     metric, is_new = _define_metric(scorer, key, some)
                     if is_new:  # The rows already scored lack it.
-                        changed[scorer] = 0, run.version.rows
+                        changed[scorer] = [(0, run.version.stop if run.is_live else run.version.rows)]
                 _insert_scores(metric, some, reply_ids or {}, run.trials)
     return changed
 
@@ -76,7 +78,8 @@ def write_scores(
 def record_changes(run_id: int, revision: int, changed: Changed) -> None:
     Change.objects.bulk_create(
         Change(run_id=run_id, revision=revision, scorer=scorer, start=start, stop=stop)
-        for scorer, (start, stop) in changed.items()
+        for scorer, stretches in changed.items()
+        for start, stop in stretches
     )
 
 
@@ -88,8 +91,11 @@ def _save(
     if not (unchanged.update(start=stop) if stop < batch.stop else unchanged.delete()[0]):
         raise Interrupted
     if batch.retry:
-        _delete_redone(batch.run, outcomes, made)
-    changed = write_scores(batch.run, outcomes, batch.start, stop, reply_ids)
+        delete_redone(batch.run, outcomes, made)
+    if batch.run.is_live:
+        changed = _write_live(batch.run, *by_number(batch.run, batch.start, stop, outcomes, reply_ids or {}))
+    else:
+        changed = write_scores(batch.run, outcomes, batch.start, stop, reply_ids)
     progress: dict[str, Any] = {"status": Run.State.RUNNING, "done": F("done") + stop - batch.start}
     if batch.generates:
         progress |= {"ready": stop, "received": Greatest("received", stop), **store_results(batch.run_id, made)}
@@ -100,12 +106,23 @@ def _save(
     record_changes(batch.run_id, run.values_list("revision", flat=True).get(), changed)
 
 
+def _write_live(run: Run, outcomes: Outcomes, reply_ids: Mapping[int, int], numbers: list[int]) -> Changed:
+    """Late data touches rows that are far apart, and a frame should not read all that lies between them."""
+    if not numbers:
+        return {}
+    delete_redone(run, outcomes, ())
+    changed = write_scores(run, outcomes, numbers[0], numbers[-1] + 1, reply_ids)
+    blocks = [list(some) for _, some in groupby(numbers, lambda number: number // BLOCK)]
+    whole, stretches = [(numbers[0], numbers[-1] + 1)], [(some[0], some[-1] + 1) for some in blocks]
+    return {scorer: stretches if its == whole else its for scorer, its in changed.items()}
+
+
 def _positions(run: Run, start: int, stop: int) -> tuple[int, int]:
     """Of the rows that these slots belong to."""
     return start // run.trials, -(-stop // run.trials)
 
 
-def _delete_redone(run: Run, outcomes: Outcomes, made: Sequence[Made]) -> None:
+def delete_redone(run: Run, outcomes: Outcomes, made: Sequence[Made]) -> None:
     Result.objects.filter(run=run, number__in=[each.slot for each in made]).delete()
     for scorer, by_key in outcomes.items():
         by_trial = defaultdict(set)
@@ -167,4 +184,5 @@ def _refuse_if_hopeless(scorer: Scorer, start: int, stop: int) -> None:
             scores = scores.exclude(text__startswith=NO_OUTPUT)
             failures = scores.filter(status=Status.ERROR, text__startswith=cause)
             if (earliest := failures.order_by("number").first()) and rows <= failures.count() == scores.count():
-                raise Refusal(f"{scorer.name} failed on each of the first {stop:,} rows. {earliest.text}")
+                unit = "trials" if scorer.run.trials > 1 else "rows"
+                raise Refusal(f"{scorer.name} failed on each of the first {stop:,} {unit}. {earliest.text}")

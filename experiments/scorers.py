@@ -88,6 +88,7 @@ def choice_of(scorer: Scorer) -> Choice:
 
 def has_evaluator(scorers: Iterable[Scorer], choice: Choice) -> bool:
     """Another version of a user's evaluator counts as another evaluator."""
+    scorers = [scorer for scorer in scorers if not scorer.is_retired]
     if choice.language is None:
         return any(scorer.settings.get("key") == choice.name for scorer in scorers)
     return any(
@@ -120,7 +121,8 @@ def _judge_settings(run: Run, choice: Choice) -> dict[str, Any]:
     judge, logged = parse_judge(choice.text), "" if run.generates else run.output
     # Nothing can be known yet of what is inside an output that is still to be made.
     template = without_names_under("outputs", judge.prompt) if run.generates else judge.prompt
-    if problem := unknown_name(template, first_rows(run.version, logged), logged):
+    # Nor of traffic that is still to come. There, a row that lacks a name is an error, and costs no call.
+    if not run.is_live and (problem := unknown_name(template, first_rows(run.version, logged), logged)):
         raise Refusal(f"{choice.name}: {problem}")
     return _call_settings(judge.model, find_provider(judge.provider_name))
 
@@ -150,7 +152,7 @@ def task_of(scorer: Scorer) -> Task:
     """For one that calls a model."""
     run = scorer.run
     if scorer.source == Scorer.Source.JUDGE:
-        return JudgeTask(parse_judge(scorer.settings["text"]), run.output)
+        return JudgeTask(parse_judge(scorer.settings["text"]), run.output, run.uid.hex if run.is_live else "")
     return PromptTask(msgspec.convert(run.prompt, Prompt), run.uid.hex if run.trials > 1 else "")
 
 

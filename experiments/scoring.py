@@ -9,6 +9,7 @@ from core.jobs import stopping
 from evaluators.sandbox.child import Rows
 from evaluators.sandbox.policy import open_session
 from evaluators.sandbox.session import Session
+from experiments.live.arrivals import live_rows
 from experiments.models import Batch, Run, Scorer
 from experiments.results import datapoints_at, slots_per_read, with_outputs
 from experiments.saving import Outcomes, failed_slots, save_outcomes
@@ -51,6 +52,8 @@ def score_batch(batch_id: int) -> None:
 
 
 def rows_to_score(batch: Batch, start: int, stop: int, *, typed: bool) -> Sequence[tuple[int, Datapoint | Failure]]:
+    if batch.run.is_live:
+        return live_rows(batch, start, stop)
     rows = datapoints_at(
         batch.run, failed_slots(batch, start, stop) if batch.retry else range(start, stop), typed=typed
     )

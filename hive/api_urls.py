@@ -6,6 +6,7 @@ from datasets.api import datasets, uploads
 from evaluators import api as evaluators
 from experiments.api import comparison, prompts, reading, results, runs
 from projects.api import KeysProject
+from traces import api as traces
 
 _ROUTES = {
     "project/": KeysProject,
@@ -38,6 +39,7 @@ _ROUTES = {
     "runs/<int:run_id>/retry/": runs.Retry,
     "runs/<int:run_id>/evaluators/": runs.RunEvaluators,
     "runs/<int:run_id>/metrics/": runs.RunMetrics,
+    "runs/<int:run_id>/reopen/": results.Reopen,
     "runs/<int:run_id>/pending/": results.Pending,
     "runs/<int:run_id>/results/": results.Results,
     "runs/<int:run_id>/rows/": reading.Rows,
@@ -47,6 +49,15 @@ _ROUTES = {
     "runs/<int:run_id>/dataset/": reading.ToDataset,
     "comparison/": comparison.Comparison,
     "comparison/rows/": comparison.Cases,
+    "spans/": traces.Spans,
+    "spans/dataset/": traces.SpansDataset,
+    "traces/<slug:trace_id>/": traces.OneTrace,
+    "traces/<slug:trace_id>/feedback/": traces.TraceFeedback,
+    "monitors/": traces.Monitors,
+    "monitors/<int:monitor_id>/": traces.OneMonitor,
+    "monitors/<int:monitor_id>/rows/": traces.MonitorsRows,
+    "monitors/<int:monitor_id>/alerts/": traces.Alerts,
+    "monitors/<int:monitor_id>/alerts/<int:alert_id>/": traces.OneAlert,
 }
 
 urlpatterns = [path(route, view.as_view()) for route, view in _ROUTES.items()]

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.http.request import split_domain_port, validate_host
 
 from core.api_replies import API, error_body
+from traces.ingest import LARGEST_BODY
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -33,7 +34,8 @@ def bounded_bodies(application: Application) -> Application:
     """Django writes a whole body to disk before it asks who sent it, so the limit has to be applied here."""
 
     async def guarded(scope: Message, receive: Receive, send: Send) -> None:
-        limit, received = settings.DATA_UPLOAD_MAX_MEMORY_SIZE, 0
+        limit = LARGEST_BODY if scope["path"].endswith("/v1/traces") else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        received = 0
 
         async def refuse() -> None:
             message, is_api = f"A request can hold at most {limit >> 20} MB.", scope["path"].startswith(API)

@@ -24,6 +24,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
     "hive",
+    "compat",
+    "traces",
     "experiments",
     "evaluators",
     "datasets",

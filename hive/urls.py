@@ -16,6 +16,8 @@ urlpatterns = [
     path("p/<slug:slug>/", include("datasets.urls")),
     path("", include("evaluators.urls")),
     path("p/<slug:slug>/", include("experiments.urls")),
+    path("", include("traces.urls")),
+    path("", include("compat.urls")),
 ]
 
 socket_patterns = [

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from hive_sdk.contract import Datapoint
-from hive_sdk.local import AnyEvaluator, as_evaluators, settled
+from hive_sdk.local import AnyEvaluator, as_evaluators, own_copy, settled
 from hive_sdk.outcomes import describe_error
 from hive_sdk.rows import Columns, as_rows
 
@@ -38,7 +38,7 @@ def score_row(calls: dict[str, Callable[[Datapoint], Any]], row: Datapoint) -> R
     result = RowResult(row)
     for name, call in calls.items():
         try:
-            result.metrics[name] = settled(call(row))
+            result.metrics[name] = settled(call(own_copy(row)))
         except KeyboardInterrupt:
             raise
         except BaseException as error:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, Literal, overload
 
+from hive_sdk.events import as_event, is_span
+
 Direction = Literal["higher", "lower"] | None
 Returns = Literal["boolean", "number", "label"] | None
 Passing = tuple[float | None, float | None]
@@ -30,6 +32,15 @@ class Datapoint:
 
     @property
     def event(self) -> dict[str, Any]:
+        """Its four parts. For a span, all that HoneyHive's event has."""
+        return self.honeyhive_event if is_span(self.metadata) else self.parts
+
+    @property
+    def honeyhive_event(self) -> dict[str, Any]:
+        return as_event(self.inputs, self.outputs, self.ground_truth, self.metadata)
+
+    @property
+    def parts(self) -> dict[str, Any]:
         return {
             "inputs": self.inputs,
             "outputs": self.outputs,

@@ -34,7 +34,7 @@ def split_evaluators(given: Iterable[AnyEvaluator]) -> tuple[list[Any], list[Any
 def described(evaluator: Evaluator, given: AnyEvaluator) -> dict[str, Any]:
     passing = evaluator.passing and [end if end is None or isfinite(end) else None for end in evaluator.passing]
     settings = {"direction": evaluator.direction, "passing": passing, "returns": evaluator.returns}
-    return {"name": evaluator.name, "version": _version(given), **settings}
+    return {"name": evaluator.name, "version": code_version(given), **settings}
 
 
 def git_state() -> dict[str, Any]:
@@ -51,7 +51,7 @@ def git_state() -> dict[str, Any]:
     return {}
 
 
-def _version(given: object) -> str:
+def code_version(given: object) -> str:
     """A hash of its own source, without what it calls."""
     code = given.function if isinstance(given, Evaluator) else given
     code = code.func if isinstance(code, partial) else code

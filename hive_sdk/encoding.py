@@ -11,8 +11,23 @@ import msgspec
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+def plain_scalar(value: Any) -> Any:
+    """NumPy's as Python's, told without importing NumPy. Its own way would make a time in nanoseconds a number."""
+    if getattr(value, "shape", None) != ():
+        return value
+    return (value.astype(f"{value.dtype.char}8[us]") if value.dtype.kind in "mM" else value).item()
+
+
 def _plain(value: Any) -> Any:
-    """For what JSON has no form of its own: arrays, pydantic's models and, failing those, the text."""
+    """For what JSON has no form of its own: tables, arrays, pydantic's models and, failing those, the text."""
+    if (scalar := plain_scalar(value)) is not value:
+        return scalar
+    if hasattr(value, "columns") and hasattr(value, "to_dict"):
+        return value.to_dicts() if hasattr(value, "to_dicts") else value.to_dict("records")
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if getattr(getattr(value, "dtype", None), "kind", "") in ("m", "M"):
+        return list(value)
     for method in ("tolist", "model_dump"):
         if callable(convert := getattr(value, method, None)):
             return convert()

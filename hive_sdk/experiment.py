@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from hashlib import sha256
 from typing import IO, TYPE_CHECKING, Any
 
 from hive_sdk.client import Client, Dataset
 from hive_sdk.contract import Datapoint, EvaluatorError
+from hive_sdk.encoding import encode_sorted
 from hive_sdk.errors import HiveError
 from hive_sdk.local import AnyEvaluator, as_evaluators, bind_function
 from hive_sdk.progress import progress_bar
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from hive_sdk.feeding import Job, Work
 
 MOST_WORKERS = 1000
+MOST_TRIALS = 100
 
 
 def evaluate(
@@ -62,7 +65,7 @@ def evaluate(
         trials: Calls for each row, whose scores are averaged.
         metadata: Kept with the run, beside the git commit.
         max_cost: In US dollars, for Hive's judges. The run pauses there, as it does at `max_calls`.
-        resume: The id of a run that stopped. Only its remaining rows are done.
+        resume: The id of a run that stopped. Only its remaining rows are done, and those on which the function failed.
         quiet: Print no progress and no table.
         patience: Seconds to wait for a Hive that has gone away, before leaving the results on disk.
 
@@ -70,17 +73,20 @@ def evaluate(
         HiveError: Hive refused or is away. As `UnsentResults`, it says where the results are kept.
         EvaluatorError: The function, an evaluator or the dataset is not of a shape that Hive can use.
     """
-    from hive_sdk.describing import described, git_state, split_evaluators
+    from hive_sdk.describing import code_version, described, git_state, split_evaluators
     from hive_sdk.feeding import Work
 
     if not 1 <= max_workers <= MOST_WORKERS:
         raise EvaluatorError(f"max_workers is from 1 to {MOST_WORKERS:,}.")
+    if not 1 <= trials <= MOST_TRIALS:
+        raise EvaluatorError(f"trials is from 1 to {MOST_TRIALS}.")
     for_hive, given = split_evaluators(
-        [evaluators] if isinstance(evaluators, str) or callable(evaluators) else evaluators
+        [evaluators] if isinstance(evaluators, str) or callable(evaluators) else evaluators or ()
     )
     local = as_evaluators(given)
     work = Work(bind_function(function) if function else None, {each.name: each.bind() for each in local})
     program = {"has_function": bool(function), "evaluators": list(map(described, local, given))}
+    program["version"] = _digest([function and code_version(function), for_hive, trials, metadata or {}])
     rows = _inline_rows(dataset, dataset_id, columns, is_narrowed=bool(where or sample), needs_outputs=not function)
     client, name = Client(url, api_key or hh_api_key, project or hh_project), name or getattr(function, "__name__", "")
     stored = _stored(client, dataset_id, rows, dataset_name, name, quiet)
@@ -158,13 +164,19 @@ def _resumed(client: Client, run_id: int, dataset: DatasetReport, program: dict[
         and (not is_inline or details["version"] == dataset["version"]),
         "other local evaluators, or other code in them": details["local_evaluators"] == versions,
         "outputs from elsewhere": details["source"] == ("function" if program["has_function"] else "log"),
+        "another function, or other evaluators, trials or metadata": details["program_version"] == program["version"],
     }
     for difference in (what for what, is_same in same.items() if not is_same):
         raise HiveError(f"Run {run_id} cannot be resumed by this call, because it has {difference}.")
     if details["status"] == "cancelled":
         client.request("POST", f"runs/{run_id}/results")  # Or Hive would still take the program to be gone.
         client.request("POST", f"runs/{run_id}/resume")
-    return run
+    client.request("POST", f"runs/{run_id}/reopen")
+    return client.run(run_id)
+
+
+def _digest(settings: list[Any]) -> str:
+    return sha256(encode_sorted(settings)).hexdigest()[:12]
 
 
 def _all_jobs(rows: list[Row], trials: int) -> Iterator[Job]:

@@ -58,6 +58,10 @@ def settled(returned: Any) -> Any:
     with _starting:
         loop = _loop()
     value, error = run_coroutine_threadsafe(_outcome(returned), loop).result()
+    if isinstance(error, RuntimeError) and "a different" in str(error) and "loop" in str(error):
+        raise EvaluatorError(
+            f"{error}. Hive runs async code on a loop of its own: pass it objects that no other has used."
+        )
     if error:
         raise error
     return value
@@ -81,6 +85,11 @@ def _loop() -> "AbstractEventLoop":
     loop = new_event_loop()
     threading.Thread(target=loop.run_forever, name="hive-async", daemon=True).start()
     return loop
+
+
+def own_copy(row: Datapoint) -> Datapoint:
+    """For an evaluator, which must not change what the next one sees."""
+    return Datapoint(_copied(row.inputs), _copied(row.outputs), _copied(row.ground_truth), _copied(row.metadata))
 
 
 def _copied(value: Any) -> Any:

@@ -69,6 +69,7 @@ class RunDetails(RunReport):
     uid: str
     rows_done: int
     results_missing: int
+    program_version: str
     local_evaluators: dict[str, str]  # Each one's version.
     estimate: CostEstimate | None
     text: str

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from hive_sdk.contract import Datapoint, EvaluatorError
+from hive_sdk.encoding import plain_scalar
 
 _PARTS = {"inputs": "inputs", "ground_truth": "ground_truth", "ground_truths": "ground_truth", "metadata": "metadata"}
 _USUAL_NAMES = {
@@ -73,6 +74,8 @@ def _shaped(record: Mapping[Any, Any]) -> Row:
     for key, value in record.items():
         if part := _PARTS.get(key):
             parts[part].update((str(name), _cell(each)) for name, each in by_column(_cell(value), part).items())
+        elif key == "expected":
+            parts["ground_truth"][key] = _cell(value)
         elif key not in ("id", "outputs"):
             parts["metadata"][str(key)] = _cell(value)
     outputs, its_id = _cell(record.get("outputs")), _id(record.get("id"))
@@ -102,12 +105,14 @@ def _of_table(record: Mapping[Any, Any], roles: dict[str, list[str]], place: int
 
 
 def _cell(value: Any) -> Any:
-    """pandas has three ways to say that a cell is empty."""
+    """pandas and NumPy have many ways to say that a cell is empty."""
     if type(value) is str:
         return value
+    value = plain_scalar(value)
     is_empty = value != value if isinstance(value, float) else type(value).__name__ in ("NAType", "NaTType")
     return None if is_empty else value
 
 
 def _id(value: Any) -> str | None:
-    return None if _cell(value) is None else str(value)
+    cell = _cell(value)
+    return None if cell is None else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

@@ -59,6 +59,8 @@ def alternatives(expected: Any, output: str | None = None) -> list[str]:
     if is_blank(expected):
         return []
     whole = as_text(expected)
+    if type(expected) in (int, float) and abs(expected) < 2**53 and expected == int(expected):
+        return [str(int(expected)), f"{int(expected)}.0"]  # pandas makes 1 into 1.0 in a column with a blank.
     if not isinstance(expected, list | tuple) or output == whole:
         return [whole]
     return [as_text(answer) for answer in expected if not is_blank(answer)]

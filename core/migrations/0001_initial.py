@@ -24,6 +24,7 @@ class Migration(migrations.Migration):
                 ("start", models.BigIntegerField()),
                 ("stop", models.BigIntegerField()),
                 ("step", models.IntegerField()),
+                ("order_field", models.CharField(default="", max_length=100)),
             ],
         ),
         migrations.CreateModel(

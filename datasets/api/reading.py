@@ -5,12 +5,13 @@ from itertools import chain
 from typing import Annotated, Any
 
 import numpy as np
-from django.http import Http404, HttpResponseBase
+from django.http import HttpResponseBase
 from msgspec import Meta
+from rest_framework.exceptions import NotFound
 
 from analysis.pairing import ABSENT
 from core.errors import Refusal
-from core.text import choices_hint, quoted
+from core.text import choices_hint, listed, quoted
 from datasets.columns import Record
 from datasets.exports import FORMATS, sending
 from datasets.row_sets import RowSet, VersionRows
@@ -55,7 +56,8 @@ def selected(source: RowSet, query: Filter | RowQuery, group: str = "") -> Selec
 
 def records_at(source: VersionRows, positions: Positions) -> list[Record]:
     records = chain.from_iterable(source.exported(positions).records())
-    return [{"row": position + 1, **record} for position, record in zip(positions.tolist(), records, strict=True)]
+    places = map(source.place_of, positions.tolist())
+    return [{"row": place, **record} for place, record in zip(places, records, strict=True)]
 
 
 def records_or_none(source: VersionRows, positions: Positions) -> list[Record | None]:
@@ -78,5 +80,5 @@ def row_page(
 
 def export(view: ProjectApi, source: VersionRows, query: SortedFilter, ending: str, name: str) -> HttpResponseBase:
     if ending not in FORMATS:
-        raise Http404
+        raise NotFound(f"There is no format {quoted(ending)}. Choose from: {listed(FORMATS)}.")
     return sending.streamed(view.request._request, selected(source, query), query.sort, ending, name)

@@ -92,11 +92,10 @@ class ExportedRows:
         names = self.names[field]
         if field in self.bare:
             return [each.get(names[0]) for each in objects]
-        return (
-            objects
-            if all(list(each) == names for each in objects)
-            else [{n: each.get(n) for n in names} for each in objects]
-        )
+        # In an open dataset, each row has only a few of the columns.
+        if self.version.frozen or all(list(each) == names for each in objects):
+            return objects
+        return [{name: each.get(name) for name in names} for each in objects]
 
     def _prepare(self, metadata: list[Record]) -> None:
         """Metadata goes out as Hive reads it, so that nobody has to guess its decimal mark or its day again."""

@@ -40,6 +40,9 @@ class Migration(migrations.Migration):
                 ("fingerprint", models.CharField(default="", max_length=64)),
                 ("published", models.BooleanField(default=False)),
                 ("written_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("is_open", models.BooleanField(default=False)),
+                ("revision", models.BigIntegerField(default=0)),
+                ("block_revisions", core.fields.JSONTextField(default=dict)),
             ],
         ),
         migrations.CreateModel(
@@ -141,6 +144,31 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Growth",
+            fields=[
+                ("number", models.BigIntegerField()),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "version", "number", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("stop", models.BigIntegerField()),
+                ("amended", core.fields.JSONTextField(null=True)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "version",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="datasets.datasetversion",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="NotedRow",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -164,7 +192,13 @@ class Migration(migrations.Migration):
                 (
                     "page",
                     models.CharField(
-                        choices=[("dataset", "Dataset"), ("run", "Run"), ("comparison", "Comparison")], max_length=10
+                        choices=[
+                            ("dataset", "Dataset"),
+                            ("run", "Run"),
+                            ("comparison", "Comparison"),
+                            ("traces", "Traces"),
+                        ],
+                        max_length=10,
                     ),
                 ),
                 ("name", models.CharField(max_length=200)),

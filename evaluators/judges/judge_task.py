@@ -14,8 +14,9 @@ LONGEST_LISTED_SCALE = 20
 
 
 class JudgeTask(Task):
-    def __init__(self, judge: Judge, output_name: str) -> None:
-        self.judge, self.output_name = judge, output_name
+    def __init__(self, judge: Judge, output_name: str, own_calls: str = "") -> None:
+        """`own_calls` keeps its replies apart from those of equal questions."""
+        self.judge, self.output_name, self.own_calls = judge, output_name, own_calls
         self.model, self.max_tokens = judge.model, judge.max_tokens
         self.parameters, self.schema = {"temperature": judge.temperature}, _reply_schema(judge)
 
@@ -23,7 +24,7 @@ class JudgeTask(Task):
         if self.judge.needs_ground_truth and not row.has_ground_truth:
             return None
         filled, data = render(self.judge.prompt, row, self.output_name)
-        return Question(f"{filled}\n\n{_instruction(self.judge)}", data=data)
+        return Question(f"{filled}\n\n{_instruction(self.judge)}", data=data, own_call=self.own_calls)
 
     def read(self, reply: Reply, question: Question) -> tuple[Value, str | None]:
         if reply.fault == Reply.Fault.CUT_OFF:

@@ -11,6 +11,7 @@ from typing import Any
 from core.text import choices_hint, quoted
 from datasets.columns import by_place, cell_text, opened
 from hive_sdk import Datapoint, EvaluatorError
+from hive_sdk.events import OUTPUT_FIELDS
 
 # The inner braces count, so that `{"said": {{{ outputs }}}}` and other JSON in a prompt stay as they are.
 _PLACEHOLDER = re.compile(r"\{\{([^{}\n]+)\}\}")
@@ -58,13 +59,21 @@ def look_up(name: str, row: Datapoint, output_name: str) -> Any:
     """A part of the row or a path into it; else a column, by its bare name."""
     path = _INDEX.sub(lambda match: "." + "".join(filter(None, match.groups())), name)
     output = {output_name: row.outputs} if output_name else {}
-    parts = {name: value for name, value in row.event.items() if value != {}}
-    parts |= {"event": row.event, "ground_truths": parts.get("ground_truth", _MISSING)}
+    parts = {name: value for name, value in row.parts.items() if value != {}}
+    parts |= {"event": row.parts, "ground_truths": parts.get("ground_truth", _MISSING)}
     for spelling in dict.fromkeys((name, path)):
         for scope in (parts, {"outputs": output}, row.inputs, output, row.ground_truth, row.metadata):
             if (value := _follow(scope, spelling)) is not _MISSING:
                 return value
-    return _MISSING
+    return _in_event(path, row)
+
+
+def _in_event(path: str, row: Datapoint) -> Any:
+    """HoneyHive's names, such as `outputs.content` and `feedback.ground_truth`."""
+    if isinstance(row.outputs, str) and path in (f"outputs.{field}" for field in OUTPUT_FIELDS):
+        return row.outputs
+    event = {name: value for name, value in row.honeyhive_event.items() if value not in (None, {})}
+    return _follow(event, path.removeprefix("event."))
 
 
 def _follow(value: Any, path: str) -> Any:

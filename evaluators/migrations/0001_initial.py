@@ -99,6 +99,7 @@ class Migration(migrations.Migration):
                 ("input_tokens", models.IntegerField(null=True)),
                 ("output_tokens", models.IntegerField(null=True)),
                 ("cost", models.FloatField(null=True)),
+                ("is_of_traffic", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "project",

@@ -1,4 +1,4 @@
 """Users' Python, run in a process of its own.
 
-`launch`, `warm`, `child`, `confine` and `wire` run on the far side, and import nothing of Django or the server.
+`launch`, `warm`, `child`, `loading`, `confine` and `wire` run on the far side, and import nothing of Django.
 """

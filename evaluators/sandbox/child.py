@@ -13,17 +13,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
-from types import ModuleType
 from typing import IO, Any
 
 from evaluators.sandbox import limits, wire
+from evaluators.sandbox.loading import FILE_NAME, bound, load
 from evaluators.traits import Traits
-from hive_sdk import Datapoint, Evaluator, EvaluatorError, evaluator
+from hive_sdk import Datapoint, Evaluator, EvaluatorError
 from hive_sdk.encoding import encode
 from hive_sdk.outcomes import Failure, Outcome, score_rows
-
-FILE_NAME = "<evaluator>"
-MODULE_NAME = "user_evaluator"
 
 Rows = list[tuple[int, Datapoint]]
 
@@ -71,7 +68,7 @@ def serve(incoming: IO[bytes], outgoing: IO[bytes], setting: wire.Setting, paren
     with suppress(EOFError):
         source, found, problem = wire.receive(incoming, str), {}, ""
         try:
-            found = _load(source)
+            found = load(source)
         except BaseException as error:
             problem = _explain(error, setting)
         wire.send(outgoing, encode(wire.Loaded(list(map(_traits, found.values())), problem, printed.take())))
@@ -93,33 +90,12 @@ def _enter(setting: wire.Setting, parent_id: int) -> None:
         confine(scratch, network=setting.network, parent_id=parent_id)
 
 
-def _load(source: str) -> dict[str, Evaluator]:
-    """The functions marked @evaluator, or else the last one."""
-    module = sys.modules[MODULE_NAME] = ModuleType(MODULE_NAME)
-    vars(module)["evaluator"] = evaluator
-    exec(compile(source, FILE_NAME, "exec", dont_inherit=True), vars(module))
-
-    def own(function: Any) -> bool:
-        return inspect.isfunction(inspect.unwrap(function)) and function.__module__ == MODULE_NAME
-
-    values = list(vars(module).values())
-    if marked := [each for each in values if isinstance(each, Evaluator) and own(each.function)]:
-        return {each.name: each for each in marked}
-    functions = [each for each in values if callable(each) and own(each) and each.__name__ != "<lambda>"]
-    if not functions:
-        raise EvaluatorError(
-            "There is no function here. Write one, such as: def short(outputs): return len(outputs) < 200"
-        )
-    last = evaluator(max(functions, key=lambda function: inspect.unwrap(function).__code__.co_firstlineno))
-    return {last.name: last}
-
-
 def _traits(found: Evaluator) -> Traits:
     return Traits(**{each.name: getattr(found, each.name) for each in fields(Traits)})
 
 
 def _guarded(found: Evaluator, setting: wire.Setting) -> Callable[[Datapoint], Any]:
-    call, is_async = found.bind(), inspect.iscoroutinefunction(found.function)
+    call, is_async = bound(found), inspect.iscoroutinefunction(found.function)
 
     def guarded(row: Datapoint) -> Any:
         try:

@@ -12,9 +12,10 @@ from datasets.stored import rows_per_read
 from experiments import actions
 from experiments.api.runs import RunApi
 from experiments.models import Run
-from experiments.receiving import SentResult, receive
+from experiments.receiving import SentResult, receive, reopen_failures
 from experiments.results import datapoints_at, results_at
 from hive_sdk.encoding import encode
+from hive_sdk.replies import RunDetails
 from projects.api import Strict, endpoint
 
 MOST_RESULTS = 20_000
@@ -47,6 +48,14 @@ class Results(RunApi):
         return {"stored": stored, "missing": run.slots - run.received, "is_cancelled": is_cancelled}
 
 
+class Reopen(RunApi):
+    @endpoint("reopen_failed_rows")
+    def post(self, run_id: int) -> RunDetails:
+        """The rows on which your function failed become pending again, for you to send anew."""
+        reopen_failures(self.run(run_id))
+        return self.details(self.run(run_id))
+
+
 class Pending(RunApi):
     @endpoint("list_pending_rows")
     def get(self, run_id: int) -> HttpResponseBase:
@@ -60,6 +69,6 @@ def _pending(run: Run) -> Iterator[bytes]:
         slots = range(start, min(start + step, run.slots))
         known = {slot for (slot,) in select_tuples(results_at(run, slots), ["number"])}
         yield b"".join(
-            encode({"row": slot // run.trials + 1, "trial": slot % run.trials + 1, **row.event}) + b"\n"
+            encode({"row": slot // run.trials + 1, "trial": slot % run.trials + 1, **row.parts}) + b"\n"
             for slot, row in datapoints_at(run, [slot for slot in slots if slot not in known])
         )

@@ -7,6 +7,7 @@ from uuid import UUID
 import msgspec
 from django.db import transaction
 from msgspec import UNSET, Meta, UnsetType
+from rest_framework.exceptions import NotFound
 
 from core.errors import Refusal
 from core.purging import delete_beside_jobs
@@ -23,7 +24,7 @@ from experiments.launching import launch
 from experiments.metrics import named_metrics, with_metrics
 from experiments.models import Run, Scorer
 from experiments.notes import run_notes
-from experiments.planning import MOST_TRIALS, Plan, Program
+from experiments.planning import Plan, Program
 from experiments.progress import rows_done
 from experiments.prompts import MOST_PROMPTS, Prompt
 from experiments.run_report import run_report
@@ -31,6 +32,7 @@ from experiments.scorers import LocalEvaluator
 from experiments.spending import Spending, estimate
 from experiments.terminal import report_text
 from hive_sdk.contract import Direction, Passing
+from hive_sdk.experiment import MOST_TRIALS
 from hive_sdk.replies import CostEstimate, RunDetails, RunStatus
 from projects.api import Name, Number, Page, Paging, ProjectApi, Strict, endpoint
 from projects.models import Project
@@ -67,6 +69,9 @@ class ProgramPlan(Strict):
 
     has_function: Annotated[bool, Meta(description="Whether it sends outputs too, and not just scores.")] = True
     evaluators: Annotated[list[LocalEvaluator], Meta(max_length=MOST_EVALUATORS)] = []
+    version: Annotated[
+        str, Meta(max_length=40, description="Of your code and its settings, to check before resuming.")
+    ] = ""
 
 
 class NewRuns(Filter, kw_only=True):
@@ -123,7 +128,9 @@ class StartedRuns(TypedDict):
 
 class RunApi(ProjectApi):
     def run(self, run_id: int) -> Run:
-        return with_metrics(self.project.runs.all()).get(id=run_id)
+        if run := with_metrics(self.project.runs.filter(id=run_id)).first():
+            return run
+        raise NotFound(f"This key's project has no run {run_id}.")
 
     def details(self, run: Run) -> RunDetails:
         report, local = run_report(run), (each for each in run.scorers.all() if each.source == Scorer.Source.PROGRAM)
@@ -132,6 +139,7 @@ class RunApi(ProjectApi):
             **report,
             "url": self.request.build_absolute_uri(run.get_absolute_url()),
             "uid": run.uid.hex,
+            "program_version": run.program_version,
             "rows_done": run.version.rows if run.status == Run.State.COMPLETED else rows_done(run),
             "results_missing": run.slots - run.received,
             "local_evaluators": {each.settings["name"]: each.version for each in local},
@@ -178,7 +186,9 @@ class Runs(RunApi):
             name=body.name,
             outputs=list(dict.fromkeys(_output(version, typed) for typed in body.outputs)),
             prompts=body.prompts,
-            program=Program(body.program.has_function, body.program.evaluators) if body.program else None,
+            program=Program(body.program.has_function, body.program.evaluators, body.program.version)
+            if body.program
+            else None,
             trials=body.trials,
             metadata=body.metadata,
             selection=selected(VersionRows(version, version.columns), body) if body.where or body.search else None,

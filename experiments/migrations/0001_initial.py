@@ -1,6 +1,7 @@
 import uuid
 
 import django.db.models.deletion
+import django.db.models.manager
 import django.utils.timezone
 from django.db import migrations, models
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
@@ -48,7 +49,12 @@ class Migration(migrations.Migration):
                 (
                     "source",
                     models.CharField(
-                        choices=[("log", "Log"), ("prompt", "Prompt"), ("function", "Function")],
+                        choices=[
+                            ("log", "Log"),
+                            ("prompt", "Prompt"),
+                            ("function", "Function"),
+                            ("traffic", "Traffic"),
+                        ],
                         default="log",
                         max_length=10,
                     ),
@@ -58,6 +64,7 @@ class Migration(migrations.Migration):
                 ("metadata", core.fields.JSONTextField(default=dict)),
                 ("request_id", models.UUIDField(db_index=True, null=True)),
                 ("heard_at", models.DateTimeField(null=True)),
+                ("program_version", models.CharField(default="", max_length=40)),
                 ("trials", models.IntegerField(default=1)),
                 ("slots", models.BigIntegerField()),
                 ("received", models.BigIntegerField()),
@@ -93,6 +100,7 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("finished_at", models.DateTimeField(null=True)),
                 ("is_baseline", models.BooleanField(default=False)),
+                ("spending_day", models.DateField(null=True)),
                 (
                     "project",
                     models.ForeignKey(
@@ -103,6 +111,30 @@ class Migration(migrations.Migration):
                     "version",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="runs", to="datasets.datasetversion"
+                    ),
+                ),
+            ],
+            options={
+                "default_manager_name": "finite",
+            },
+            managers=[
+                ("finite", django.db.models.manager.Manager()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Roster",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=10)),
+                ("block", models.BigIntegerField()),
+                ("bits", models.BinaryField()),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="experiments.run",
                     ),
                 ),
             ],
@@ -118,6 +150,7 @@ class Migration(migrations.Migration):
                 ),
                 ("number", models.BigIntegerField()),
                 ("length", models.IntegerField()),
+                ("trace_id", models.TextField(null=True)),
                 ("error", models.TextField(null=True)),
                 ("output", core.fields.JSONTextField(null=True)),
                 (
@@ -158,6 +191,26 @@ class Migration(migrations.Migration):
                     "run",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="batches", to="experiments.run"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Arrival",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("start", models.BigIntegerField()),
+                ("stop", models.BigIntegerField()),
+                ("numbers", models.BinaryField()),
+                ("fills_gaps", models.BooleanField()),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="arrivals",
+                        to="experiments.run",
                     ),
                 ),
             ],
@@ -231,6 +284,7 @@ class Migration(migrations.Migration):
                 ("version", models.CharField(default="", max_length=40)),
                 ("settings", core.fields.JSONTextField(default=dict)),
                 ("direction", models.CharField(default="", max_length=10)),
+                ("is_retired", models.BooleanField(default=False)),
                 (
                     "run",
                     models.ForeignKey(
@@ -275,6 +329,14 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 condition=models.Q(("is_baseline", True)), fields=("project",), name="one_baseline"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="roster",
+            constraint=models.UniqueConstraint(fields=("run", "name", "block"), name="one_roster_per_block"),
+        ),
+        migrations.AddIndex(
+            model_name="arrival",
+            index=models.Index(fields=["run", "stop"], name="arrivals_since"),
         ),
         migrations.AddConstraint(
             model_name="metric",

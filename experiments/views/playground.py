@@ -28,7 +28,7 @@ from evaluators.picker import picker_items, posted_choices
 from experiments import prompts, spending
 from experiments.launching import launch
 from experiments.models import Run
-from experiments.planning import MOST_TRIALS, Plan, default_prompt_name, start_runs
+from experiments.planning import Plan, default_prompt_name, start_runs
 from experiments.prompt_forms import Texts, posted_texts, prompt_from, texts_of, with_a_copy
 from experiments.prompts import Prompt, PromptTask
 from experiments.repeating import kept_choices, kept_items, ticks_like
@@ -37,6 +37,7 @@ from experiments.views.comparison import comparison_address
 from experiments.views.run_page import run_of
 from experiments.views.runs import posted_spending
 from experiments.views.starting import sample_size
+from hive_sdk.experiment import MOST_TRIALS
 from hive_sdk.outcomes import Failure
 from projects.access import FORM, ProjectRequest, project_view
 from projects.models import Role

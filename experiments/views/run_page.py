@@ -27,20 +27,9 @@ MOST_TABS = 8
 def detail(request: ProjectRequest, run_id: int) -> HttpResponse:
     run = run_of(request, run_id)
     explorer = Explorer(request, source := rows_of_run(run))
-    if reply := explorer.own_reply():
+    if reply := panel_reply(explorer, source):
         return reply
-    context: dict[str, Any] = {"run": run, "version": run.version}
-    match explorer.part:
-        case "chart":
-            chart = panels.chart_panel(source, explorer.selection, request.GET)
-            return render(request, "runs/chart.html", {**context, "chart": chart})
-        case "spots":
-            return render(request, "runs/spots.html", {"spots": _spots(source, explorer)})
-        case "errors":
-            return render(request, "runs/errors.html", {"errors": panels.errors_panel(source, explorer.selection)})
-    context |= explorer.context()
-    if not explorer.is_deferred:
-        context |= _figures(source, explorer, at_once=panels.is_quick(explorer.selection, len(source.metrics)))
+    context = view_context(explorer, source)
     if explorer.part == "view":
         return render(request, "runs/view.html", context)
     context |= {
@@ -54,6 +43,29 @@ def detail(request: ProjectRequest, run_id: int) -> HttpResponse:
         "can_retry": run.status == Run.State.COMPLETED and bool(retriable(run)),
     }
     return render(request, "runs/detail.html", context)
+
+
+def panel_reply(explorer: Explorer, source: RunRows) -> HttpResponse | None:
+    """For a request that wants one panel."""
+    request = explorer.request
+    if reply := explorer.own_reply():
+        return reply
+    match explorer.part:
+        case "chart":
+            chart = panels.chart_panel(source, explorer.selection, request.GET)
+            return render(request, "runs/chart.html", {"run": source.run, "chart": chart})
+        case "spots":
+            return render(request, "runs/spots.html", {"spots": _spots(source, explorer)})
+        case "errors":
+            return render(request, "runs/errors.html", {"errors": panels.errors_panel(source, explorer.selection)})
+    return None
+
+
+def view_context(explorer: Explorer, source: RunRows) -> dict[str, Any]:
+    context = {"run": source.run, "version": source.version, **explorer.context()}
+    if explorer.is_deferred:
+        return context
+    return context | _figures(source, explorer, at_once=panels.is_quick(explorer.selection, len(source.metrics)))
 
 
 @project_view(Role.VIEWER)
@@ -83,7 +95,7 @@ def _figures(source: RunRows, explorer: Explorer, *, at_once: bool) -> dict[str,
         **overview,
         "chart": panels.chart_panel(source, selection, explorer.query),
         "has_errors": any(card["summary"]["errors"] for card in overview["cards"]),
-        "spots_wait": source.run.is_active,
+        "spots_wait": source.run.is_active and not source.run.is_live,
         "distinct_inputs": not selection.group and cards.distinct_inputs(source),
     }
     if at_once:

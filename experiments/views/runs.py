@@ -9,14 +9,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from core.dialogs import delete_dialog, name_dialog, page_behind
 from core.errors import Refusal
-from core.text import LONGEST_NAME, counted, whole_number
-from datasets.actions import visible_datasets
+from core.text import counted
 from datasets.selection import Selection
+from datasets.views.copying import copy_dialog
 from evaluators.picker import picker_items, posted_choices
 from experiments import actions, spending
 from experiments.generated_rows import rows_of_run
 from experiments.metrics import named_metrics
+from experiments.models import Run
 from experiments.results import columns_of
+from experiments.run_rows import RunRows
 from experiments.scorers import has_evaluator
 from experiments.views.run_page import run_of
 from projects.access import FORM, WRITE, ProjectRequest, project_view
@@ -79,7 +81,8 @@ def pin(request: ProjectRequest, run_id: int) -> HttpResponse:
 
 @project_view(Role.EDITOR, FORM)
 def metric_reading(request: ProjectRequest, run_id: int, metric_id: int) -> HttpResponse:
-    run, form, error = run_of(request, run_id), ReadingForm(request.POST), ""
+    run = get_object_or_404(Run.objects.filter(project=request.project), id=run_id)  # A monitor's, too.
+    form, error = ReadingForm(request.POST), ""
     if not (named := next((each for each in named_metrics(run) if each.metric.id == metric_id), None)):
         raise Http404
     if request.method == "POST":
@@ -107,19 +110,13 @@ def retry(request: ProjectRequest, run_id: int) -> HttpResponse:
 @project_view(Role.EDITOR, FORM)
 def save_as_dataset(request: ProjectRequest, run_id: int) -> HttpResponse:
     """The rows that the address selects."""
-    run, posted, error = run_of(request, run_id), request.POST, ""
-    selection, datasets = Selection.from_query(rows_of_run(run), request.GET), visible_datasets(request.project)
-    if request.method == "POST":
-        try:
-            into = get_object_or_404(datasets, id=whole_number(posted.get("into"))) if posted.get("into") else None
-            keeps_output = "outputs" in posted
-            return redirect(actions.copy_rows(run, selection, posted.get("name", ""), into, keeps_output=keeps_output))
-        except Refusal as refusal:
-            error = str(refusal)
-    context = {"title": f"Save {counted(selection.count, 'row')} as a dataset", "selection": selection, "run": run}
-    context |= {"datasets": datasets.exclude(id=run.version.dataset_id).order_by("name"), "error": error}
-    back = f"{run.get_absolute_url()}?{request.GET.urlencode()}"
-    return render(request, "runs/as_dataset.html", {**context, "back": back, "longest": LONGEST_NAME})
+    return copy_to_dataset(request, rows_of_run(run_of(request, run_id)))
+
+
+def copy_to_dataset(request: ProjectRequest, source: RunRows) -> HttpResponse:
+    run, selection = source.run, Selection.from_query(source, request.GET)
+    label = run.output and f"Keep this run’s output, “{run.output}”"
+    return copy_dialog(request, selection, run.get_absolute_url(), label, partial(actions.copy_rows, run, selection))
 
 
 @project_view(Role.EDITOR, FORM)

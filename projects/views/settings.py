@@ -3,7 +3,7 @@
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from core.dialogs import delete_dialog
@@ -11,18 +11,29 @@ from core.errors import Refusal
 from projects import actions, invitations
 from projects.access import FORM, WRITE, ProjectRequest, project_view, require_site_admin
 from projects.models import Role, User
+from projects.shown_once import remember, shown_once
 
 
 @project_view(Role.VIEWER)
 def overview(request: ProjectRequest) -> HttpResponse:
-    return _page(request)
+    project = request.project
+    context = {
+        "site_admins": User.objects.filter(is_site_admin=True),
+        "memberships": project.memberships.filter(user__is_site_admin=False)
+        .select_related("user")
+        .order_by("user__email"),
+        "invitations": invitations.open_invitations().filter(project=project).order_by("id"),
+        "keys": project.keys.order_by("id"),
+        "roles": Role.choices,
+    }
+    return shown_once(request, "projects/settings.html", context, "key", "link")
 
 
 @project_view(Role.ADMIN, WRITE)
 def invite(request: ProjectRequest) -> HttpResponse:
     require_site_admin(request.user)
     token = invitations.invite(request.project, _posted_role(request))
-    return _page(request, new_link=request.build_absolute_uri(reverse("join", args=[token])))
+    return remember(redirect(_address(request)), "link", request.build_absolute_uri(reverse("join", args=[token])))
 
 
 @project_view(Role.ADMIN, WRITE)
@@ -57,7 +68,9 @@ def remove_member(request: ProjectRequest, membership_id: int) -> HttpResponse:
 @project_view(Role.ADMIN, WRITE)
 def create_key(request: ProjectRequest) -> HttpResponse:
     try:
-        return _page(request, new_key=actions.create_key(request.project, request.POST.get("name", "")))
+        return remember(
+            redirect(_address(request)), "key", actions.create_key(request.project, request.POST.get("name", ""))
+        )
     except Refusal as refusal:
         messages.error(request, str(refusal))
         return redirect(_address(request))
@@ -74,20 +87,6 @@ def revoke_key(request: ProjectRequest, key_id: int) -> HttpResponse:
         back=_address(request),
         then=_address(request),
     )
-
-
-def _page(request: ProjectRequest, **shown_once: str) -> HttpResponse:
-    project = request.project
-    context = {
-        "site_admins": User.objects.filter(is_site_admin=True),
-        "memberships": project.memberships.filter(user__is_site_admin=False)
-        .select_related("user")
-        .order_by("user__email"),
-        "invitations": invitations.open_invitations().filter(project=project).order_by("id"),
-        "keys": project.keys.order_by("id"),
-        "roles": Role.choices,
-    }
-    return render(request, "projects/settings.html", {**context, **shown_once})
 
 
 def _address(request: ProjectRequest) -> str:

@@ -39,7 +39,7 @@ const closeMenus = () => document.querySelectorAll("details.menu[open]").forEach
 
 function showControls() {
   const parameters = new URL(location).searchParams;
-  for (const [id, name] of [["search", "q"], ["group", "group"]]) {
+  for (const [id, name] of [["search", "q"], ["group", "group"], ["window", "window"]]) {
     const control = document.getElementById(id);
     if (control) control.value = parameters.get(name) ?? "";
   }
@@ -119,8 +119,10 @@ document.addEventListener("pointerdown", () => (isPressed = true), true);
 document.addEventListener("pointerup", () => (isPressed = false), true);
 let refreshedAt = Date.now();
 async function refresh() {
+  // A view that is slow to draw says how long it should last.
+  const lasts = Number(view.querySelector("[data-refreshes]")?.dataset.refreshes) || REFRESH_MS;
   const isInUse = isPressed || view.querySelector("details[open], input:focus, select:focus:hover");
-  if (pending || isInUse || Date.now() - refreshedAt < REFRESH_MS) return;
+  if (pending || isInUse || document.hidden || Date.now() - refreshedAt < lasts) return;
   await load(location.href, "view", { remember: false });
   refreshedAt = Date.now();
 }

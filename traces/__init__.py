@@ -1,0 +1,1 @@
+"""Traffic: OTLP ingest, the trace viewer, monitors and alerts."""

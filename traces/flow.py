@@ -1,0 +1,97 @@
+"""What has become of the spans that a monitor has seen, and how far behind it is."""
+
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from django.utils import timezone
+
+from analysis.status import Status
+from analysis.wording import dollars
+from core.heartbeats import NO_WORKER, live_workers
+from core.text import counted
+from datasets.models import Growth
+from datasets.open.snapshots import frozen_of, snapshot
+from datasets.row_sets import VersionRows
+from datasets.selection import chip_of
+from experiments.live.arrivals import first_waiting
+from experiments.live.rosters import members
+from experiments.models import Run
+from experiments.run_rows import RunRows
+from experiments.spending import spent
+from traces.models import Monitor
+from traces.watching import MATCHED
+from traces.windows import between
+
+RECENT_SPANS = 20_000  # Among which each condition is counted by itself, when nothing has matched.
+
+
+def flow_of(monitor: Monitor, source: RunRows, since: datetime | None) -> dict[str, Any]:
+    """In the window. A row has failed if any evaluator did, and is skipped only if all skipped it."""
+    version = frozen_of(source.version).version
+    seen = between(snapshot(version, np.arange(monitor.earliest, monitor.latest)), since)
+    matched = between(snapshot(version, members(monitor.run, MATCHED)), since).rows
+    anywhere = {status: np.zeros(source.size, bool) for status in (Status.ERROR, Status.PENDING, Status.SCORED)}
+    for each in source.metrics:
+        for status, found in anywhere.items():
+            found |= each.measure.statuses == int(status)
+    failed, waiting, scored = anywhere.values()
+    counts = {"failed": failed, "waiting": waiting & ~failed, "scored": scored & ~failed & ~waiting}
+    figures = {name: int(np.count_nonzero(rows)) for name, rows in counts.items()}
+    return {
+        "seen": seen.rows,
+        "matched": matched,
+        "sampled": source.size,
+        **figures,
+        "skipped": source.size - sum(figures.values()),
+        "earlier": max(0, monitor.earliest - version.start),
+        "conditions": [] if matched else _each_condition(monitor, source),
+        **lag_of(monitor),
+    }
+
+
+def lag_of(monitor: Monitor) -> dict[str, Any]:
+    run, version = (
+        monitor.run,
+        monitor.run.version.frozen.version if monitor.run.version.frozen else monitor.run.version,
+    )
+    slot = first_waiting(run)
+    unseen = Growth.objects.filter(version=version, number__gt=monitor.traffic_revision).order_by("number")
+    waits = [each.at for each in (run.arrivals.filter(stop__gt=slot).order_by("stop").first(), unseen.first()) if each]
+    return {
+        "behind_spans": max(0, run.ready - slot) + max(0, version.stop - monitor.latest),
+        "behind_seconds": (timezone.now() - min(waits)).total_seconds() if waits else 0,
+        "behind_since": min(waits, default=None),
+        "to_backfill": max(0, monitor.backfill_stop - max(monitor.backfill_start, version.start)),
+        "trouble": "" if live_workers().exists() else NO_WORKER,
+    }
+
+
+def spent_today(run: Run) -> dict[str, Any] | None:
+    """None for a monitor without a judge."""
+    if not run.batches.exclude(provider_id=None).exists():
+        return None
+    if run.spending_day != timezone.now().date():
+        run.cost = run.calls = run.unpriced_calls = 0
+    caps = [
+        each
+        for each in (
+            run.max_cost is not None and dollars(run.max_cost),
+            run.max_calls is not None and counted(run.max_calls, "call"),
+        )
+        if each
+    ]
+    is_capped = (run.max_cost is not None and run.cost >= 0.99 * run.max_cost) or (
+        run.max_calls is not None and run.calls >= run.max_calls
+    )
+    return {"text": spent(run), "caps": " or ".join(caps), "is_capped": is_capped}
+
+
+def _each_condition(monitor: Monitor, source: RunRows) -> list[dict[str, Any]]:
+    version = frozen_of(source.version).version
+    spans = snapshot(version, np.arange(max(0, version.stop - RECENT_SPANS), version.stop))
+    chips = [chip_of(text, VersionRows(spans, spans.columns)) for text in monitor.conditions if spans.rows]
+    return [
+        {"text": chip.text, "problem": chip.problem, "spans": int(np.count_nonzero(chip.mask)), "of": spans.rows}
+        for chip in chips
+    ]

@@ -1,0 +1,87 @@
+"""The work that traffic wants done.
+
+Every process loads this module as it starts, so what is slow to import is imported where it is used.
+"""
+
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Exists, F, OuterRef, Q
+from django.db.models.signals import pre_delete
+from django.dispatch import receiver
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from core.jobs import JobType, Queue, register
+from core.purging import schedule_keyed_purge
+from datasets.open import BLOCK
+from experiments.models import Batch, Run
+from traces.models import Monitor, Notice, SpanKey, Traffic
+
+CHECKED_EVERY = timedelta(seconds=3)  # While scores come.
+CHECKED_AT_LEAST_EVERY = timedelta(seconds=30)  # Rows also leave a window as time passes.
+SWEPT_EVERY = timedelta(minutes=5)
+KEYS_PER_PURGE = 20_000
+
+
+def _later(name: str) -> Callable[..., None]:
+    return lambda *arguments: import_string(name)(*arguments)
+
+
+def _watching() -> Iterable[int]:
+    has_news = Q(traffic_revision__lt=F("run__version__revision")) | Q(latest__lt=F("run__version__stop"))
+    is_busy = Exists(Batch.objects.filter(run=OuterRef("run"), start__lt=OuterRef("backfill_slot")))
+    can_go_back = Q(~is_busy, backfill_start__lt=F("backfill_stop"))
+    return Monitor.objects.filter(has_news | can_go_back, run__status__in=Run.ACTIVE).values_list("run", flat=True)
+
+
+def _fail_monitor(run_id: int, reason: str) -> None:
+    from experiments.actions import fail_runs
+
+    fail_runs(Run.objects.filter(id=run_id), reason)
+
+
+def _to_tend() -> Iterable[int]:
+    now = timezone.now()
+    has_news = Q(checked_revision=0) | Q(checked_revision__lt=F("run__revision"), checked_at__lt=now - CHECKED_EVERY)
+    due = Monitor.objects.filter(has_news | Q(checked_at__lt=now - CHECKED_AT_LEAST_EVERY))
+    return due.filter(run__status__in=Run.ACTIVE).values_list("run", flat=True)
+
+
+def _due_notices() -> Iterable[int]:
+    """An alert's go in order, so that "resolved" never overtakes "firing"."""
+    earlier = Notice.objects.filter(alert=OuterRef("alert"), id__lt=OuterRef("id"), due_at__isnull=False)
+    return Notice.objects.filter(~Exists(earlier), due_at__lte=timezone.now()).values_list("id", flat=True)[:4]
+
+
+def _to_sweep() -> Iterable[int]:
+    has_work = Q(keep_days__isnull=False) | Q(deleted_until__lt=F("version__start"))
+    return Traffic.objects.filter(has_work, swept_at__lt=timezone.now() - SWEPT_EVERY).values_list("id", flat=True)
+
+
+def _to_frame() -> Iterable[int]:
+    return Traffic.objects.filter(framed_until__lte=F("version__stop") - BLOCK).values_list("id", flat=True)
+
+
+def _frame(traffic_id: int) -> None:
+    """Leave each block's frame on disk as it fills, so that no page has to read its rows."""
+    from datasets.open.blocks import block_frame
+
+    for traffic in Traffic.objects.filter(id=traffic_id).select_related("version"):
+        block = max(traffic.framed_until, traffic.version.start) // BLOCK
+        if traffic.version.start < traffic.version.stop:
+            block_frame(traffic.version, block)
+        Traffic.objects.filter(id=traffic_id).update(framed_until=min(block + 1, traffic.version.stop // BLOCK) * BLOCK)
+
+
+register(JobType("watch", _watching, _later("traces.watching.watch"), _fail_monitor, Queue.LIVE))
+register(JobType("tend", _to_tend, _later("traces.tending.tend"), queue=Queue.LIVE))
+register(JobType("deliver", _due_notices, _later("traces.webhooks.deliver"), queue=Queue.CALLS))
+register(JobType("sweep", _to_sweep, _later("traces.retention.sweep")))
+register(JobType("frame", _to_frame, _frame, queue=Queue.LIVE))
+
+
+@receiver(pre_delete, sender=Traffic)
+def _purge_keys(instance: Traffic, **_: Any) -> None:
+    schedule_keyed_purge(SpanKey, "version_id", instance.version_id, "key", KEYS_PER_PURGE)

@@ -1,0 +1,42 @@
+"""What a monitor needs every few seconds: its alerts checked, its headlines kept, and its leftovers cleared."""
+
+from datetime import timedelta
+
+import numpy as np
+from django.utils import timezone
+
+from analysis.fields import clusters_of
+from analysis.summary import summarize
+from datasets.open.blocks import GROUP
+from datasets.open.snapshots import frozen_of
+from evaluators.presenting import headline
+from experiments.frames import keep_live_frame, run_frame
+from experiments.live.arrivals import first_waiting
+from experiments.live.rosters import as_it_stands
+from experiments.metrics import named_metrics
+from traces.alerts import check_alerts
+from traces.models import Monitor
+from traces.windows import during
+
+FRAMED_EVERY = timedelta(seconds=20)
+MOST_HEADLINES = 8
+
+
+def tend(run_id: int) -> None:
+    now, itself = timezone.now(), Monitor.objects.filter(run=run_id)
+    if not (monitor := itself.select_related("run__version").first()):
+        return
+    run = as_it_stands(monitor.run)
+    itself.update(checked_at=now, checked_revision=run.revision)
+    check_alerts(monitor)
+    rows = np.flatnonzero(during(run.version, now - timedelta(days=1)))
+    traces = clusters_of(frozen_of(run.version).column(GROUP)[rows])
+    headlines = [
+        headline(named.name, summarize(named.measure(run_frame(run)).on(rows), traces), named.kind, len(rows))
+        for named in [each for each in named_metrics(run) if not each.metric.scorer.is_retired][:MOST_HEADLINES]
+    ]
+    itself.update(headlines=headlines)
+    if now - monitor.framed_at > FRAMED_EVERY and monitor.framed_revision != run.revision:
+        keep_live_frame(run)
+        itself.update(framed_at=now, framed_revision=run.revision)
+        run.arrivals.filter(stop__lte=first_waiting(run)).delete()

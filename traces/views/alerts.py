@@ -1,0 +1,132 @@
+"""A monitor's alerts, and the site's webhooks."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.debug import sensitive_post_parameters
+
+from core.dialogs import delete_dialog
+from core.errors import Refusal
+from experiments.metrics import named_metrics
+from hive_sdk.outcomes import Kind
+from projects.access import FORM, WRITE, ProjectRequest, project_view, site_admin_view
+from projects.models import Role
+from projects.shown_once import remember, shown_once
+from traces import alerts, webhooks
+from traces.models import Alert, Monitor, Notice, Webhook
+from traces.monitors import monitors_of
+
+MINUTES = (5, 15, 60, 360, 1440, 7 * 1440)
+MOST_NOTICES = 10
+
+
+class ThresholdField(forms.FloatField):
+    def to_python(self, value: Any) -> Any:
+        text = str(value or "").strip()
+        number = super().to_python(text.removesuffix("%"))
+        return number / 100 if number and text.endswith("%") else number
+
+
+class AlertForm(forms.ModelForm):  # type: ignore[type-arg]
+    metric = forms.ChoiceField()
+    threshold = ThresholdField(required=False, widget=forms.TextInput, help_text="Such as 3.5, or 80% for a share.")
+    minutes = forms.TypedChoiceField(
+        label="Window", coerce=int, choices=[(each, alerts.window_text(each)) for each in MINUTES]
+    )
+    webhook = forms.ModelChoiceField(
+        Webhook.objects.order_by("name"), required=False, label="Also send to", empty_label="Only in Hive"
+    )
+
+    class Meta:
+        model = Alert
+        fields = ["metric", "statistic", "rule", "threshold", "minutes", "fewest_rows", "webhook"]
+        labels = {"statistic": "When its", "rule": "Condition", "fewest_rows": "Fewest scored rows in the window"}
+
+    def __init__(self, metrics: list[str], posted: QueryDict | None) -> None:
+        super().__init__(posted, initial={"minutes": 60, "fewest_rows": 30})
+        fields: Any = self.fields
+        fields["metric"].choices = [(name, name) for name in metrics]
+        fields["statistic"].choices, fields["rule"].choices = Alert.Statistic.choices, Alert.Rule.choices
+        fields["webhook"].label_from_instance = lambda webhook: webhook.name
+        fields["webhook"].help_text = "The site admin adds webhooks."
+        for field in fields.values():
+            field.widget.attrs["class"] = "form-select" if hasattr(field, "choices") else "form-control"
+
+
+def monitor_of(request: ProjectRequest, run_id: int) -> Monitor:
+    return get_object_or_404(monitors_of(request.project), run=run_id)
+
+
+def alert_lines(monitor: Monitor) -> dict[str, Any]:
+    metrics = {named.name: named for named in named_metrics(monitor.run)}
+    return {
+        "alerts": [(each, alerts.rule_text(each, metrics.get(each.metric))) for each in monitor.alerts.order_by("id")],
+        "notices": Notice.objects.filter(alert__monitor=monitor).order_by("-id")[:MOST_NOTICES],
+    }
+
+
+@project_view(Role.EDITOR, FORM)
+def new(request: ProjectRequest, run_id: int) -> HttpResponse:
+    monitor, error = monitor_of(request, run_id), ""
+    metrics = [each for each in named_metrics(monitor.run) if not each.metric.scorer.is_retired]
+    form = AlertForm([each.name for each in metrics if each.kind is not Kind.LABEL], request.POST or None)
+    if form.is_valid():
+        try:
+            alerts.create_alert(monitor, form.save(commit=False))
+            return redirect(monitor)
+        except Refusal as refusal:
+            error = str(refusal)
+    context = {"title": "Add an alert", "form": form, "error": error, "back": monitor.get_absolute_url()}
+    return render(request, "monitors/alert.html", context)
+
+
+@project_view(Role.EDITOR, FORM)
+def delete(request: ProjectRequest, run_id: int, alert_id: int) -> HttpResponse:
+    monitor = monitor_of(request, run_id)
+    alert, back = get_object_or_404(monitor.alerts, id=alert_id), monitor.get_absolute_url()
+    what = f"the alert on {alert.metric}"
+    return delete_dialog(request, what=what, also=["its history"], instance=alert, back=back, then=back)
+
+
+@project_view(Role.VIEWER)
+def badge(request: ProjectRequest) -> HttpResponse:
+    firing = Alert.objects.filter(monitor__run__project=request.project, is_firing=True).count()
+    return render(request, "monitors/badge.html", {"firing": firing})
+
+
+@sensitive_post_parameters("address")
+@site_admin_view(FORM)
+def webhook_list(request: HttpRequest) -> HttpResponse:
+    error = ""
+    if request.method == "POST":
+        try:
+            own_address = request.build_absolute_uri("/").rstrip("/")
+            secret = webhooks.create_webhook(request.POST.get("name", ""), request.POST.get("address", ""), own_address)
+            return remember(redirect("webhooks"), "webhook", secret)
+        except Refusal as refusal:
+            error = str(refusal)
+    context = {"webhooks": Webhook.objects.order_by("name"), "error": error}
+    return shown_once(request, "monitors/webhooks.html", context, "webhook")
+
+
+@site_admin_view(WRITE)
+def test_webhook(request: HttpRequest, webhook_id: int) -> HttpResponse:
+    try:
+        webhooks.send_test(webhook := get_object_or_404(Webhook, id=webhook_id))
+        messages.success(request, f"{webhook.name} took a test message.")
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+    return redirect("webhooks")
+
+
+@site_admin_view(FORM)
+def delete_webhook(request: HttpRequest, webhook_id: int) -> HttpResponse:
+    webhook, back = get_object_or_404(Webhook, id=webhook_id), reverse("webhooks")
+    also = ["its address and its secret. Alerts that use it still show in Hive"]
+    return delete_dialog(
+        request, what=f"the webhook “{webhook.name}”", also=also, instance=webhook, back=back, then=back
+    )
