@@ -30,4 +30,4 @@ def _give_up(experiment_id: int, reason: str) -> None:
     Experiment.objects.filter(id=experiment_id).update(is_stale=False)
 
 
-register(JobType("honeyhive-run", _stale, _update, _give_up))
+register(JobType("honeyhive-run", _stale, _update, _give_up, patience=2))

@@ -2,14 +2,15 @@
 
 import logging
 import threading
-from collections.abc import Collection
+import time
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from dbos import DBOS, SetEnqueueOptions, error
 from django.db import connection
 from sqlalchemy import URL
 
-from core.jobs import JOB_TYPES, Queue, perform, stopping, wanted_jobs
+from core.jobs import JOB_TYPES, JobType, Queue, perform, stopping
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +22,7 @@ ACTIVE = ("ENQUEUED", "PENDING")
 # Set when a job ends here, so that its successor is queued without waiting for a poll.
 job_ended = threading.Event()
 running: set[tuple[str, int]] = set()
+_next_looks: dict[str, float] = {}
 
 
 @DBOS.workflow(name="job", max_recovery_attempts=MOST_CRASHES)
@@ -65,7 +67,7 @@ def dispatch() -> None:
             if fail := JOB_TYPES[name].fail:
                 fail(subject, f"Workers died {MOST_CRASHES} times on this, perhaps for lack of memory.")
     active = {workflow.deduplication_id for workflow in known if workflow.status in ACTIVE}
-    for job_type, subject in wanted_jobs():
+    for job_type, subject in _wanted():
         key = f"{job_type.name}:{subject}"
         if key not in active:
             active.add(key)
@@ -76,6 +78,14 @@ def dispatch() -> None:
             DBOS.wake_queue(queue.value)
     if ended:
         DBOS.delete_workflows([workflow.workflow_id for workflow in ended])
+
+
+def _wanted() -> Iterator[tuple[JobType, int]]:
+    for name, job_type in JOB_TYPES.items():
+        if time.monotonic() >= _next_looks.get(name, 0):
+            subjects = list(job_type.wanted())
+            _next_looks[name] = 0 if subjects else time.monotonic() + job_type.patience
+            yield from ((job_type, subject) for subject in subjects)
 
 
 def job_holders() -> set[str]:

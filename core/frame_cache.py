@@ -47,11 +47,17 @@ _guard = threading.Lock()
 
 
 def cached_frame(
-    key: UUID, revision: int, update: Callable[[Cached | None], pd.DataFrame], *, settled: bool = True
+    key: UUID,
+    revision: int,
+    update: Callable[[Cached | None], pd.DataFrame],
+    *,
+    settled: bool = True,
+    is_shared: bool = False,
 ) -> pd.DataFrame:
     """The frame at `revision` or later, which callers must not change.
 
     `update` makes it from an older one, or from nothing. Only a `settled` frame is worth writing to disk.
+    One that `is_shared` is often written by other processes.
     """
     with _guard:
         builder = _builders.setdefault(key, threading.Lock())
@@ -60,7 +66,8 @@ def cached_frame(
             cached = _memory.get(key)
         if cached and cached.revision >= revision:
             return cached.frame
-        stored = _load(key) if settled or cached is None or revision - cached.revision > FAR_BEHIND else None
+        is_far_behind = cached is None or revision - cached.revision > FAR_BEHIND
+        stored = _load(key) if settled or is_shared or is_far_behind else None
         # A file from after this revision belongs to a database that has since been put back from a copy.
         if stored and (cached.revision if cached else -1) < stored.revision <= revision:
             cached = stored
@@ -73,9 +80,9 @@ def cached_frame(
         return cached.frame
 
 
-def store(key: UUID, cached: Cached) -> None:
+def store(key: UUID, cached: Cached, smallest: int = SMALLEST_ON_DISK) -> None:
     """Write a frame to disk, where any process on this machine finds it."""
-    if len(cached.frame) < SMALLEST_ON_DISK:
+    if len(cached.frame) < smallest:
         return
     content = pickle.dumps(cached, protocol=pickle.HIGHEST_PROTOCOL)
     try:
@@ -107,8 +114,10 @@ def _load(key: UUID) -> Cached | None:
 
 def _prune() -> None:
     """Delete the files that were used longest ago, until the rest fit."""
-    files = [(path.stat(), path) for path in (settings.DATA_DIR / "frames").iterdir()]
-    total = 0
+    files, total = [], 0
+    for path in (settings.DATA_DIR / "frames").iterdir():
+        with suppress(FileNotFoundError):  # Another process has just renamed or deleted it.
+            files.append((path.stat(), path))
     for place, (status, path) in enumerate(sorted(files, key=lambda file: -file[0].st_mtime)):
         total += status.st_size
         if place and total > DISK_BYTES:

@@ -9,7 +9,7 @@ A job runs at least once, and again for as long as its source lists it. Its writ
 
 import logging
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -48,6 +48,7 @@ class JobType:
     work: Callable[[int], None]
     fail: Callable[[int, str], None] | None = None  # Tells the user, and makes the job no longer wanted.
     queue: Queue = Queue.BATCHES
+    patience: float = 0  # Seconds for which a worker need not ask again, after none was wanted.
 
 
 JOB_TYPES: dict[str, JobType] = {}
@@ -55,12 +56,6 @@ JOB_TYPES: dict[str, JobType] = {}
 
 def register(job_type: JobType) -> None:
     JOB_TYPES[job_type.name] = job_type
-
-
-def wanted_jobs() -> Iterator[tuple[JobType, int]]:
-    for job_type in JOB_TYPES.values():
-        for subject in job_type.wanted():
-            yield job_type, subject
 
 
 def perform(job_type: JobType, subject: int) -> None:

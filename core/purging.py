@@ -90,4 +90,8 @@ def return_space() -> None:
                 cursor.execute("PRAGMA incremental_vacuum(1)")
 
 
-register(JobType("purge", wanted=lambda: Purge.objects.order_by("id").values_list("id", flat=True)[:1], work=_purge))
+register(
+    JobType(
+        "purge", wanted=lambda: Purge.objects.order_by("id").values_list("id", flat=True)[:1], work=_purge, patience=1
+    )
+)

@@ -90,8 +90,8 @@ def _forget_upload(upload_id: int) -> None:
 
 
 register(JobType("import", _queued_uploads, _import_upload, _fail_upload, Queue.IMPORTS))
-register(JobType("discard-version", _abandoned_versions, discard_version))
-register(JobType("forget-upload", _old_uploads, _forget_upload))
+register(JobType("discard-version", _abandoned_versions, discard_version, patience=30))
+register(JobType("forget-upload", _old_uploads, _forget_upload, patience=30))
 
 
 @receiver(pre_delete, sender=Dataset)

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.extensions import take
 
+from analysis.fields import categories
 from analysis.status import Status
 from core.bulk import select_tuples
 from core.frame_cache import Cached, cached_frame, store
 from core.memo import Memo
+from experiments.live.rosters import members
 from experiments.models import Metric, Result, Run, Score, Scorer
 from hive_sdk.outcomes import Kind
 
@@ -43,7 +44,7 @@ def run_frame(run: Run) -> pd.DataFrame:
     """As of `run.revision` or later. A value is missing unless its status is SCORED. Its index is the scores'."""
     if frozen := run.version.frozen:
         key = run.uid, run.revision, run.version.uid
-        return _standing.get(key, lambda: _without_waits(run, _at(_whole_frame(run), pd.Index(frozen.numbers))))
+        return _standing.get(key, lambda: _without_waits(run, _at(_whole_frame(run), frozen.numbers)))
     return _whole_frame(run)
 
 
@@ -80,15 +81,32 @@ def _whole_frame(run: Run) -> pd.DataFrame:
     return cached_frame(run.uid, run.revision, lambda older: _updated(run, older), settled=not run.is_active)
 
 
-def _at(frame: pd.DataFrame, numbers: pd.Index[int]) -> pd.DataFrame:
-    """A live run's frame for these datapoints. Those that it has not reached are pending."""
-    places = np.asarray(numbers) - (frame.index[0] if len(frame) else 0)
-    places[(places < 0) | (places >= len(frame))] = -1
-    columns = {
-        name: take(values.values, places, allow_fill=True, fill_value=0 if values.dtype == np.int8 else np.nan)
-        for name, values in frame.items()
-    }
-    return pd.DataFrame(columns, numbers, copy=False)
+def _at(frame: pd.DataFrame, numbers: NDArray[np.int64]) -> pd.DataFrame:
+    """A live run's frame for these datapoints. Those that it lacks are pending."""
+    known, shared = frame.index.to_numpy(), min(len(frame), len(numbers))
+    if np.array_equal(known[:shared], numbers[:shared]):  # As it is when rows have only been added.
+        places: Any = slice(shared)
+    else:
+        places = known.searchsorted(numbers).clip(max=len(known) - 1)
+        places[known[places] != numbers] = -1
+
+    def taken(values: NDArray[Any], blank: float) -> Any:
+        if not isinstance(places, slice):
+            return np.where(places < 0, values.dtype.type(blank), values[places])
+        return (
+            np.append(values, np.full(len(numbers) - shared, blank, values.dtype))
+            if shared < len(numbers)
+            else values[places]
+        )
+
+    def column(values: Any) -> Any:
+        if isinstance(values, pd.Categorical):
+            return categories(taken(values.codes, -1), values.categories)
+        return taken(values, 0 if values.dtype == np.int8 else np.nan)
+
+    return pd.DataFrame(
+        {name: column(each.values) for name, each in frame.items()}, pd.Index(numbers, copy=False), copy=False
+    )
 
 
 def _without_waits(run: Run, frame: pd.DataFrame) -> pd.DataFrame:
@@ -101,10 +119,11 @@ def _without_waits(run: Run, frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _updated(run: Run, older: Cached | None) -> pd.DataFrame:
-    low, high = (run.version.start, run.version.stop) if run.is_live else (0, run.version.rows)
     older = None if older and run.is_live and older.revision < run.revision - KEPT_REVISIONS else older
-    frame = older.frame if older else pd.DataFrame(index=pd.RangeIndex(low, high))
-    frame = _at(frame, pd.RangeIndex(low, high)) if run.is_live else frame
+    low, high = (run.version.start, run.version.stop) if run.is_live else (0, run.version.rows)
+    frame = older.frame if older else pd.DataFrame(index=pd.RangeIndex(0 if run.is_live else high))
+    if run.is_live:
+        frame = _at(frame, (numbers := members(run))[numbers.searchsorted(low) :])
     columns: dict[Any, Any] = dict(frame.items())
     changed: dict[int, list[Stretch]] = defaultdict(list)
     since = run.changes.filter(revision__gt=older.revision if older else 0, revision__lte=run.revision)
@@ -146,19 +165,29 @@ def _refreshed(
     statuses = np.array([old.to_numpy() for _, old in columns])
     counts = {metric: scored_trials(frame, metric).copy() for metric in metrics if has_trials}
     for start, stop in stretches:
-        part, failed = slice(start - frame.index[0], stop - frame.index[0]), np.zeros(stop - start, bool)
+        part, failed = slice(*_places(frame.index, start, stop)), np.zeros(stop - start, bool)
+        its_rows = frame.index[part].to_numpy() - start  # A live run has only some of the numbers.
         for place, metric in enumerate(metrics):
-            values[place][part], statuses[place, part], scored = _read(metric, start, stop, failed)
+            *found, scored = _read(metric, start, stop, failed)
+            values[place][part], statuses[place, part] = (each[its_rows] for each in found)
             if has_trials:
                 counts[metric][part] = np.bincount(scored, minlength=stop - start)
         some = statuses[:, part]
         lacking = (some == int(Status.PENDING)) & (some != int(Status.PENDING)).any(axis=0)
-        statuses[:, part] = np.where(lacking, np.where(failed, Status.ERROR, Status.SKIPPED), some)
+        statuses[:, part] = np.where(lacking, np.where(failed[its_rows], Status.ERROR, Status.SKIPPED), some)
     new: dict[str, Any] = {trials_key(metric): scored for metric, scored in counts.items()}
     for place, metric in enumerate(metrics):
         new[value_key(metric)] = pd.Categorical(values[place]) if metric.kind == Kind.LABEL else values[place]
         new[status_key(metric)] = statuses[place]
     return new
+
+
+def _places(index: pd.Index[int], start: int, stop: int) -> tuple[int, int]:
+    return (
+        (start, stop)
+        if isinstance(index, pd.RangeIndex)
+        else (int(index.searchsorted(start)), int(index.searchsorted(stop)))
+    )
 
 
 def _refreshed_lengths(frame: pd.DataFrame, run: Run, stretches: list[Stretch]) -> NDArray[np.int32]:

@@ -99,7 +99,7 @@ register(JobType("score", _next_batches, _score, _fail_scoring))
 register(JobType("score-live", _live_batches, _score, _fail_scoring, Queue.LIVE))
 register(JobType("call", _providers_in_demand, _call, _fail_calling, Queue.CALLS))
 register(JobType("finish", _scored_runs, _finish, lambda run_id, reason: _fail(reason, id=run_id)))
-register(JobType("give-up", lambda: _deserted().values_list("id", flat=True)[:MOST_RUNS_AT_ONCE], _give_up))
+register(JobType("give-up", lambda: _deserted().values_list("id", flat=True)[:MOST_RUNS_AT_ONCE], _give_up, patience=1))
 
 
 @receiver(upload_imported)

@@ -93,7 +93,7 @@ def _save(
     if batch.retry:
         delete_redone(batch.run, outcomes, made)
     if batch.run.is_live:
-        changed = _write_live(batch.run, *by_number(batch.run, batch.start, stop, outcomes, reply_ids or {}))
+        changed = _write_live(batch, *by_number(batch.run, batch.start, stop, outcomes, reply_ids or {}))
     else:
         changed = write_scores(batch.run, outcomes, batch.start, stop, reply_ids)
     progress: dict[str, Any] = {"status": Run.State.RUNNING, "done": F("done") + stop - batch.start}
@@ -106,15 +106,16 @@ def _save(
     record_changes(batch.run_id, run.values_list("revision", flat=True).get(), changed)
 
 
-def _write_live(run: Run, outcomes: Outcomes, reply_ids: Mapping[int, int], numbers: list[int]) -> Changed:
-    """Late data touches rows that are far apart, and a frame should not read all that lies between them."""
+def _write_live(batch: Batch, outcomes: Outcomes, reply_ids: Mapping[int, int], numbers: list[int]) -> Changed:
+    """A row that was passed over counts as changed: it may have come back to the run with its old scores."""
     if not numbers:
         return {}
-    delete_redone(run, outcomes, ())
-    changed = write_scores(run, outcomes, numbers[0], numbers[-1] + 1, reply_ids)
-    blocks = [list(some) for _, some in groupby(numbers, lambda number: number // BLOCK)]
-    whole, stretches = [(numbers[0], numbers[-1] + 1)], [(some[0], some[-1] + 1) for some in blocks]
-    return {scorer: stretches if its == whole else its for scorer, its in changed.items()}
+    delete_redone(batch.run, outcomes, ())
+    changed = write_scores(batch.run, outcomes, numbers[0], numbers[-1] + 1, reply_ids)
+    # Late data touches rows that are far apart, and a frame should not read all that lies between them.
+    stretches = [((some := list(block))[0], some[-1] + 1) for _, block in groupby(numbers, lambda each: each // BLOCK)]
+    wider = {scorer: its for scorer, its in changed.items() if its != [(numbers[0], numbers[-1] + 1)]}
+    return dict.fromkeys(Scorer.objects.filter(id__in=batch.scorer_ids), stretches) | wider
 
 
 def _positions(run: Run, start: int, stop: int) -> tuple[int, int]:

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Writes the two lock files from pyproject.toml. Needs uv; arguments go to it, as in: --upgrade
+# Writes the lock files. Needs uv; arguments go to it, as in: --upgrade
 set -euo pipefail
 cd "$(dirname "$0")/.."
 compile() {
@@ -8,3 +8,6 @@ compile() {
 }
 compile pyproject.toml --output-file requirements.txt "$@"
 compile pyproject.toml --extra embeddings --group dev --constraint requirements.txt --output-file requirements-dev.txt "$@"
+for release in 1.7.0 0.2.44; do
+  printf 'honeyhive==%s\nsetuptools<81\n' "$release" | compile - --output-file "tests/compat/honeyhive-$release.txt" "$@"
+done

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from io import BytesIO
 
 from django.contrib.auth.decorators import login_not_required
-from django.db import OperationalError
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from google.protobuf.json_format import MessageToJson
@@ -19,6 +19,7 @@ from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from core.errors import Refusal
+from core.offloading import HELPERS, HelperDied, offloaded
 from datasets.open.writing import Row
 from projects.actions import find_key
 from projects.models import Project
@@ -32,7 +33,8 @@ logger = logging.getLogger(__name__)
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 LARGEST_BODY = 64 * 2**20  # As sent, and once unpacked.
 MOST_SPANS = 50_000
-AT_ONCE = 2  # One is parsed while the other is written.
+LARGEST_IN_A_THREAD = 200_000
+AT_ONCE = HELPERS + 2
 PATIENCE_SECONDS = 5.0  # Less than an exporter's ten.
 RETRY_SECONDS = 2
 
@@ -43,8 +45,8 @@ _turns = threading.BoundedSemaphore(AT_ONCE)
 
 class Rejected(Exception):
     def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
+        super().__init__(status, message)
+        self.status, self.message = status, message
 
 
 @login_not_required
@@ -53,15 +55,15 @@ def receive(request: HttpRequest, keep: Keep = store) -> HttpResponse:
     try:
         project = _admit(request)
         with _turn():
-            rows, problems = _rows(_body(request), request.content_type == JSON)
-            keep(project, rows)
+            work = _body(request), request.content_type == JSON, project, keep
+            problems = offloaded(_take, *work) if len(work[0]) > LARGEST_IN_A_THREAD else _take(*work)
     except Rejected as rejection:
-        return _reply(request, Status(message=str(rejection)), rejection.status)
+        return _reply(request, Status(message=rejection.message), rejection.status)
     except Refusal as refusal:
         return _reply(request, Status(message=str(refusal)), 400)
-    except OperationalError:
-        logger.exception("The database failed an export of spans")
-        return _reply(request, Status(message="Hive's database cannot be used just now. Nothing was stored."), 503)
+    except (OperationalError, InterfaceError, HelperDied):
+        logger.exception("An export of spans could not be stored")
+        return _reply(request, Status(message="Hive cannot store spans just now. Send them again."), 503)
     reply = ExportTraceServiceResponse()
     if problems:
         reply.partial_success.rejected_spans = problems.total()
@@ -101,6 +103,13 @@ def _body(request: HttpRequest) -> bytes:
     if len(body) > LARGEST_BODY:
         raise Rejected(413, f"A request can hold at most {LARGEST_BODY >> 20} MB. Export smaller batches.")
     return body
+
+
+def _take(body: bytes, is_json: bool, project: Project, keep: Keep) -> Counter[str]:
+    """Store the good spans, and count what is wrong with the others."""
+    rows, problems = _rows(body, is_json)
+    keep(project, rows)
+    return problems
 
 
 def _rows(body: bytes, is_json: bool) -> tuple[list[Row], Counter[str]]:

@@ -19,9 +19,11 @@ from datasets.open import BLOCK
 from experiments.models import Batch, Run
 from traces.models import Monitor, Notice, SpanKey, Traffic
 
+LOOKS_EVERY = timedelta(seconds=0.8)  # Under steady traffic, smaller steps would be mostly overhead.
 CHECKED_EVERY = timedelta(seconds=3)  # While scores come.
 CHECKED_AT_LEAST_EVERY = timedelta(seconds=30)  # Rows also leave a window as time passes.
 SWEPT_EVERY = timedelta(minutes=5)
+FRAMED_EVERY = 2500  # Spans.
 KEYS_PER_PURGE = 20_000
 
 
@@ -32,6 +34,7 @@ def _later(name: str) -> Callable[..., None]:
 def _watching() -> Iterable[int]:
     has_news = Q(traffic_revision__lt=F("run__version__revision")) | Q(latest__lt=F("run__version__stop"))
     is_busy = Exists(Batch.objects.filter(run=OuterRef("run"), start__lt=OuterRef("backfill_slot")))
+    has_news &= Q(looked_at__lt=timezone.now() - LOOKS_EVERY) | Q(latest__lte=F("run__version__stop") - BLOCK)
     can_go_back = Q(~is_busy, backfill_start__lt=F("backfill_stop"))
     return Monitor.objects.filter(has_news | can_go_back, run__status__in=Run.ACTIVE).values_list("run", flat=True)
 
@@ -61,25 +64,25 @@ def _to_sweep() -> Iterable[int]:
 
 
 def _to_frame() -> Iterable[int]:
-    return Traffic.objects.filter(framed_until__lte=F("version__stop") - BLOCK).values_list("id", flat=True)
+    return Traffic.objects.filter(framed_until__lte=F("version__stop") - FRAMED_EVERY).values_list("id", flat=True)
 
 
 def _frame(traffic_id: int) -> None:
-    """Leave each block's frame on disk as it fills, so that no page has to read its rows."""
-    from datasets.open.blocks import block_frame
+    """Leave frames on disk as spans come, so that no page has many rows to read."""
+    from datasets.open.blocks import block_of
 
     for traffic in Traffic.objects.filter(id=traffic_id).select_related("version"):
         block = max(traffic.framed_until, traffic.version.start) // BLOCK
         if traffic.version.start < traffic.version.stop:
-            block_frame(traffic.version, block)
-        Traffic.objects.filter(id=traffic_id).update(framed_until=min(block + 1, traffic.version.stop // BLOCK) * BLOCK)
+            block_of(traffic.version, block)
+        Traffic.objects.filter(id=traffic_id).update(framed_until=min((block + 1) * BLOCK, traffic.version.stop))
 
 
 register(JobType("watch", _watching, _later("traces.watching.watch"), _fail_monitor, Queue.LIVE))
-register(JobType("tend", _to_tend, _later("traces.tending.tend"), queue=Queue.LIVE))
-register(JobType("deliver", _due_notices, _later("traces.webhooks.deliver"), queue=Queue.CALLS))
-register(JobType("sweep", _to_sweep, _later("traces.retention.sweep")))
-register(JobType("frame", _to_frame, _frame, queue=Queue.LIVE))
+register(JobType("tend", _to_tend, _later("traces.tending.tend"), queue=Queue.LIVE, patience=1))
+register(JobType("deliver", _due_notices, _later("traces.webhooks.deliver"), queue=Queue.CALLS, patience=1))
+register(JobType("sweep", _to_sweep, _later("traces.retention.sweep"), patience=30))
+register(JobType("frame", _to_frame, _frame, queue=Queue.LIVE, patience=0.5))
 
 
 @receiver(pre_delete, sender=Traffic)

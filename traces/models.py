@@ -42,6 +42,7 @@ class Monitor(models.Model):
     earliest = models.BigIntegerField()
     latest = models.BigIntegerField()
     traffic_revision = models.BigIntegerField()
+    looked_at = models.DateTimeField(default=timezone.now)
     # What remains of a backfill, which goes from the newest span to the oldest.
     backfill_start = models.BigIntegerField(default=0)
     backfill_stop = models.BigIntegerField(default=0)

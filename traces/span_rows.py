@@ -44,7 +44,7 @@ TITLES = {"time": "time (UTC)", "duration_ms": "duration", "input_tokens": "toke
 
 
 def fact_text(name: str, value: Any) -> str:
-    return "" if value is None else FORMATS.get(name, cell_text)(value)
+    return "" if value is None else f"{value:,.0f}" if name == "spans" else FORMATS.get(name, cell_text)(value)
 
 
 def input_text(inputs: dict[str, Any]) -> str:
@@ -108,7 +108,7 @@ def _fact_cell(name: str) -> Callable[[int, Datapoint], Cell]:
     def cell(_: int, row: Datapoint) -> Cell:
         text = shorten(fact_text(name, row.metadata.get(name)), CELL_CHARACTERS)
         if name == "name":
-            return Cell(f"✕ {text}", "bad") if "error" in row.metadata else Cell(text)
+            return Cell(f"✕ {text}", "bad") if row.metadata["status"] == "error" else Cell(text)
         return Cell(text, "faint")
 
     return cell

@@ -12,10 +12,11 @@ from django.urls import reverse
 from numpy.typing import NDArray
 
 from analysis.fields import Field, FieldKind, Mask, Origin, categories
+from core.memo import Memo
 from datasets.columns import Column
 from datasets.models import Datapoint, DatasetVersion
-from datasets.open.blocks import GROUP
-from datasets.open.snapshots import frozen_of, snapshot
+from datasets.open.blocks import GROUP, Block, block_revision
+from datasets.open.snapshots import Frozen, Numbers, frozen_of, snapshot
 from datasets.row_sets import Cell, TableColumn, VersionRows
 from datasets.stored import Positions
 from projects.models import Project
@@ -24,113 +25,146 @@ from traces.span_rows import INPUT, SpanRows, fact_text
 from traces.spans import FACTS, OUTPUT
 
 SUMMED = ("input_tokens", "output_tokens", "cost")
+TOTALS = ("spans", "model", "status", *SUMMED)
 SEVERAL = "several"
+
+_strays = Memo(32 * 2**20, lambda mask: len(mask) + 200)
+
+
+class Totals:
+    """Over these spans, for each of these traces."""
+
+    def __init__(self, spans: Frozen, traces: Numbers) -> None:
+        self.spans, self.size, self._found = spans, len(traces), dict[str, Any]()
+        places = pd.Index(traces).get_indexer(pd.Index(spans.column(GROUP)))
+        self.places = np.where(places < 0, self.size, places)  # One more stands for any other trace.
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._found:
+            self._found[name] = (self._summed(name) if name in SUMMED else self._other(name))[: self.size]
+        return self._found[name]
+
+    def any(self, spans: Mask) -> Mask:
+        return np.bincount(self.places[spans], minlength=self.size + 1)[: self.size] > 0
+
+    def last_calls(self) -> dict[int, int]:
+        """For each trace that has a model call, the position of the last."""
+        calls = np.flatnonzero(_fact(self.spans, "kind") == "model")
+        calls = calls[np.argsort(_fact(self.spans, "time")[calls], kind="stable")]
+        return dict(zip(self.places[calls].tolist(), calls.tolist(), strict=True))
+
+    def _summed(self, name: str) -> NDArray[np.float64]:
+        """Of its calls. With none, an agent's figure may be the total of calls that were not sent."""
+        values, kinds = _fact(self.spans, name), _fact(self.spans, "kind")
+        given = np.flatnonzero(~np.isnan(values))
+        places, is_call = self.places[given], np.append(kinds.categories.isin(CALLS), False)[kinds.codes[given]]
+        sums = np.full(self.size + 1, np.nan)
+        np.fmax.at(sums, places[~is_call], values[given][~is_call])
+        sums[places[is_call]] = np.bincount(places[is_call], values[given][is_call], self.size + 1)[places[is_call]]
+        return sums
+
+    def _other(self, name: str) -> Any:
+        if name == "spans":
+            return np.bincount(self.places, minlength=self.size).astype(float)
+        values = _fact(self.spans, name)
+        if name == "status":
+            return categories((~self.any(np.asarray(values == "error"))).astype(np.int8), ("error", "ok"))
+        names, given = list(dict.fromkeys([*values.categories, SEVERAL])), values.codes >= 0
+        codes = np.full(self.size + 1, -1, np.int32)
+        codes[self.places[given]] = values.codes[given]
+        codes[self.places[given & (codes[self.places] != values.codes)]] = names.index(SEVERAL)
+        return categories(codes, names)
 
 
 class TraceRows(SpanRows):
-    """Until its root arrives, or if another service has it, a trace's earliest span stands for it."""
+    """Totals are worked out for all traces only when a filter or the order needs them."""
 
     counted_as = "Trace"
-    defaults = ("time", "name", INPUT, f"{OUTPUT}.length", "duration_ms", "input_tokens", "output_tokens", "cost")
+    defaults = ("time", "name", INPUT, f"{OUTPUT}.length", "duration_ms", *SUMMED)
 
     def __init__(self, project: Project, spans: DatasetVersion) -> None:
-        self.spans, self.totals = VersionRows(spans, spans.columns), dict[str, Any]()
-        traces, distinct = pd.factorize(self.spans.values(GROUP))
-        heads = _heads(traces, len(distinct), self._of_spans("is_root") == 1, self._of_spans)
-        is_head = np.zeros(len(traces), bool)
-        is_head[heads] = True
-        self.traces = (np.cumsum(is_head) - 1)[heads][traces]  # For each span, its trace's position.
-        super().__init__(project, snapshot(spans, frozen_of(spans).numbers[is_head]))
-        self.key = "traces", spans.uid
-        count = self.fields.add(Field("spans", FieldKind.NUMBER, Origin.METADATA, partial(self._total, "spans")))
+        super().__init__(project, snapshot(spans, _heads(frozen_of(spans))))
+        self.key, self.spans = ("traces", spans.uid), VersionRows(spans, spans.columns)
+        self._totals: Totals | None = None
+        self.fields.add(Field("spans", FieldKind.NUMBER, Origin.METADATA, lambda: self.totals["spans"]))
+        self.columns.insert(
+            len(self.defaults) - 4, TableColumn("spans", "spans", "value", "In the trace", lambda *_: Cell())
+        )
         self.columns = [
-            replace(each, cell=partial(self._cell, each.key)) if each.key in (*SUMMED, "model", "status") else each
-            for each in self.columns
+            replace(each, cell=partial(_total_cell, each.key)) if each.key in TOTALS else each for each in self.columns
         ]
-        self.columns.insert(4, TableColumn(count.key, "spans", "value", "In the trace", partial(self._cell, "spans")))
+
+    @property
+    def totals(self) -> Totals:
+        self._totals = self._totals or Totals(frozen_of(self.spans.version), super().values(GROUP))
+        return self._totals
 
     def values(self, frame_key: str) -> Any:
-        name = next((name for name in (*SUMMED, "model", "status") if FACTS[name].frame_key == frame_key), None)
-        return self._total(name) if name else super().values(frame_key)
+        name = next((name for name in TOTALS if name in FACTS and FACTS[name].frame_key == frame_key), None)
+        return self.totals[name] if name else super().values(frame_key)
 
     def search(self, phrase: str) -> Mask:
-        return self._any(self.spans.search(phrase))
+        return self.totals.any(self.spans.search(phrase))
 
     def search_is_slow(self, phrase: str) -> bool:
         return self.spans.search_is_slow(phrase)
 
     def holding(self, column: Column, phrase: str) -> Mask:
-        return self._any(self.spans.holding(column, phrase))
+        return self.totals.any(self.spans.holding(column, phrase))
 
     def link_of(self, row: Datapoint) -> str:
         return reverse("trace", args=[self.project.slug, row.metadata["trace_id"]])
 
     def fetch(self, positions: Positions) -> list[Datapoint]:
-        """A root with no texts shows those of its last model call, and one whose child failed is marked."""
-        rows = super().fetch(positions)
-        wanted = np.zeros(self.size, bool)
-        wanted[positions] = True
-        members = np.flatnonzero(wanted[self.traces])
-        calls = members[np.asarray(self._of_spans("kind")[members] == "model")] if len(members) else members
-        last_calls = dict(zip(self.traces[calls].tolist(), calls.tolist(), strict=True))
-        failed = set(self.traces[members[np.asarray(self._of_spans("status")[members] == "error")]].tolist())
-        bare = [
-            (row, last_calls[at])
-            for at, row in zip(positions.tolist(), rows, strict=True)
-            if at in last_calls and not (row.inputs or row.outputs)
-        ]
-        for (row, _), call in zip(bare, self.spans.fetch(np.array([at for _, at in bare], np.intp)), strict=True):
-            row.inputs, row.outputs = call.inputs, call.outputs
-        for position, row in zip(positions.tolist(), rows, strict=True):
-            row.metadata |= {"error": ""} if position in failed and "error" not in row.metadata else {}
+        """With the totals in their metadata. A root with no texts shows those of its last model call."""
+        rows, traces, every = super().fetch(positions), super().values(GROUP)[positions], frozen_of(self.spans.version)
+        spans = snapshot(self.version, every.numbers[_among(every.column(GROUP), traces)])
+        totals = Totals(frozen_of(spans), traces)
+        calls = {
+            place: at for place, at in totals.last_calls().items() if not (rows[place].inputs or rows[place].outputs)
+        }
+        for place, call in zip(
+            calls, VersionRows(spans, []).fetch(np.array(list(calls.values()), np.intp)), strict=True
+        ):
+            rows[place].inputs, rows[place].outputs = call.inputs, call.outputs
+        for place, row in enumerate(rows):
+            row.metadata |= {name: None if pd.isna(total := totals[name][place]) else total for name in TOTALS}
         return rows
 
-    def _of_spans(self, name: str) -> Any:
-        return self.spans.values(FACTS[name].frame_key)
 
-    def _any(self, spans: Mask) -> Mask:
-        found = np.zeros(self.size, bool)
-        found[self.traces[spans]] = True
-        return found
-
-    def _total(self, name: str) -> Any:
-        if name not in self.totals:
-            self.totals[name] = self._summed(name) if name in SUMMED else self._other_total(name)
-        return self.totals[name]
-
-    def _summed(self, name: str) -> NDArray[np.float64]:
-        values, kinds = self._of_spans(name), self._of_spans("kind")
-        given = np.flatnonzero(~np.isnan(values))
-        traces, is_call = self.traces[given], np.append(kinds.categories.isin(CALLS), False)[kinds.codes[given]]
-        sums = np.full(self.size, np.nan)
-        sums[traces[~is_call]] = 0
-        np.maximum.at(
-            sums, traces[~is_call], values[given][~is_call]
-        )  # It may be the total of calls that were not sent.
-        sums[traces[is_call]] = np.bincount(traces[is_call], values[given][is_call], self.size)[traces[is_call]]
-        return sums
-
-    def _other_total(self, name: str) -> Any:
-        if name == "spans":
-            return np.bincount(self.traces, minlength=self.size).astype(float)
-        values = self._of_spans(name)
-        if name == "status":
-            return categories((~self._any(np.asarray(values == "error"))).astype(np.int8), ("error", "ok"))
-        names, given = list(dict.fromkeys([*values.categories, SEVERAL])), values.codes >= 0
-        codes = np.full(self.size, -1, np.int32)
-        codes[self.traces[given]] = values.codes[given]
-        codes[self.traces[given & (codes[self.traces] != values.codes)]] = names.index(SEVERAL)
-        return categories(codes, names)
-
-    def _cell(self, name: str, position: int, _row: object) -> Cell:
-        value = self._total(name)[position]
-        return Cell("" if pd.isna(value) else f"{value:,.0f}" if name == "spans" else fact_text(name, value), "faint")
+def _total_cell(name: str, _: int, row: Datapoint) -> Cell:
+    return Cell(fact_text(name, row.metadata[name]), "faint")
 
 
-def _heads(traces: NDArray[np.intp], count: int, is_root: Mask, of_spans: Any) -> NDArray[np.intp]:
-    heads = np.full(count, -1)
-    heads[traces[is_root]] = np.flatnonzero(is_root)
-    if len(rootless := np.flatnonzero(heads[traces] < 0)):
-        latest_first = rootless[np.argsort(of_spans("time")[rootless])[::-1]]
-        heads[traces[latest_first]] = latest_first
-    return heads
+def _fact(spans: Frozen, name: str) -> Any:
+    return spans.column(FACTS[name].frame_key)
+
+
+def _among(hashes: Numbers, wanted: Numbers) -> Mask:
+    return np.asarray(pd.Index(hashes, copy=False).isin(wanted))
+
+
+def _heads(spans: Frozen) -> Numbers:
+    """One span for each trace: its root or, until that arrives or if another service has it, its earliest."""
+    hashes, roots = spans.column(GROUP), np.flatnonzero(_fact(spans, "is_root") == 1)
+    if ((ordered := np.sort(hashes[roots]))[1:] == ordered[:-1]).any():
+        roots = roots[~pd.Index(hashes[roots]).duplicated()]
+    # Nearly every span has its root in its own block, which is worked out once.
+    apart = [
+        _strays.get(
+            (spans.version.uid, number, block.first, block_revision(spans.version, number)), partial(_are_strays, block)
+        )[rows]
+        for number, (block, rows) in zip(spans.by_block, spans.blocks(), strict=True)
+    ]
+    strays = np.flatnonzero(np.concatenate([np.zeros(0, bool), *apart]))
+    if len(strays := strays[~_among(hashes[strays], ordered[_among(ordered, hashes[strays])])]):
+        strays = strays[
+            np.argsort(_fact(frozen_of(snapshot(spans.version, spans.numbers[strays])), "time"), kind="stable")
+        ]
+        roots = np.sort(np.append(roots, strays[~pd.Index(hashes[strays]).duplicated()]))
+    return spans.numbers[roots]
+
+
+def _are_strays(block: Block) -> Mask:
+    hashes = block.arrays[GROUP]
+    return ~_among(hashes, hashes[block.arrays[FACTS["is_root"].frame_key] == 1])

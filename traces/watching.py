@@ -2,6 +2,7 @@
 
 import numpy as np
 from django.db import transaction
+from django.utils import timezone
 
 from analysis.fields import Mask
 from datasets.models import DatasetVersion
@@ -73,7 +74,7 @@ def _record(monitor: Monitor, numbers: Numbers, matched: Mask, sampled: Mask, ch
     unmoved = Monitor.objects.filter(run=monitor.run_id, **{name: getattr(monitor, name) for name in changes})
     if run and is_backfill:
         changes["backfill_slot"] = run.ready + int(np.count_nonzero(sampled))
-    if run and unmoved.update(**changes):
+    if run and unmoved.update(**changes, **({} if is_backfill else {"looked_at": timezone.now()})):
         mark(run, MATCHED, numbers, matched)
         mark(run, ROWS, numbers, sampled)
         ask_for(run, numbers[sampled], fills_gaps=is_backfill)

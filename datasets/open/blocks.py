@@ -5,20 +5,23 @@ One has the short metadata. The other has the lengths of texts, which are slow t
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 from uuid import UUID, uuid5
 
 import msgspec
 import numpy as np
 import pandas as pd
+from cachetools import LRUCache
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from analysis.fields import categories
 from core.bulk import select_tuples
-from core.frame_cache import Cached, cached_frame, forget
+from core.frame_cache import Cached, cached_frame, forget, store
 from core.text import storable
 from datasets.columns import Column, Record, ValueType, cell_text, keys_of
 from datasets.frame_builder import LONGEST_VALUE, in_order
@@ -30,7 +33,12 @@ from datasets.value_types import read_scalar
 
 GROUP = "group_hash"  # Equal for rows that belong together.
 KEPT_OF_A_LONG_VALUE = 80
+WORTH_SHARING = 400  # Rows read. Then the frame is left on disk, for other processes to go on from.
 
+_guard = threading.Lock()
+_blocks: LRUCache[Any, tuple[int, Block]] = LRUCache(
+    256 * 2**20, lambda kept: 1000 + sum(each.nbytes for each in kept[1].arrays.values())
+)
 _decode = msgspec.json.Decoder().decode
 
 
@@ -42,14 +50,27 @@ def block_revision(version: DatasetVersion, block: int) -> int:
     return int(version.block_revisions.get(str(block), 0))
 
 
-def block_frame(version: DatasetVersion, block: int, *, lengths: bool = False) -> pd.DataFrame:
-    """It lacks the columns that none of its rows has."""
-    return cached_frame(
-        _key(version, block, lengths),
-        block_revision(version, block),
-        lambda older: _updated(version, block, lengths, older),
-        settled=version.stop >= (block + 1) * BLOCK,
-    )
+class Block(NamedTuple):
+    """A frame's arrays, which are many times quicker to reach than through pandas. Those of no row are left out."""
+
+    first: int  # The number of its first row.
+    arrays: dict[str, Any]
+
+
+def block_of(version: DatasetVersion, block: int, *, lengths: bool = False) -> Block:
+    def read() -> Block:
+        update = partial(_updated, version, block, lengths)
+        frame = cached_frame(_key(version, block, lengths), revision, update, settled=False, is_shared=True)
+        return Block(int(frame.index[0]), {str(name): values.values for name, values in frame.items()})
+
+    revision, key = block_revision(version, block), (version.uid, block, lengths)
+    with _guard:
+        kept = _blocks.get(key)
+    if kept is None or kept[0] < revision:
+        kept = revision, read()
+        with _guard:
+            _blocks[key] = kept
+    return kept[1]
 
 
 def forget_block(version: DatasetVersion, block: int) -> None:
@@ -103,13 +124,17 @@ def _updated(version: DatasetVersion, block: int, lengths: bool, older: Cached |
     before = 0 if old is None else len(old)
     order = np.arange(start, stop) - (start if old is None else int(old.index[0]))
     order[np.array(numbers, np.intp) - start] = np.arange(before, before + len(numbers))
-    arrays = {}
+    arrays, is_in_order = {}, len(order) == before + len(numbers)
     for name in dict.fromkeys([*new, *([] if old is None else map(str, old))]):
         earlier = old[name].values if old is not None and name in old else new[name][:0]
         earlier = earlier if len(earlier) == before else blanks(columns[name], before)
         later = new[name] if name in new else blanks(columns[name], len(numbers))
-        arrays[name] = joined([earlier, later], ordered=False).take(order.clip(max=before + len(numbers) - 1))
-    return pd.DataFrame(arrays, pd.RangeIndex(start, stop), copy=False)
+        whole = joined([earlier, later], ordered=False)
+        arrays[name] = whole if is_in_order else whole.take(order.clip(max=len(whole) - 1))
+    frame = pd.DataFrame(arrays, pd.RangeIndex(start, stop), copy=False)
+    if len(numbers) >= WORTH_SHARING or fresh < stop == (block + 1) * BLOCK:
+        store(_key(version, block, lengths), Cached(block_revision(version, block), frame), smallest=0)
+    return frame
 
 
 def _arrays(columns: dict[str, Column], records: dict[str, list[Record]]) -> dict[str, Any]:

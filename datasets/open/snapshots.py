@@ -14,7 +14,7 @@ from xxhash import xxh3_64_hexdigest
 from datasets.columns import Column, ValueType
 from datasets.models import DatasetVersion
 from datasets.open import BLOCK
-from datasets.open.blocks import GROUP, blanks, block_frame, block_revision, joined
+from datasets.open.blocks import GROUP, Block, blanks, block_of, block_revision, joined
 
 Numbers = NDArray[np.int64]
 
@@ -28,7 +28,7 @@ class Frozen:
         ends = numbers.searchsorted([(block + 1) * BLOCK for block in blocks]).tolist()
         pieces = zip(blocks, [0, *ends], ends, strict=False)
         self.by_block = {block: numbers[start:stop] for block, start, stop in pieces if start < stop}
-        self._frames: dict[bool, list[tuple[pd.DataFrame, Any]]] = {}
+        self._blocks: dict[bool, list[tuple[Block, Any]]] = {}
         self._columns: dict[str, Any] = {}
 
     def column(self, frame_key: str) -> Any:
@@ -47,26 +47,23 @@ class Frozen:
 
     def _joined(self, frame_key: str) -> Any:
         if frame_key == GROUP:
-            parts = [frame[GROUP].values[rows] for frame, rows in self._frames_of(lengths=False)]
-            return np.concatenate([np.empty(0, np.int64), *parts])
-        column = next(each for each in self.version.columns if each.frame_key == frame_key)
-        parts = [
-            frame[frame_key].values[rows] if frame_key in frame else blanks(column, len(some))
-            for (frame, rows), some in zip(
-                self._frames_of(lengths=column.type is ValueType.LONG_TEXT), self.by_block.values(), strict=True
+            return np.concatenate(
+                [np.empty(0, np.int64), *(block.arrays[GROUP][rows] for block, rows in self.blocks())]
             )
+        column = next(each for each in self.version.columns if each.frame_key == frame_key)
+        blocks = zip(self.blocks(lengths=column.type is ValueType.LONG_TEXT), self.by_block.values(), strict=True)
+        parts = [
+            _without_unused(block.arrays[frame_key][rows]) if frame_key in block.arrays else blanks(column, len(some))
+            for (block, rows), some in blocks
         ]
-        return joined([blanks(column, 0), *map(_without_unused, parts)], ordered=True)
+        return joined([blanks(column, 0), *parts], ordered=True)
 
-    def _frames_of(self, *, lengths: bool) -> list[tuple[pd.DataFrame, Any]]:
-        """Each block's, with where these rows are in it."""
-        if lengths not in self._frames:
-            frames = [block_frame(self.version, block, lengths=lengths) for block in self.by_block]
-            self._frames[lengths] = [
-                (frame, _places(some, int(frame.index[0])))
-                for frame, some in zip(frames, self.by_block.values(), strict=True)
-            ]
-        return self._frames[lengths]
+    def blocks(self, *, lengths: bool = False) -> list[tuple[Block, Any]]:
+        """Each with where these rows are in it."""
+        if lengths not in self._blocks:
+            blocks = ((block_of(self.version, block, lengths=lengths), some) for block, some in self.by_block.items())
+            self._blocks[lengths] = [(block, _places(some, block.first)) for block, some in blocks]
+        return self._blocks[lengths]
 
 
 def snapshot(version: DatasetVersion, numbers: Numbers | None = None) -> DatasetVersion:

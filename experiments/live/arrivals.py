@@ -51,7 +51,7 @@ def live_rows(batch: Batch, start: int, stop: int) -> list[tuple[int, Datapoint]
 def by_number(
     run: Run, start: int, stop: int, outcomes: "Outcomes", reply_ids: Mapping[int, int]
 ) -> tuple["Outcomes", dict[int, int], list[int]]:
-    """With the numbers, ascending. Of a datapoint that came twice, the later outcome stands."""
+    """With all these slots' numbers, ascending. Of a datapoint that came twice, the later outcome stands."""
     numbers = _numbers(run, start, stop)[0].tolist()
     slots = {slot for by_key in outcomes.values() for slot, _, _ in chain.from_iterable(by_key.values())}
     latest = {slot: number for number, slot in {numbers[slot - start]: slot for slot in sorted(slots)}.items()}
@@ -63,7 +63,7 @@ def by_number(
         for scorer, by_key in outcomes.items()
     }
     replies = {latest[slot]: reply_id for slot, reply_id in reply_ids.items() if slot in latest}
-    return renumbered, replies, sorted(latest.values())
+    return renumbered, replies, sorted(set(numbers) - {-1})
 
 
 def _numbers(run: Run, start: int, stop: int) -> tuple[Numbers, Mask]:

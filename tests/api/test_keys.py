@@ -9,10 +9,12 @@ from hive.api_urls import urlpatterns
 from projects.actions import create_project
 from tests.support.api import Api, questions
 from tests.support.inline import work
+from tests.support.traffic import call, new_monitor, send
 
 PROMPT = {"model": "mock:gpt-4o", "user": "{{ question }}"}
 JUDGE = {"name": "j", "language": "judge", "text": 'model = "m:x"\nreturns = "boolean"\nprompt = "{{ outputs }}"'}
 BODIES = {
+    "create_alert": {"metric": "char_count", "rule": "above", "threshold": 1},
     "rename_dataset": {"name": "x"},
     "append_rows": {"rows": questions(1)},
     "change_column": {"column": "topic", "role": "ignore"},
@@ -31,6 +33,10 @@ def furnish(api, project):
         "evaluator_id": api("POST", "evaluators", JUDGE | {"name": project.name})["id"],
         "connection": project.connections.create(name=project.name).id,
     }
+    monitor = new_monitor(api, "length")
+    send(api, [call("answer", trace=project.id)])
+    alert = api("POST", f"{monitor}/alerts", BODIES["create_alert"])
+    ids |= {"trace_id": f"{project.id:032x}", "monitor_id": monitor.split("/")[1], "alert_id": alert["id"]}
     work()
     return ids | {"row": 1, "number": 1, "ending": "csv"}
 

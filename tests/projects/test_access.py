@@ -11,22 +11,26 @@ from experiments.metrics import named_metrics
 from projects.actions import create_key, create_project
 from projects.invitations import invite
 from projects.models import Role
+from tests.support.api import Api
 from tests.support.evaluators import judge
 from tests.support.files import LOGS, as_csv
 from tests.support.inline import start, store, upload, work
+from tests.support.traffic import call, new_monitor, send
 
 SITE_ADMIN = 99
 NEEDS = {
     Role.VIEWER: "runs run datasets dataset evaluators evaluator evaluator-version evaluator-download settings "
     "run-report run-compare compare compare-report run-export dataset-export dataset-history dataset-changes "
-    "dataset-noted-rows",
-    Role.EDITOR: "playground run-repeat "
+    "dataset-noted-rows traces trace traces-export monitors monitor monitor-export alerts-firing",
+    Role.EDITOR: "playground run-repeat traces-dataset monitor-new monitor-dataset monitor-edit monitor-evaluators "
+    "monitor-backfill monitor-pause monitor-delete alert-new alert-delete "
     "new-run sample upload upload-begin upload-chunk upload-cancel evaluator-picker dataset-evaluate "
     "dataset-rename dataset-delete run-add-evaluators run-cancel run-resume run-retry run-rename run-delete "
     "evaluator-new evaluator-upload evaluator-restore evaluator-delete draft-check draft-datapoint draft-test "
     "draft-try draft-save view-save view-delete run-metric run-pin run-share-evaluator run-dataset query "
     "dataset-row dataset-delete-rows dataset-column dataset-restore dataset-update dataset-fetch",
-    Role.ADMIN: "project-rename project-delete invitation-withdraw member-role member-remove key-create key-revoke",
+    Role.ADMIN: "retention project-rename "
+    "project-delete invitation-withdraw member-role member-remove key-create key-revoke",
     SITE_ADMIN: "invite evaluator-network connection-new connection-delete",
 }
 LEAST_ROLE = {name: role for role, names in NEEDS.items() for name in names.split()}
@@ -50,7 +54,12 @@ def furnish(project, sign_in):
     work()
     create_key(project, "key")
     invite(project, Role.VIEWER)
+    monitor = new_monitor(api := Api(project), "length")
+    send(api, [call("answer", trace=project.id)])
     return {
+        "trace_id": f"{project.id:032x}",
+        "monitor_id": monitor.split("/")[1],
+        "alert_id": api("POST", f"{monitor}/alerts", {"metric": "char_count", "rule": "above", "threshold": 1})["id"],
         "slug": project.slug,
         "run_id": run.id,
         "scorer_id": run.scorers.get().id,
@@ -63,14 +72,16 @@ def furnish(project, sign_in):
         "view_id": save_view(project, "run", "view", QueryDict()).id,
         "language": "judge",
         "evaluator_id": save_evaluator(project, None, judge()).evaluator_id,
-        "key_id": project.keys.get().id,
+        "key_id": project.keys.first().id,
         "invitation_id": project.invitations.get().id,
         "membership_id": sign_in(Role.VIEWER, of=project).user.memberships.get().id,
     }
 
 
 def statuses(client, route, values):
-    address = re.sub(r"<\w+:(\w+)>", lambda match: str(values[match[1]]), route)
+    address = re.sub(
+        r"<\w+:(\w+)>", lambda match: str(values[match[1]]), route.replace("monitors/<int:run", "monitors/<int:monitor")
+    )
     address += "?base={0}&new={0}".format(values["run_id"]) * ("/compare/" in route)
     with transaction.atomic():
         found = {

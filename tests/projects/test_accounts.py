@@ -39,9 +39,9 @@ def test_there_is_no_open_sign_up(db):
 
 
 def test_the_site_admin_invites_with_a_role(sign_in, project):
-    link = (
-        sign_in(site_admin=True).post("/p/default/settings/invitations/", {"role": Role.REVIEWER}).context["new_link"]
-    )
+    admin = sign_in(site_admin=True)
+    link = admin.post("/p/default/settings/invitations/", {"role": Role.REVIEWER}, follow=True).context["new_link"]
+    assert link not in admin.get("/p/default/settings/").text
     assert link.split("/")[-2] not in Invitation.objects.get().digest
     sign_up(link)
     membership = project.memberships.get()

@@ -105,6 +105,7 @@ def test_failed_calls_are_errors_and_only_they_are_retried(api, model, trials):
 def test_a_cap_pauses_generation_and_nothing_is_paid_for_twice(api, model):
     run = run_of(api, 10, trials=2, caps={"max_calls": 7}, evaluators=["exact_match"])
     assert (run["status"], run["calls"], run["estimate"]["calls"]) == ("paused", 7, 13)
+    assert run["metrics"]["exact_match"]["scored"] == 4
     assert api.finished(api("POST", f"runs/{run['run']}/evaluators", {"evaluators": ["length"]}))["calls"] == 7
     run = api.finished(api("POST", f"runs/{run['run']}/resume", {"caps": {}}))
     assert (run["status"], len(model.calls), counts(run["metrics"]["word_count"])) == ("completed", 20, (10, 0, 0))

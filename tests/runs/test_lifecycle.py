@@ -2,13 +2,13 @@ import pytest
 
 from core import heartbeats
 from core.errors import Refusal
-from core.jobs import Interrupted, perform, wanted_jobs
+from core.jobs import Interrupted, perform
 from datasets.models import Datapoint
 from evaluators.choices import Choice
 from experiments import actions, scoring
 from experiments.models import Batch, Score
 from tests.support.files import as_csv, numbered
-from tests.support.inline import counts, fresh, report, start, store, work
+from tests.support.inline import counts, fresh, report, start, store, wanted_jobs, work
 
 
 @pytest.fixture

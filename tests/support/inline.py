@@ -7,7 +7,7 @@ import numpy as np
 from django.core.management import call_command
 from django.db import transaction
 
-from core.jobs import perform, wanted_jobs
+from core.jobs import JOB_TYPES, perform
 from datasets import uploads
 from datasets.actions import current_version
 from datasets.columns import ColumnRole
@@ -63,6 +63,10 @@ def upload(project, content, name="logs.csv"):
         uploads.add_chunk(begun, number, content[start : start + uploads.CHUNK_BYTES])
     begun.refresh_from_db()
     return begun
+
+
+def wanted_jobs():
+    return ((job_type, subject) for job_type in JOB_TYPES.values() for subject in job_type.wanted())
 
 
 def work(most=1000):

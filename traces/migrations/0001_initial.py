@@ -48,6 +48,7 @@ class Migration(migrations.Migration):
                 ("earliest", models.BigIntegerField()),
                 ("latest", models.BigIntegerField()),
                 ("traffic_revision", models.BigIntegerField()),
+                ("looked_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("backfill_start", models.BigIntegerField(default=0)),
                 ("backfill_stop", models.BigIntegerField(default=0)),
                 ("backfill_slot", models.BigIntegerField(default=0)),

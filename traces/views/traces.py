@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+import numpy as np
 from django.contrib import messages
 from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
@@ -80,8 +81,8 @@ def detail(request: ProjectRequest, trace_id: str) -> HttpResponse:
     context: dict[str, Any] = {"chosen": chosen, "row": row, "facts": facts}
     if request.headers.get("HX-Target") == "span":
         return render(request, "traces/span.html", context)
-    whole = TraceRows(request.project, spans)
-    totals = {column.key: column.cell(0, None).text for column in whole.columns if column.key in SUMMED}
+    (whole,) = TraceRows(request.project, spans).fetch(np.zeros(1, np.intp))
+    totals = {name: fact_text(name, whole.metadata[name]) for name in SUMMED}
     length = duration_text(max(node.end for node in nodes) - min(node.start for node in nodes))
     lines = [(node, fact_text("duration_ms", node.facts.get("duration_ms"))) for node in drawn]
     context |= {

@@ -10,6 +10,7 @@ import uvicorn
 from django.conf import settings
 from django.urls import reverse
 
+from core import offloading
 from core.commands import HiveCommand
 from core.errors import Refusal
 from core.exposure import listening
@@ -48,6 +49,7 @@ class Command(HiveCommand):
                 timeout_graceful_shutdown=3,
             )
             config.load()
+            offloading.enabled.set()
             threading.Thread(target=_warm_up, daemon=True).start()
             self.stdout.write(f"Hive is running at {address}/ with its data in {settings.DATA_DIR}")
             if token := invite_first_account():

@@ -1,0 +1,64 @@
+"""The honeyhive SDK as it is published, each release in an environment of its own."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from uv import find_uv_bin
+
+from hive_sdk import Client
+from tests.support.needs import unavailable
+from tests.support.processes import eventually
+
+HERE = Path(__file__).parent
+
+
+def python_with(release):
+    folder, lock = Path(sys.prefix, f"honeyhive-{release}"), HERE / f"honeyhive-{release}.txt"
+    with FileLock(f"{folder}.lock"):
+        for arguments in (
+            ["venv", "--allow-existing", "-p", sys.executable, folder],
+            ["pip", "sync", "--compile-bytecode", "-p", folder, lock],
+        ):
+            if (done := subprocess.run([find_uv_bin(), *arguments], capture_output=True, text=True)).returncode:
+                unavailable(f"honeyhive {release} could not be installed: {done.stderr[-500:]}")
+    return folder / "bin" / "python"
+
+
+@pytest.mark.parametrize("release", ["1.7.0", "0.2.44"])
+def test_its_experiments_are_runs_and_its_traces_are_monitored(hive, release):
+    python, key, server = python_with(release), hive.run("create_key").stdout.strip(), hive.serve("--workers", 1)
+
+    def run(job):
+        done = subprocess.run(
+            [python, "-I", HERE / "program.py", server.url, key, job], cwd=hive.folder, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr[-3000:] + server.output()
+        return next(json.loads(line)["saw"] for line in done.stdout.splitlines() if line.startswith('{"saw"'))
+
+    client = Client(server.url, key)
+    assert run("experiments") == ["is_right"]
+    inline, stored = client.run("inline"), client.run("stored")
+    assert (stored.details["dataset"], stored.details["status"]) == ("capitals", "completed")
+    rows = inline.to_pandas()
+    assert (rows["outputs"].tolist()[:2], rows["scores.letters"].tolist()[:2]) == (["Paris", "Lima"], [5, 4])
+    assert (rows["explanations.letters"][0], rows["errors.is_right"][2].startswith("No output")) == ("counted", True)
+    (own,) = client.start_runs(
+        client.create_dataset("logs", [{"inputs": {"country": "Peru"}, "outputs": "Lima"}]), ["length"]
+    )
+    assert client.request("GET", "comparison", base=own.wait(quiet=True).run_id, new=stored.run_id)["paired"] == 1
+
+    client.request(
+        "POST", "monitors", {"name": "live", "where": ["source = prod", "plan = gold"], "evaluators": ["exact_match"]}
+    )
+    trace = f"traces/{run('tracing')}"
+    spans = eventually(
+        lambda: "exact_match" in (found := client.request("GET", trace)["spans"])[-1]["scores"] and found
+    )
+    assert [(each["metadata"]["kind"], each["depth"]) for each in spans] == [("session", 0), ("chain", 1), ("model", 2)]
+    assert (spans[0]["scores"], spans[2]["scores"]) == ({"liked": True}, {"grounded": True, "exact_match": True})
+    assert spans[2]["inputs"] == {"question": "Capital of Peru?"}
+    assert "Traceback" not in server.output()

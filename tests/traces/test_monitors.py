@@ -1,0 +1,159 @@
+from datetime import date
+
+import pytest
+
+from core.jobs import JOB_TYPES, perform
+from experiments.models import Run
+from tests.support.evaluators import connect
+from tests.support.inline import json_lines, work
+from tests.support.traffic import call, figures, new_monitor, send, settle, span
+from traces import watching
+
+PICKY = """
+def picky(outputs):
+    return None if outputs == "skip" else 1 / len(outputs.replace("fail", ""))
+"""
+JUDGE = {
+    "name": "fair",
+    "language": "judge",
+    "text": 'model = "mock:gpt-4o"\nreturns = "boolean"\nprompt = "{{ outputs.content }}"',
+}
+
+
+def flow(found):
+    return [found["spans"][name] for name in ("seen", "matched", "sampled", "scored", "skipped", "failed", "waiting")]
+
+
+def page(editor, monitor, path="", **query):
+    return editor.get(f"/p/default/{monitor}/{path}", query)
+
+
+def test_it_accounts_for_every_span_and_reads_as_a_run(api, editor):
+    api("POST", "evaluators", {"text": PICKY})
+    send(api, [call("before")])
+    monitor = new_monitor(api, "picky")
+    assert "Backfill scores the 1 that came before" in page(editor, monitor).text
+    send(api, [span(), call("ab", ago=7200), call("abcd"), call("skip"), call("fail")])
+    assert api("GET", monitor)["spans"]["behind_spans"] == 5
+    found = figures(api, monitor)
+    assert (flow(found), found["spans"]["behind_spans"]) == ([5, 4, 4, 2, 1, 1, 0], 0)
+    assert (found["metrics"]["picky"]["mean"], figures(api, monitor, window="1h")["metrics"]["picky"]["mean"]) == (
+        0.375,
+        0.25,
+    )
+    shown = page(editor, monitor, window="1h")
+    assert ("ZeroDivisionError" in shown.text, 'data-timeline="picky"' in shown.text) == (True, True)
+    assert [line["place"] for line in shown.context["table"]["rows"]] == [6, 5, 4]
+    assert "ZeroDivisionError" in page(editor, monitor, row=6).context["row"]["scores"][0]["reasons"][0]
+    rows = json_lines(b"".join(page(editor, monitor, "export/jsonl/", f="picky.status = error").streaming_content))
+    assert [(row["outputs"], list(row["errors"])) for row in rows] == [({"output": "fail"}, ["picky"])]
+    editor.post(f"/p/default/{monitor}/dataset/?f=picky > 0.3", {"name": "best", "outputs": "on"})
+    work()
+    assert (api.every("datasets")[0]["rows"], api.every("runs")) == (1, [])
+
+
+def test_the_page_says_which_condition_matches_nothing(api, editor):
+    monitor = new_monitor(api, "length", where=["kind = model", "servise = shop"])
+    send(api, [call("a"), span()])
+    settle()
+    text = page(editor, monitor).text
+    assert ("holds for 1 of the latest 2 spans" in text, "Did you mean “service”?" in text) == (True, True)
+    assert "is not a condition" in api.refusal("PATCH", monitor, {"where": ["kind"]})
+
+
+def test_sampling_takes_whole_traces_and_the_same_ones_each_time(api):
+    send(api, [call("x", trace=trace) for trace in range(1, 301) for _ in range(2)])
+    monitors = [new_monitor(api, "length", sampling=share, backfill="all") for share in (0.3, 0.3, 0.1)]
+    settle()
+    first, second, fewer = ([row["metadata"]["trace_id"] for row in api.every(f"{each}/rows")] for each in monitors)
+    assert (first == second, set(fewer) < set(first), len(first) == 2 * len(set(first))) == (True, True, True)
+    assert 65 < len(set(first)) < 115
+    assert flow(figures(api, monitors[0]))[:3] == [600, 600, len(first)]
+
+
+def test_spans_of_one_trace_count_as_one_for_the_interval(api):
+    monitor = new_monitor(api, "length")
+    send(api, [call("x" * trace, trace=trace) for trace in range(1, 11) for _ in range(25)])
+    assert figures(api, monitor)["metrics"]["char_count"]["standard_error"] == pytest.approx(0.957, abs=0.001)
+
+
+def test_late_ground_truth_and_feedback_have_a_span_scored_again(api, editor):
+    assert "better offline" in editor.get("/p/default/monitors/new/").text
+    exact, disliked = new_monitor(api, "exact_match"), new_monitor(api, "length", where=["feedback.liked = no"])
+    send(api, [call("Paris", trace=trace) for trace in (1, 2, 3)])
+    assert flow(figures(api, exact))[3:5] == [0, 3]
+    for trace, truth in ((1, "Rome"), (1, "Paris"), (2, {"answer": "Rome"})):
+        api("POST", f"traces/{trace:032x}/feedback", {"ground_truth": truth, "feedback": {"liked": False}})
+        perform(JOB_TYPES["watch"], int(exact.split("/")[1]))  # Both changes wait to be scored at once.
+    found = figures(api, exact)
+    assert (flow(found)[3:5], found["metrics"]["exact_match"]["mean"], flow(figures(api, disliked))[3]) == (
+        [2, 1],
+        0.5,
+        2,
+    )
+    for liked, rows in ((True, 1), (False, 2)):
+        api("POST", f"traces/{1:032x}/feedback", {"feedback": {"liked": liked}})
+        assert flow(figures(api, disliked))[2:4] == [rows, rows]
+
+
+def test_backfill_goes_newest_first_in_steps_and_fills_only_gaps(api, editor, monkeypatch):
+    monkeypatch.setattr(watching, "BACKFILL_ROWS", 3)
+    send(api, [call("old", ago=10**5), *(call("x" * size) for size in range(1, 9))])
+    monitor = new_monitor(api, "length", backfill="24h")
+    work(1)
+    assert [row["row"] for row in api.every(f"{monitor}/rows")] == [7, 8, 9]
+    assert flow(figures(api, monitor)) == [8, 8, 8, 8, 0, 0, 0]
+    editor.post(f"/p/default/{monitor}/evaluators/", {"evaluator": "compression_ratio"})
+    assert flow(figures(api, monitor))[-1] == 8
+    for where, rows in ((["output ~ xxxx"], 5), ([], 9)):
+        api("PATCH", monitor, {"where": where, "backfill": "all"})
+        found = figures(api, monitor)
+        assert [found["metrics"][name]["scored"] for name in ("char_count", "compression_ratio")] == [rows, rows]
+
+
+def test_a_new_version_takes_over_and_the_old_scores_stay(api):
+    api("POST", "evaluators", {"text": "def mark(outputs):\n    return 1"})
+    monitor = new_monitor(api, "mark")
+    send(api, [call("a")])
+    settle()
+    api("POST", "evaluators", {"text": "def mark(outputs):\n    return 2"})
+    api("PATCH", monitor, {"evaluators": ["mark"]})
+    send(api, [call("b")])
+    found = figures(api, monitor)["metrics"]
+    assert {name: (each["mean"], each["skipped"]) for name, each in found.items()} == {
+        "mark v1": (1, 1),
+        "mark": (2, 0),
+    }
+
+
+def test_a_paused_monitor_catches_up(api, editor):
+    monitor = new_monitor(api, "length")
+    editor.post(f"/p/default/{monitor}/pause/")
+    send(api, [call("a")])
+    assert (flow(figures(api, monitor))[3], "is paused" in page(editor, monitor).text) == (0, True)
+    editor.post(f"/p/default/{monitor}/pause/", {"resume": ""})
+    assert flow(figures(api, monitor))[3] == 1
+    assert "1 scored" in editor.get("/p/default/monitors/").text
+
+
+def test_a_judge_skips_at_its_daily_cap_and_the_others_go_on(api, editor, provider):
+    stored = connect(provider)
+    api("POST", "evaluators", JUDGE)
+    monitor = new_monitor(api, "fair", "length", daily_caps={"max_calls": 3})
+
+    def judged():
+        found = figures(api, monitor)
+        assert (found["status"], found["metrics"]["char_count"]["skipped"]) == ("running", 0)
+        return [found["metrics"]["fair"][name] for name in ("scored", "skipped", "errors")], len(provider.calls)
+
+    send(api, [call(f"answer {number}") for number in range(5)])
+    assert judged() == ([3, 2, 0], 3)
+    assert "which is their cap" in page(editor, monitor).text
+    Run.objects.update(spending_day=date(2020, 1, 1))
+    send(api, [call("next day")])
+    assert judged() == ([4, 2, 0], 4)
+    api("PATCH", monitor, {"backfill": "all"})
+    assert judged() == ([6, 0, 0], 6)
+    stored.delete()
+    send(api, [call("with no provider")])
+    assert judged() == ([6, 0, 1], 6)
