@@ -120,7 +120,7 @@ def _in_honeyhives_style(code: str) -> str:
         return code
     functions = [node for node in module.body if isinstance(node, ast.FunctionDef)]
     fitting = [each for each in functions if [argument.arg for argument in each.args.args] in ([], ["event"])]
-    takers = fitting or [each for each in functions[:1] if len(each.args.args) == 1]
+    takers = fitting or [each for each in functions if len(each.args.args) == 1]
     if not takers or any(names_evaluator(mark) for each in functions for mark in each.decorator_list):
         return code
     # A helper is called by another function, and the metric by none.

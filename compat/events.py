@@ -13,6 +13,7 @@ from msgspec import Meta
 from analysis.filters import Range
 from compat.base import CompatApi, Missing, Object, OfProject, given, refuse_any
 from compat.filters import Filter, condition_of, moment_text
+from compat.models import Session
 from compat.sessions import keep_spans, note_sessions
 from core.errors import Refusal
 from core.text import quoted, storable
@@ -186,6 +187,11 @@ class Events(NewEvents):
             raise Refusal("Send the `event_id`.")
         refuse_if_deep(given(body))
         if not (row := amend(self.project, _keys_of(event_id), lambda row: _merge(row, body))):
+            was_known = Session.objects.filter(
+                experiment__project=self.project, trace_id=trace_id_of(event_id)
+            ).exists()
+            if was_known and not len(trace_numbers(traffic_of(self.project).version, trace_id_of(event_id))):
+                raise Refusal("This session has expired, so its experiment's row can no longer be changed.")
             keep_spans(self.project, [_session_row(Event(), event_id)])
             row = amend(self.project, _keys_of(event_id), lambda row: _merge(row, body))
         note_sessions(self.project, [row] if row else [])

@@ -9,7 +9,7 @@ from analysis.filters import BLANK, Condition, Contains, OneOf, Range
 from core.errors import Refusal
 from core.text import quoted
 from datasets.columns import cell_text
-from hive_sdk.events import OUTPUT_FIELDS
+from hive_sdk.events import EVENT_TYPES, OUTPUT_FIELDS
 from traces.spans import OUTPUT
 
 FIELDS = {
@@ -35,6 +35,9 @@ def condition_of(given: Filter) -> Condition:
     value = moment_text(given.value) if key == "time" and given.value is not None else cell_text(given.value)
     is_text = key == OUTPUT or given.field.startswith("inputs.")
     match given.operator:
+        case "is" | "is not" if key == "kind":
+            kinds = tuple(kind for kind, event_type in EVENT_TYPES.items() if value in (event_type, "tool")) or (value,)
+            return OneOf(key, kinds, negated=(value == "tool") != (given.operator == "is not"))
         case "is" | "is not" if not is_text:
             return OneOf(key, (value,), negated=given.operator == "is not")
         case "exists" | "not exists" if is_text:

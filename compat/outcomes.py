@@ -37,29 +37,30 @@ def outcome_of(spans: list[Row]) -> Outcome:
     call = next((span for span in top if _datapoint_in(span)), None)
     datapoint, known = (_datapoint_in(call) if call else {}), [*filter(None, [session, call]), *spans]
     output = _sent_output(session) if session and session.outputs else call and call.outputs.get(OUTPUT)
-    errors = (span.metadata.get("error") for span in known)
-    error = next(filter(None, errors), NO_OUTPUT) if output is None else None
+    scores = _scores([[*filter(None, [session, call])], [span for span in spans if span not in (session, call)]])
+    # An empty list or object leaves no output either, but the evaluators have then had their say.
+    unexplained = None if any(score is not None for score in scores.values()) else NO_OUTPUT
+    raised = next(filter(None, (span.metadata.get("error") for span in (known if unexplained else top))), None)
+    error = (raised or unexplained) if output is None else None
+    flat = {name: value for name, value in datapoint.items() if name != "ground_truth"}
     return Outcome(
         trace_id=spans[0].metadata["trace_id"],
         session_id=spans[0].metadata.get("session_id") or spans[0].metadata["trace_id"],
         datapoint_id=next(
             (str(span.metadata["datapoint_id"]) for span in known if "datapoint_id" in span.metadata), ""
         ),
-        inputs=(session and session.inputs) or by_column(datapoint.get("inputs"), "inputs"),
+        inputs=(session and session.inputs) or by_column(datapoint.get("inputs", flat), "inputs"),
         ground_truth=(session and session.ground_truth) or by_column(datapoint.get("ground_truth"), "ground_truth"),
         output=output,
         error=error,
         latency_ms=call.metadata.get("duration_ms") if call else None,
-        scores=_scores([[*filter(None, [session, call])], [span for span in spans if span not in (session, call)]]),
+        scores=scores,
     )
 
 
 def _datapoint_in(span: Row) -> Object:
     """The function's argument, under whatever name it has."""
-    rows = (
-        value for value in span.inputs.values() if isinstance(value, dict) and value.keys() & {"inputs", "ground_truth"}
-    )
-    return next(rows, {})
+    return next((value for value in span.inputs.values() if isinstance(value, dict)), {})
 
 
 def _sent_output(session: Row) -> Any:

@@ -27,6 +27,8 @@ def filter_menu(selection: Selection, query: QueryDict) -> dict[str, Any]:
     if not (field := source.fields.get(query.get("on", ""))):
         return menu
     others = [chip.text for chip in selection.chips if chip.field_key != field.key and not chip.problem]
+    if (counted := source.counted_for(field)) is not source:
+        selection, source, field, others = Selection(counted), counted, counted.fields[field.key], []
     rows, holding = Selection(source, others, selection.phrase).rows, query.get("holding", "").strip()
     if field.kind is FieldKind.CATEGORY and holding:
         counts = category_counts(field.values[rows]) * containing(field.values, holding)
@@ -36,9 +38,9 @@ def filter_menu(selection: Selection, query: QueryDict) -> dict[str, Any]:
         rest = counts.sum() - counts[places].sum()
     else:
         levels = levels_of(field, rows, MOST_SUGGESTED)
-        counted = [each for each in zip(levels.conditions, levels.counts(), strict=True) if each[1]]
-        found = [each for each in counted if not is_rest(each[0])]  # type: ignore[misc]
-        rest = np.sum([count for condition, count in counted if is_rest(condition)], dtype=int)
+        present = [each for each in zip(levels.conditions, levels.counts(), strict=True) if each[1]]
+        found = [each for each in present if not is_rest(each[0])]  # type: ignore[misc]
+        rest = np.sum([count for condition, count in present if is_rest(condition)], dtype=int)
     suggestions = [
         {"condition": each, "name": level_name(each), "rows": int(count), "is_value": isinstance(each, OneOf)}
         for each, count in found

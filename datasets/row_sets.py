@@ -13,6 +13,7 @@ from django.http import Http404
 from numpy.typing import NDArray
 
 from analysis.fields import LENGTH, Field, FieldKind, Fields, Mask, Origin
+from analysis.filters import Condition
 from analysis.pairing import ABSENT
 from analysis.word_diff import Pieces
 from core.text import shorten
@@ -74,6 +75,13 @@ class RowSet(ABC):
     def link_of(self, row: Any) -> str:
         """A page of the row's own, which opens in place of the drawer."""
         return ""
+
+    def matches(self, condition: Condition, field: Field) -> Mask:
+        return condition.matches(field)
+
+    def counted_for(self, field: Field) -> RowSet:
+        """The rows among which the filter menu finds a field's values."""
+        return self
 
     def own_groups(self) -> Any:
         """Values that rows share by their nature, for clustered intervals when no grouping is chosen."""

@@ -129,7 +129,7 @@ def chip_of(text: str, source: RowSet) -> Chip:
         return Chip(
             text,
             filters.in_words(condition, source.fields),
-            condition.matches(field),
+            source.matches(condition, field),
             "" if isinstance(condition, filters.Contains) else field.key,
             field.is_outcome,
         )

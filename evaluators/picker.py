@@ -39,6 +39,7 @@ def picker_items(
             item |= {
                 "description": built_in.description,
                 "candidates": candidate_columns(against, columns or []),
+                "compares": bool(against),
                 "picked": posted.get(f"column-{key}") or against,
                 "model": built_in.model and (posted.get(f"model-{key}") or built_in.model),
                 "missing_extra": built_in.missing_extra,

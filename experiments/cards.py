@@ -14,6 +14,7 @@ from datasets.row_sets import SAME_INPUTS
 from datasets.selection import Selection
 from evaluators.presenting import card, headline
 from experiments.run_rows import RunRows, origin_of
+from experiments.signals import drawn
 from hive_sdk.outcomes import Kind
 
 STATUSES = ("scored", "skipped", "error", "pending")
@@ -26,6 +27,13 @@ def overview(source: RunRows, selection: Selection) -> dict[str, Any]:
         ("overview", selection.key),
         lambda: {"cards": _cards(source, selection), "passes_all": _passes_all(source, selection)},
     )
+
+
+def with_additions(cards: list[dict[str, Any]], source: RunRows, selection: Selection) -> list[dict[str, Any]]:
+    added: list[Any] = [found for _, found in drawn.send(RunRows, source=source, selection=selection)]
+    return [
+        each | {name: part for found in added for name, part in found.get(each["id"], {}).items()} for each in cards
+    ]
 
 
 def distinct_inputs(source: RunRows) -> int | None:

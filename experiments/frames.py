@@ -44,7 +44,7 @@ def run_frame(run: Run) -> pd.DataFrame:
     """As of `run.revision` or later. A value is missing unless its status is SCORED. Its index is the scores'."""
     if frozen := run.version.frozen:
         key = run.uid, run.revision, run.version.uid
-        return _standing.get(key, lambda: _without_waits(run, _at(_whole_frame(run), frozen.numbers)))
+        return _standing.get(key, lambda: _at(_whole_frame(run), frozen.numbers))
     return _whole_frame(run)
 
 
@@ -107,15 +107,6 @@ def _at(frame: pd.DataFrame, numbers: NDArray[np.int64]) -> pd.DataFrame:
     return pd.DataFrame(
         {name: column(each.values) for name, each in frame.items()}, pd.Index(numbers, copy=False), copy=False
     )
-
-
-def _without_waits(run: Run, frame: pd.DataFrame) -> pd.DataFrame:
-    """A retired evaluator will never come to the rows that it lacks."""
-    for metric in Metric.objects.filter(scorer__run=run, scorer__is_retired=True):
-        values, statuses = metric_columns(frame, metric)
-        skipped = statuses.where(statuses != int(Status.PENDING), np.int8(Status.SKIPPED))
-        frame = frame.assign(**{value_key(metric): values, status_key(metric): skipped})
-    return frame
 
 
 def _updated(run: Run, older: Cached | None) -> pd.DataFrame:

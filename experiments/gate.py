@@ -27,7 +27,9 @@ def regressions(comparison: Comparison, results: list[Result]) -> Iterator[str]:
     if comparison.pairing.by is not PairBy.NOTHING and comparison.paired < min(FEWEST_OF_A_PART, base_cases / 2):
         yield f"Only {comparison.paired:,} of the base's {base_cases:,} rows pair: too few to show a regression."
     yield from mismatches(comparison)
-    if lacking := [named.name for named in comparison.matches.only_base if not _is_aside(named)]:
+    if lacking := [
+        named.name for named in comparison.matches.only_base if not (_is_aside(named) or named.metric.scorer.is_human)
+    ]:
         yield f"The new run lacks {listed(lacking)}."
     elif not any(each.found and not (_is_aside(each.metric.match.new) and not each.metric.sign) for each in results):
         yield "No metric has scores in both runs."
@@ -50,6 +52,8 @@ def _more_unscored(comparison: Comparison) -> Iterator[str]:
             for scored, (arm, _) in zip(metric.scored, comparison.sides, strict=True)
         )
         rise = after.mean() - before.mean()
+        if metric.match.new.metric.scorer.is_human:  # People label as many rows as they have time for.
+            continue
         if p_value < ALPHA or (rise >= LARGE_RISE and (after.sum() > 1 or after.min() == 1)):
             of = f"the new run's {'trials' if comparison.new.run.trials > 1 else 'rows'}"
             yield f"{metric.name} is unscored in {after.mean():.1%} of {of}, against {before.mean():.1%}."

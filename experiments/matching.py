@@ -72,6 +72,8 @@ def shared_name(run: Run, named: NamedMetric) -> str:
 def version_words(scorer: Scorer) -> str:
     if scorer.source == Scorer.Source.COLUMN:
         return "scores from its file"
+    if scorer.is_human:
+        return "people’s labels"
     if scorer.source == Scorer.Source.PROGRAM:
         return "a program’s own code"
     if not scorer.is_users:

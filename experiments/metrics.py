@@ -37,7 +37,10 @@ class NamedMetric:
         scores = values.values
         if (self.kind is Kind.LABEL) != isinstance(scores, pd.Categorical):  # Its first score came between the reads.
             scores = pd.Categorical(scores) if self.kind is Kind.LABEL else np.full(len(frame), np.nan)
-        return Measure(self.name, self.kind, scores, statuses.to_numpy(), self.direction, self.metric.passing)
+        states = statuses.to_numpy()
+        if self.metric.scorer.leaves_gaps:
+            states = np.where(states == int(Status.PENDING), np.int8(Status.SKIPPED), states)
+        return Measure(self.name, self.kind, scores, states, self.direction, self.metric.passing)
 
 
 def _in_order() -> tuple[Any, ...]:

@@ -133,6 +133,7 @@ class Scorer(models.Model):
         PYTHON = "python"
         JUDGE = "judge"
         PROGRAM = "program"  # It runs elsewhere, and sends its scores.
+        HUMAN = "human"  # A question that people answer, on some of the rows.
         GENERATION = "generation"  # Its metrics are the calls' latency, tokens and cost.
 
     PORTABLE = (Source.BUILT_IN, Source.PYTHON, Source.JUDGE)
@@ -152,7 +153,16 @@ class Scorer(models.Model):
 
     @property
     def can_explain(self) -> bool:
-        return self.is_users or self.source == self.Source.PROGRAM
+        return self.is_users or self.source in (self.Source.PROGRAM, self.Source.HUMAN)
+
+    @property
+    def is_human(self) -> bool:
+        return self.source == self.Source.HUMAN
+
+    @property
+    def leaves_gaps(self) -> bool:
+        """Whether nothing is on its way to the rows that it has not scored."""
+        return self.is_human or self.is_retired
 
     @property
     def is_portable(self) -> bool:

@@ -83,7 +83,9 @@ class RunRows(VersionRows):
         self.key, self.columns = (run.uid, run.revision, run.version.uid), columns + self.columns
         self.status_keys = {each.name: fields.add(each.measure.status_field()).key for each in self.metrics}
         self.cause_fields = {each.name: fields.add(_cause_field(each)) for each in self.metrics if each.has_errors}
-        self.checks = [each.measure for each in self.metrics if each.measure.passing_range()]
+        self.checks = [
+            each.measure for each in self.metrics if each.measure.passing_range() and not each.metric.scorer.leaves_gaps
+        ]
         self.passes_all_key = ""
         if len(self.checks) > 1:
             field = Field(PASSES_ALL, FieldKind.BOOLEAN, Origin.SCORE, lambda: self.passes_all().values)
@@ -96,7 +98,8 @@ class RunRows(VersionRows):
         return passing_all(self.passes_all_key, self.checks)
 
     def details(self, position: int, row: Datapoint) -> dict[str, Any]:
-        return {**super().details(position, row), "scores": list(self.score_details(position).values())}
+        scores = list(self.score_details(position).values())
+        return {**super().details(position, row), "scores": scores, "run_id": self.run.id}
 
     def score_details(self, position: int) -> dict[str, dict[str, Any]]:
         """Each metric's result, with its explanation or the cause of its error, and a judge's exchange."""
@@ -138,7 +141,7 @@ def origin_of(scorer: Scorer) -> str:
     if scorer.source == Scorer.Source.COLUMN:
         return "Scores from the file"
     if not scorer.is_users:
-        return "Scored by the program" if scorer.source == Scorer.Source.PROGRAM else ""
+        return {"program": "Scored by the program", "human": "Labelled by people"}.get(scorer.source, "")
     kind = f"LLM judge ({scorer.settings['model']})" if scorer.source == Scorer.Source.JUDGE else "Python"
     version = f"version {scorer.version}" if scorer.version else "from a file"
     return f"{kind}, {version}{', retired' * scorer.is_retired}"

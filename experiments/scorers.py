@@ -140,6 +140,11 @@ def add_local(run: Run, local: LocalEvaluator) -> Scorer:
     return _add(run, local.name, local, {OWN: local.returns or ""}, **fields)
 
 
+def add_question(run: Run, question_id: int, traits: Traits) -> Scorer:
+    settings = {"question_id": question_id}
+    return _add(run, traits.name, traits, {OWN: traits.returns or ""}, source=Scorer.Source.HUMAN, settings=settings)
+
+
 def add_generation(run: Run, provider: Provider | None) -> Scorer:
     """A function's latency has no direction: a slower machine must not fail a gate."""
     traits = Traits("generation", direction="lower" if provider else None)
@@ -152,7 +157,12 @@ def task_of(scorer: Scorer) -> Task:
     """For one that calls a model."""
     run = scorer.run
     if scorer.source == Scorer.Source.JUDGE:
-        return JudgeTask(parse_judge(scorer.settings["text"]), run.output, run.uid.hex if run.is_live else "")
+        return JudgeTask(
+            parse_judge(scorer.settings["text"]),
+            run.output,
+            run.uid.hex if run.is_live else "",
+            scorer.settings.get("renames"),
+        )
     return PromptTask(msgspec.convert(run.prompt, Prompt), run.uid.hex if run.trials > 1 else "")
 
 

@@ -6,6 +6,7 @@ from datasets.api import datasets, uploads
 from evaluators import api as evaluators
 from experiments.api import comparison, prompts, reading, results, runs
 from projects.api import KeysProject
+from reviews import api as reviews
 from traces import api as traces
 
 _ROUTES = {
@@ -49,6 +50,9 @@ _ROUTES = {
     "runs/<int:run_id>/dataset/": reading.ToDataset,
     "comparison/": comparison.Comparison,
     "comparison/rows/": comparison.Cases,
+    "runs/<int:run_id>/agreement/": reviews.RunAgreement,
+    "runs/<int:run_id>/labels/": reviews.RunLabels,
+    "comparison/pairwise/": reviews.Pairwise,
     "spans/": traces.Spans,
     "spans/dataset/": traces.SpansDataset,
     "traces/<slug:trace_id>/": traces.OneTrace,

@@ -25,6 +25,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 INSTALLED_APPS = [
     "hive",
     "compat",
+    "reviews",
     "traces",
     "experiments",
     "evaluators",

@@ -17,6 +17,7 @@ urlpatterns = [
     path("", include("evaluators.urls")),
     path("p/<slug:slug>/", include("experiments.urls")),
     path("", include("traces.urls")),
+    path("p/<slug:slug>/", include("reviews.urls")),
     path("", include("compat.urls")),
 ]
 

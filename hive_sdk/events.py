@@ -17,7 +17,8 @@ SPAN_FIELDS = frozenset(
 )
 SHADOWED = "attribute."
 SESSION = "session"  # The kind and the span id of the root of a HoneyHive trace.
-_EVENT_TYPES = {"model": "model", "embedding": "model", SESSION: SESSION, "chain": "chain", "agent": "chain"}
+# By kind. Any other is a tool.
+EVENT_TYPES = {"model": "model", "embedding": "model", SESSION: SESSION, "chain": "chain", "agent": "chain"}
 
 
 class _Outputs(dict[str, Any]):
@@ -61,7 +62,7 @@ def as_event(
         "session_id": span.get("session_id") or span.get("trace_id"),
         "project_id": None,
         "event_name": span.get("name"),
-        "event_type": _EVENT_TYPES.get(span.get("kind", ""), "tool") if span else None,
+        "event_type": EVENT_TYPES.get(span.get("kind", ""), "tool") if span else None,
         "source": span.get("source"),
         "start_time": start,
         "end_time": start and start + round(span.get("duration_ms") or 0),

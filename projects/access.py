@@ -92,6 +92,7 @@ def page_context(request: HttpRequest) -> dict[str, Any]:
     return {
         "project": getattr(request, "project", None) or last.first(),
         "my_projects": mine,
+        "can_review": role >= Role.REVIEWER,
         "can_edit": role >= Role.EDITOR,
         "can_admin": role >= Role.ADMIN,
     }

@@ -13,6 +13,7 @@ from analysis.differences import unpaired_difference
 from analysis.fields import clusters_of
 from analysis.intervals import Clusters, Estimate
 from analysis.measures import Measure, passing_ends
+from analysis.status import Status
 from analysis.summary import summarize
 from core.errors import Refusal
 from core.text import choices_hint, counted, quoted
@@ -64,7 +65,7 @@ def create_alert(monitor: Monitor, alert: Alert) -> Alert:
 
 
 def is_share(alert: Alert, named: NamedMetric | None) -> bool:
-    return alert.statistic == Alert.Statistic.PASS_RATE or bool(named and named.kind is Kind.BOOLEAN)
+    return alert.statistic != Alert.Statistic.MEAN or bool(named and named.kind is Kind.BOOLEAN)
 
 
 def rule_text(alert: Alert, named: NamedMetric | None) -> str:
@@ -87,8 +88,10 @@ def check_alerts(monitor: Monitor) -> None:
 
 
 def _unfit(alert: Alert, named: NamedMetric) -> str | None:
+    if alert.statistic == Alert.Statistic.ERROR_RATE:
+        return None
     if named.kind is Kind.LABEL:
-        return f"{named.name} gives labels, which have no mean. Alerts take a number or a yes/no."
+        return f"{named.name} gives labels, which have no mean and no pass rate."
     has_passing = named.kind is None or passing_ends(named.kind, named.direction, named.metric.passing)
     if alert.statistic == Alert.Statistic.PASS_RATE:
         return (
@@ -148,6 +151,12 @@ def _scores(
 ) -> tuple[Measure, Clusters]:
     measure, rows = named.measure(run_frame(run)), np.flatnonzero(during(run.version, start, stop))
     measure = (measure.passed() or measure) if alert.statistic == Alert.Statistic.PASS_RATE else measure
+    if alert.statistic == Alert.Statistic.ERROR_RATE:
+        is_tried = np.isin(measure.statuses, (Status.SCORED, Status.ERROR))
+        failed = np.where(is_tried, measure.statuses == int(Status.ERROR), np.nan)
+        measure = Measure(
+            measure.name, Kind.BOOLEAN, failed, is_tried.astype(np.int8) * np.int8(Status.SCORED), "lower"
+        )
     return measure.on(rows), clusters_of(frozen_of(run.version).column(GROUP)[rows])
 
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, TypedDict
 import msgspec
 import numpy as np
 from django.db import transaction
-from django.http import Http404
 from msgspec import Meta
+from rest_framework.exceptions import NotFound
 
 from analysis.summary import summarize
 from core.errors import Refusal
@@ -82,7 +82,7 @@ class InWindow(Strict):
 class NewAlert(Strict):
     metric: str
     rule: Literal["below", "above", "worse"]
-    statistic: Literal["mean", "pass_rate"] = "mean"
+    statistic: Literal["mean", "pass_rate", "error_rate"] = "mean"
     threshold: float | None = None
     minutes: Number = 60
     fewest_rows: Number = 30
@@ -138,7 +138,7 @@ class _TrafficApi(ProjectApi):
 
     def trace(self, trace_id: str) -> SpanRows:
         if not len(numbers := trace_numbers(traffic_of(self.project).version, trace_id.lower().replace("-", ""))):
-            raise Http404
+            raise NotFound(f"This project has no trace {quoted(trace_id)}. Its exporter may not have sent it yet.")
         return self.spans(numbers)
 
     def monitor(self, monitor_id: int) -> Monitor:
@@ -205,7 +205,7 @@ class TraceFeedback(_TrafficApi):
         }
         truth = by_column(body.ground_truth, "ground_truth")
         if not amend(self.project, [span_key(**found)], lambda row: attach(row, body.feedback, truth, body.metadata)):
-            raise Http404
+            raise NotFound(f"This trace has no span {quoted(body.span_id)}. Its exporter may not have sent it yet.")
         return found
 
 

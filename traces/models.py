@@ -41,11 +41,13 @@ class Monitor(models.Model):
     # It has looked at the spans from `earliest` to `latest`, and at late data up to this revision of the traffic.
     earliest = models.BigIntegerField()
     latest = models.BigIntegerField()
+    changed_at = models.BigIntegerField(default=0)  # Spans before this one were chosen by earlier settings.
     traffic_revision = models.BigIntegerField()
     looked_at = models.DateTimeField(default=timezone.now)
     # What remains of a backfill, which goes from the newest span to the oldest.
     backfill_start = models.BigIntegerField(default=0)
     backfill_stop = models.BigIntegerField(default=0)
+    backfill_since = models.DateTimeField(null=True)
     backfill_slot = models.BigIntegerField(default=0)  # It goes on when every evaluator has got this far.
     checked_at = models.DateTimeField(default=timezone.now)
     checked_revision = models.BigIntegerField(default=0)
@@ -75,6 +77,7 @@ class Alert(models.Model):
     class Statistic(models.TextChoices):
         MEAN = "mean", "mean"
         PASS_RATE = "pass_rate", "pass rate"
+        ERROR_RATE = "error_rate", "error rate"
 
     class Rule(models.TextChoices):
         BELOW = "below", "falls below"

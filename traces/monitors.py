@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
+from django.db.models.functions import Least
 
 from analysis import filters
 from core.errors import Refusal
@@ -62,6 +63,8 @@ def change_monitor(monitor: Monitor, name: str, conditions: Sequence[str], sampl
     run, name = locked(monitor.run), clean_name(name)
     if monitors_of(run.project).filter(run__name=name).exclude(run=run).exists():
         raise Refusal(f"There is already a monitor named {quoted(name)}.")
+    if (monitor.conditions, monitor.sampling) != (texts, sampling):
+        Monitor.objects.filter(run=run).update(changed_at=F("latest"))
     monitor.run.name, monitor.conditions, monitor.sampling = name, texts, sampling
     Run.objects.filter(id=run.id).update(name=name, max_cost=caps.max_cost, max_calls=caps.max_calls)
     monitor.save(update_fields=["conditions", "sampling"])
@@ -74,7 +77,12 @@ def backfill(monitor: Monitor, since: datetime | None) -> None:
         run = locked(monitor.run)
         monitor.refresh_from_db(fields=["latest"])
         start = min(int(numbers[0]), monitor.latest) if len(numbers) else monitor.latest
-        Monitor.objects.filter(run=run).update(backfill_start=start, backfill_stop=monitor.latest)
+        Monitor.objects.filter(run=run).update(
+            backfill_start=start,
+            backfill_stop=monitor.latest,
+            backfill_since=since,
+            changed_at=Least("changed_at", start),
+        )
         ask_anew(run.scorers.filter(is_retired=False))
 
 

@@ -12,12 +12,13 @@ from django.urls import reverse
 from numpy.typing import NDArray
 
 from analysis.fields import Field, FieldKind, Mask, Origin, categories
+from analysis.filters import BLANK, Condition, OneOf
 from core.memo import Memo
-from datasets.columns import Column
+from datasets.columns import Column, ColumnRole, with_role
 from datasets.models import Datapoint, DatasetVersion
 from datasets.open.blocks import GROUP, Block, block_revision
 from datasets.open.snapshots import Frozen, Numbers, frozen_of, snapshot
-from datasets.row_sets import Cell, TableColumn, VersionRows
+from datasets.row_sets import Cell, RowSet, TableColumn, VersionRows
 from datasets.stored import Positions
 from projects.models import Project
 from traces.conventions import CALLS
@@ -26,6 +27,7 @@ from traces.spans import FACTS, OUTPUT
 
 SUMMED = ("input_tokens", "output_tokens", "cost")
 TOTALS = ("spans", "model", "status", *SUMMED)
+OF_THE_TRACE = ("time", "duration_ms", "spans", "status", *SUMMED)
 SEVERAL = "several"
 
 _strays = Memo(32 * 2**20, lambda mask: len(mask) + 200)
@@ -103,6 +105,39 @@ class TraceRows(SpanRows):
         name = next((name for name in TOTALS if name in FACTS and FACTS[name].frame_key == frame_key), None)
         return self.totals[name] if name else super().values(frame_key)
 
+    def matches(self, condition: Condition, field: Field) -> Mask:
+        """By any of its spans, or for a negation by none."""
+        if (spans := self.counted_for(field)) is self:
+            return condition.matches(field)
+        its_own = spans.fields[field.key]
+        if not isinstance(condition, OneOf):
+            return self.totals.any(condition.matches(its_own))
+        found = self.totals.any(
+            OneOf(field.key, tuple(each for each in condition.values if each != BLANK)).matches(its_own)
+        )
+        if BLANK in condition.values:
+            found |= ~self.totals.any(~pd.isna(its_own.values))
+        return ~found if condition.negated else found
+
+    def counted_for(self, field: Field) -> RowSet:
+        return self if field.key in OF_THE_TRACE or field.holding else self.spans
+
+    def spans_of(self, positions: Positions) -> DatasetVersion:
+        every = frozen_of(self.spans.version)
+        return snapshot(self.version, every.numbers[_among(every.column(GROUP), super().values(GROUP)[positions])])
+
+    def with_texts(self, positions: Positions) -> DatasetVersion:
+        """The spans whose texts the list shows for these traces."""
+        heads, spans = (
+            frozen_of(snapshot(self.version, frozen_of(self.version).numbers[positions])),
+            frozen_of(self.spans_of(positions)),
+        )
+        lengths = [heads.column(each.frame_key) for each in with_role(self.shown, ColumnRole.INPUT, ColumnRole.OUTPUT)]
+        numbers, is_bare = heads.numbers.copy(), ~np.logical_or.reduce(lengths)
+        for place, call in Totals(spans, heads.column(GROUP)).last_calls().items():
+            numbers[place] = spans.numbers[call] if is_bare[place] else numbers[place]
+        return snapshot(self.version, np.sort(numbers))
+
     def search(self, phrase: str) -> Mask:
         return self.totals.any(self.spans.search(phrase))
 
@@ -117,9 +152,8 @@ class TraceRows(SpanRows):
 
     def fetch(self, positions: Positions) -> list[Datapoint]:
         """With the totals in their metadata. A root with no texts shows those of its last model call."""
-        rows, traces, every = super().fetch(positions), super().values(GROUP)[positions], frozen_of(self.spans.version)
-        spans = snapshot(self.version, every.numbers[_among(every.column(GROUP), traces)])
-        totals = Totals(frozen_of(spans), traces)
+        rows, spans = super().fetch(positions), self.spans_of(positions)
+        totals = Totals(frozen_of(spans), super().values(GROUP)[positions])
         calls = {
             place: at for place, at in totals.last_calls().items() if not (rows[place].inputs or rows[place].outputs)
         }

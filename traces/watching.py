@@ -13,9 +13,10 @@ from datasets.open.writing import amended_since
 from datasets.row_sets import VersionRows
 from datasets.selection import Selection
 from experiments.live.arrivals import ask_for
-from experiments.live.rosters import ROWS, mark
+from experiments.live.rosters import ROWS, mark, members
 from experiments.models import Run
 from traces.models import Monitor
+from traces.windows import between
 
 MATCHED = "matched"  # The roster of the spans that met its conditions, sampled or not.
 STEP = 5 * BLOCK
@@ -46,16 +47,23 @@ def _look_ahead(monitor: Monitor) -> None:
     numbers = np.append(np.array(amended, np.int64), np.arange(start, stop))
     if (monitor.latest, monitor.traffic_revision) != (stop, version.revision):
         changes = {"latest": stop, "traffic_revision": version.revision}
-        _record(monitor, numbers, *_sorted_out(monitor, version, numbers), changes)
+        matched, sampled = _sorted_out(monitor, version, numbers)
+        # Were late data to apply new settings, just the spans that have feedback would come or go.
+        if len(earlier := numbers[numbers < monitor.changed_at]):
+            for name, marks in ((MATCHED, matched), (ROWS, sampled)):
+                marks[: len(earlier)] = np.isin(earlier, members(monitor.run, name, earlier))
+        _record(monitor, numbers, matched, sampled, changes)
 
 
 def _look_back(monitor: Monitor) -> None:
     version, stop = monitor.run.version, monitor.backfill_stop
     numbers = np.arange(max(monitor.backfill_start, version.start, stop - BLOCK), stop)
+    lowest = int(numbers[0]) if len(numbers) else monitor.backfill_start
+    numbers = frozen_of(between(snapshot(version, numbers), monitor.backfill_since)).numbers
     matched, sampled = _sorted_out(monitor, version, numbers)
     most = BACKFILL_ROWS_FOR_JUDGES if monitor.run.batches.exclude(provider_id=None).exists() else BACKFILL_ROWS
     first = int(np.flatnonzero(sampled)[-most]) if np.count_nonzero(sampled) > most else 0
-    reached = int(numbers[first]) if len(numbers) else monitor.backfill_start
+    reached = int(numbers[first]) if first else lowest
     changes = {"backfill_stop": reached, "earliest": min(monitor.earliest, reached)}
     _record(monitor, numbers[first:], matched[first:], sampled[first:], changes)
 

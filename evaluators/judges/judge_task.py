@@ -14,8 +14,11 @@ LONGEST_LISTED_SCALE = 20
 
 
 class JudgeTask(Task):
-    def __init__(self, judge: Judge, output_name: str, own_calls: str = "") -> None:
-        """`own_calls` keeps its replies apart from those of equal questions."""
+    def __init__(
+        self, judge: Judge, output_name: str, own_calls: str = "", renames: dict[str, str] | None = None
+    ) -> None:
+        """`own_calls` keeps its replies apart from those of equal questions. `renames` are for its labels."""
+        self.renames = renames or {}
         self.judge, self.output_name, self.own_calls = judge, output_name, own_calls
         self.model, self.max_tokens = judge.model, judge.max_tokens
         self.parameters, self.schema = {"temperature": judge.temperature}, _reply_schema(judge)
@@ -32,7 +35,8 @@ class JudgeTask(Task):
             return Failure(f"The judge's reply was cut off at a token limit. {advice}"), None
         if reply.fault:
             return Failure("The provider or the model refused to judge this row."), None
-        return read_verdict(self.judge, reply.text, question.data)
+        value, reasons = read_verdict(self.judge, reply.text, question.data)
+        return self.renames.get(value, value) if isinstance(value, str) else value, reasons
 
 
 def _reply_schema(judge: Judge) -> dict[str, Any]:

@@ -72,9 +72,10 @@ def serve(incoming: IO[bytes], outgoing: IO[bytes], setting: wire.Setting, paren
         except BaseException as error:
             problem = _explain(error, setting)
         wire.send(outgoing, encode(wire.Loaded(list(map(_traits, found.values())), problem, printed.take())))
+        calls = {name: _guarded(each, setting) for name, each in found.items()}
         while found:
             request, rows = wire.receive(incoming, wire.Request), wire.receive(incoming, Rows)
-            scored = _score(_guarded(found[request.function], setting), rows, request.seconds, counter)
+            scored = _score(calls[request.function], rows, request.seconds, counter)
             wire.send(outgoing, encode(replace(scored, printed=printed.take())))
 
 

@@ -43,7 +43,10 @@ def load(source: str) -> dict[str, Evaluator]:
 
 
 def bound(found: Evaluator) -> Callable[[Datapoint], Any]:
-    """One that takes no argument finds the row's fields among its globals, but for names that the code defines."""
+    """One that takes no argument finds the row's fields among its globals, but for names that the code defines.
+
+    So bind them all before the first row, which adds to those names.
+    """
     call, names = found.bind(), vars(sys.modules[MODULE_NAME])
     if inspect.signature(found.function).parameters:
         return call

@@ -62,7 +62,7 @@ def _page(
     return render(request, "evaluators/editor.html", context)
 
 
-def _answering(view: Callable[[ProjectRequest], HttpResponse]) -> View:
+def answering(view: Callable[[ProjectRequest], HttpResponse]) -> View:
     """A refusal becomes a notice for the pane, marked with the line that it is about."""
 
     @wraps(view)
@@ -74,14 +74,14 @@ def _answering(view: Callable[[ProjectRequest], HttpResponse]) -> View:
             if isinstance(refusal, SavedSince):
                 context |= {
                     "theirs": refusal.theirs,
-                    "diff": presenting.diff_lines(refusal.theirs.text, _draft(request)[0].text),
+                    "diff": presenting.diff_lines(refusal.theirs.text, posted_draft(request)[0].text),
                 }
             return render(request, "evaluators/refused.html", context, status=409 if "theirs" in context else 422)
 
     return project_view(Role.EDITOR, WRITE)(answer)
 
 
-def _draft(request: ProjectRequest) -> tuple[Draft, EvaluatorVersion | None]:
+def posted_draft(request: ProjectRequest) -> tuple[Draft, EvaluatorVersion | None]:
     """What is in the editor, and the newest saved version of it."""
     posted, saved = request.POST, None
     if posted.get("language") not in Language.values:
@@ -95,9 +95,9 @@ def _draft(request: ProjectRequest) -> tuple[Draft, EvaluatorVersion | None]:
     return Draft(request.project, posted.get("name", "").strip(), language, text, saved.id if saved else None), saved
 
 
-@_answering
+@answering
 def save(request: ProjectRequest) -> HttpResponse:
-    draft, saved = _draft(request)
+    draft, saved = posted_draft(request)
     evaluator, base = (saved.evaluator, whole_number(request.POST.get("base"))) if saved else (None, 0)
     choice = Choice.written(draft.name, draft.language, draft.text, draft.version_id)
     version = save_evaluator(
@@ -115,16 +115,18 @@ def save(request: ProjectRequest) -> HttpResponse:
     return JsonResponse({"url": version.evaluator.get_absolute_url()})
 
 
-@_answering
+@answering
 def test(request: ProjectRequest) -> HttpResponse:
     row = samples.parse_datapoint(request.POST.get("datapoint", ""))
-    trial = _draft(request)[0].try_on([(1, row)], request.POST.get("output_name", ""), fresh="fresh" in request.POST)
+    trial = posted_draft(request)[0].try_on(
+        [(1, row)], request.POST.get("output_name", ""), fresh="fresh" in request.POST
+    )
     return render(request, "evaluators/tested.html", presenting.one_row(trial))
 
 
-@_answering
+@answering
 def try_rows(request: ProjectRequest) -> HttpResponse:
-    draft, saved = _draft(request)
+    draft, saved = posted_draft(request)
     source = samples.find_source(request.project, request.POST.get("source"))
     # The same rows each time, so that what changes is the draft's doing, and a judge's replies come from the cache.
     rows = source.sample(MOST_ROWS[draft.language], seed=source.version.id)
@@ -138,7 +140,7 @@ def try_rows(request: ProjectRequest) -> HttpResponse:
     return render(request, "evaluators/tried.html", context | presenting.many_rows(trial, before, rows))
 
 
-@_answering
+@answering
 def datapoint(request: ProjectRequest) -> HttpResponse:
     is_latest = "latest" in request.POST
     source = samples.find_source(request.project, None if is_latest else request.POST.get("source"))
@@ -149,7 +151,7 @@ def datapoint(request: ProjectRequest) -> HttpResponse:
     return JsonResponse({"text": samples.datapoint_text(row), "source": source.key, "output_name": source.output})
 
 
-@_answering
+@answering
 def check(request: ProjectRequest) -> HttpResponse:
     """What to underline, the names to complete, and for Python the settings that the code now has."""
     posted, text = request.POST, clean_text(request.POST.get("text", ""))

@@ -275,6 +275,7 @@ class Migration(migrations.Migration):
                             ("python", "Python"),
                             ("judge", "Judge"),
                             ("program", "Program"),
+                            ("human", "Human"),
                             ("generation", "Generation"),
                         ],
                         max_length=10,

@@ -93,6 +93,7 @@ def _figures(source: RunRows, explorer: Explorer, *, at_once: bool) -> dict[str,
     overview = cards.overview(source, selection)
     figures = {
         **overview,
+        "cards": cards.with_additions(overview["cards"], source, selection),
         "chart": panels.chart_panel(source, selection, explorer.query),
         "has_errors": any(card["summary"]["errors"] for card in overview["cards"]),
         "spots_wait": source.run.is_active and not source.run.is_live,

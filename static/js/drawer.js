@@ -1,8 +1,10 @@
 // The row drawer. The address says which row is open, so that it can be shared and reloaded.
 import { isPlainClick } from "./frame.js";
-import { follow } from "./view.js";
+import { follow, redraw } from "./view.js";
 
 const drawer = document.getElementById("drawer");
+let wasLabelled = false;
+document.addEventListener("hive:labelled", () => (wasLabelled = true));
 const openPlace = () => drawer.querySelector("[data-place]")?.dataset.place;
 const linkTo = (place) => document.getElementById(`row-${place}`);
 
@@ -45,15 +47,18 @@ document.addEventListener("click", (event) => {
 });
 document.addEventListener("keydown", (event) => {
   const step = { j: 1, k: -1, ArrowRight: 1, ArrowLeft: -1 }[event.key];
-  if (drawer.open && step && isPlainClick(event) && !event.altKey && !event.target.closest("#dialog")) move(step);
+  if (drawer.open && step && isPlainClick(event) && !event.altKey && !event.target.closest("#dialog, input, textarea")) move(step);
 });
-drawer.addEventListener("htmx:afterSwap", () => {
+drawer.addEventListener("htmx:afterSwap", ({ target }) => {
+  if (target !== drawer) return;
   drawer.scrollTop = 0;
   reflect(openPlace());
 });
 drawer.addEventListener("close", () => {
   linkTo(openPlace())?.focus();
   reflect(null);
+  if (wasLabelled) redraw();
+  wasLabelled = false;
 });
 
 if (openPlace()) {

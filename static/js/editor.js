@@ -170,6 +170,7 @@ const actions = {
   "#discard, [data-discard]": () => confirm("Discard your unsaved changes?") && leaveFor(location.pathname + location.search),
   "#test": test,
   "#try": () => ask("try", byId("try-result")),
+  "#tune": () => ask("tune", byId("tune-result")),
   "#latest": () => fetchDatapoint({ latest: "" }),
   "#random": () => fetchDatapoint(),
   "[data-place]": ({ place, source }) => fetchDatapoint({ place, source }),

@@ -33,6 +33,7 @@ export function change(names, values) {
   return load(address.href, part);
 }
 
+export const redraw = () => load(location.href, "view", { remember: false });
 export const follow = (link) => change(link.dataset.sets.split(" "), new URL(link.href).searchParams);
 const send = (form) => change(form.dataset.sets.split(" "), new FormData(form));
 const closeMenus = () => document.querySelectorAll("details.menu[open]").forEach((menu) => (menu.open = false));
@@ -110,7 +111,7 @@ for (const menu of document.querySelectorAll("details[data-loads]")) {
 addEventListener("popstate", () => {
   document.getElementById("drawer").close();
   showControls();
-  load(location.href, "view", { remember: false });
+  redraw();
 });
 
 // New scores redraw the view, but not under someone's hands.
@@ -123,10 +124,10 @@ async function refresh() {
   const lasts = Number(view.querySelector("[data-refreshes]")?.dataset.refreshes) || REFRESH_MS;
   const isInUse = isPressed || view.querySelector("details[open], input:focus, select:focus:hover");
   if (pending || isInUse || document.hidden || Date.now() - refreshedAt < lasts) return;
-  await load(location.href, "view", { remember: false });
+  await redraw();
   refreshedAt = Date.now();
 }
 document.addEventListener("hive:progress", refresh);
 setInterval(() => view.querySelector("[data-refreshes]") && refresh(), REFRESH_MS / 4);
 
-if (view.querySelector("[data-deferred]")) load(location.href, "view", { remember: false });
+if (view.querySelector("[data-deferred]")) redraw();

@@ -65,10 +65,11 @@ def test_another_projects_objects_can_be_neither_read_nor_changed(api, project, 
     before = all_that_they_have()
     for name, method, route in operations():
         if re.search(r"_id}", route):
-            assert api.refusal(method, route.format(**ids), BODIES.get(name), 404), name
+            query = {"judge": "f1_score", "human": "f1_score"} if route.endswith("agreement") else {}
+            assert api.refusal(method, route.format(**ids), BODIES.get(name), 404, **query), name
         elif method == "GET" and "comparison" not in route:
             assert b"elsewhere" not in api.send(method, route).content, name
-    for route in ("comparison", "comparison/rows"):
+    for route in ("comparison", "comparison/rows", "comparison/pairwise"):
         for base, new in ((ids, ours), (ours, ids)):
             api.refusal("GET", route, status=404, base=base["run_id"], new=new["run_id"])
     dataset = {"dataset_id": ids["dataset_id"]}

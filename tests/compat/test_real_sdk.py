@@ -37,13 +37,14 @@ def test_its_experiments_are_runs_and_its_traces_are_monitored(hive, release):
             [python, "-I", HERE / "program.py", server.url, key, job], cwd=hive.folder, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr[-3000:] + server.output()
-        return next(json.loads(line)["saw"] for line in done.stdout.splitlines() if line.startswith('{"saw"'))
+        return json.loads((hive.folder / "saw.json").read_text())
 
     client = Client(server.url, key)
     assert run("experiments") == ["is_right"]
     inline, stored = client.run("inline"), client.run("stored")
     assert (stored.details["dataset"], stored.details["status"]) == ("capitals", "completed")
-    rows = inline.to_pandas()
+    # Release 0.2 sends its rows from several threads, and with no place in the list.
+    rows = inline.to_pandas().sort_values("outputs", ascending=False, ignore_index=True)
     assert (rows["outputs"].tolist()[:2], rows["scores.letters"].tolist()[:2]) == (["Paris", "Lima"], [5, 4])
     assert (rows["explanations.letters"][0], rows["errors.is_right"][2].startswith("No output")) == ("counted", True)
     (own,) = client.start_runs(

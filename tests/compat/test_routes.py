@@ -9,11 +9,13 @@ from django.test import Client
 from django.utils import timezone
 
 from compat.models import Experiment
+from datasets.models import Growth
 from projects.actions import create_project
 from tests.support.api import Api, questions
 from tests.support.evaluators import connect, python
 from tests.support.inline import evaluate, store, work
-from tests.support.traffic import call, send, settle
+from tests.support.traffic import call, request_of, send, settle, span
+from traces.models import Traffic
 
 STYLES = {
     "event": "def f(s):\n    return s.strip()\n\ndef size(event):\n    return len(f(event['outputs']['content']))",
@@ -58,7 +60,7 @@ def test_each_style_of_metric_scores_traffic_files_and_experiments(sdk, api, pro
     send(api, [call(" four ")])
     settle()
     assert sdk("POST", "/v1/events/export", {})["events"][0]["metrics"] == {"size": 4}
-    logs = store(project, "question,answer\nq, seven77 \n")
+    logs = store(project, "question,answer\n" + "q, 1 \n" * 20 + "q,thirteen_long\n" * 20)
     assert {key: evaluate(logs, "size")["size"][key] for key in ("mean", "direction")} == {
         "mean": 7,
         "direction": "lower",
@@ -71,6 +73,33 @@ def test_each_style_of_metric_scores_traffic_files_and_experiments(sdk, api, pro
     work()
     result = sdk("GET", "/v1/runs/r/result")
     assert (result["metrics"]["details"][0]["aggregate"], result["failed"]) == (5, ["EXT-q"])
+
+
+def test_the_metric_is_the_function_that_no_other_calls(sdk, project):
+    code = "def clean(t):\n    return t.strip()\n\ndef evaluate(ev):\n    return len(clean(ev['outputs']['content']))"
+    sdk("POST", "/v1/metrics", {"name": "size", "type": "PYTHON", "criteria": code})
+    assert evaluate(store(project, "question,answer\nq, ab \n"), "size")["size"]["mean"] == 2
+
+
+def test_empty_outputs_keep_their_scores_and_flat_rows_their_inputs(sdk, api):
+    sdk("POST", "/v1/runs", {"run_id": "r"})
+    for number, output in enumerate([{"honeyhive_outputs.result": "found"}, {}]):
+        session = sdk("POST", "/session/start", {"session": {"metadata": {"run_id": "r"}}})["session_id"]
+        row = {"honeyhive_inputs.row": json.dumps({"question": number}), "honeyhive_metadata.datapoint_id": str(number)}
+        sent = span({"honeyhive.session_id": session, "honeyhive_metrics.recall": len(output), **row, **output})
+        sdk("POST", "/opentelemetry/v1/traces", json.loads(request_of([sent])))
+    sdk("PUT", "/v1/runs/r", {"status": "completed"})
+    rows = api.every(f"runs/{api.every('runs')[0]['run']}/rows")
+    assert [(each["inputs"], each["outputs"], each["scores"]["recall"]) for each in rows] == [
+        ({"question": 0}, "found", 1),
+        ({"question": 1}, None, 0),
+    ]
+    tools = sdk("POST", "/v1/events/export", {"filters": [{"field": "event_type", "operator": "is", "value": "tool"}]})
+    assert tools["totalEvents"] == 2
+    Traffic.objects.update(keep_days=1, swept_at=timezone.now() - timedelta(days=1))
+    Growth.objects.update(at=timezone.now() - timedelta(days=2))
+    work()
+    assert "expired" in sdk("PUT", "/events", {"event_id": session, "metrics": {"late": 1}}, 422)
 
 
 def test_a_metrics_versions_and_its_monitor(sdk, api):

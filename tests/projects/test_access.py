@@ -6,11 +6,14 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from datasets.saved_views import save_view
+from datasets.selection import Selection
 from evaluators.actions import save_evaluator
 from experiments.metrics import named_metrics
 from projects.actions import create_key, create_project
 from projects.invitations import invite
 from projects.models import Role
+from reviews.opinions import rows_of
+from reviews.queues import create_queue
 from tests.support.api import Api
 from tests.support.evaluators import judge
 from tests.support.files import LOGS, as_csv
@@ -21,8 +24,11 @@ SITE_ADMIN = 99
 NEEDS = {
     Role.VIEWER: "runs run datasets dataset evaluators evaluator evaluator-version evaluator-download settings "
     "run-report run-compare compare compare-report run-export dataset-export dataset-history dataset-changes "
+    "review queue-results agreement duel version-agreement "
     "dataset-noted-rows traces trace traces-export monitors monitor monitor-export alerts-firing",
-    Role.EDITOR: "playground run-repeat traces-dataset monitor-new monitor-dataset monitor-edit monitor-evaluators "
+    Role.REVIEWER: "queue row-truth row-labels",
+    Role.EDITOR: "question-new question-edit question-delete queue-new queue-delete yardstick duel-new labelled-sets "
+    "draft-tune playground run-repeat traces-dataset monitor-new monitor-dataset monitor-edit monitor-evaluators "
     "monitor-backfill monitor-pause monitor-delete alert-new alert-delete "
     "new-run sample upload upload-begin upload-chunk upload-cancel evaluator-picker dataset-evaluate "
     "dataset-rename dataset-delete run-add-evaluators run-cancel run-resume run-retry run-rename run-delete "
@@ -57,12 +63,16 @@ def furnish(project, sign_in):
     monitor = new_monitor(api := Api(project), "length")
     send(api, [call("answer", trace=project.id)])
     return {
+        "new_id": run.id,
+        "place": 1,
+        "question_id": (question := project.questions.create(name="right", instructions="Is it?")).id,
+        "queue_id": create_queue(run, question, Selection(rows_of(run)), 2, 1).id,
         "trace_id": f"{project.id:032x}",
         "monitor_id": monitor.split("/")[1],
         "alert_id": api("POST", f"{monitor}/alerts", {"metric": "char_count", "rule": "above", "threshold": 1})["id"],
         "slug": project.slug,
         "run_id": run.id,
-        "scorer_id": run.scorers.get().id,
+        "scorer_id": run.scorers.earliest("id").id,
         "dataset_id": run.version.dataset_id,
         "upload_id": upload(project, as_csv(LOGS)).id,
         "number": 1,
@@ -86,7 +96,9 @@ def statuses(client, route, values):
     with transaction.atomic():
         found = {
             client.get(address).status_code,
-            client.post(address, {"role": Role.VIEWER, "scorer": values["scorer_id"]}).status_code,
+            client.post(
+                address, {"role": Role.VIEWER, "question": values["question_id"], "scorer": values["scorer_id"]}
+            ).status_code,
         }
         transaction.set_rollback(True)
     return found - {405}
@@ -99,6 +111,7 @@ def test_each_route_admits_its_role_and_no_lower_one(project, sign_in):
     for name, route in project_routes():
         for role, client in clients.items():
             found = statuses(client, route, values)
+            found -= {200} if name == "row-labels" else set()  # Anyone may read them.
             assert found <= {200, 302, 400, 422} if role >= LEAST_ROLE[name] else found == {403}, (name, role)
 
 

@@ -55,7 +55,7 @@ def test_numpy_and_pandas_values_are_stored_whole(sdk):
         100,
         {"expected": "x"},
     )
-    assert list(row["scores"].values())[0] is True
+    assert next(iter(row["scores"].values())) is True
 
 
 def test_an_evaluator_that_changes_its_arguments_changes_no_others_score():

@@ -41,6 +41,15 @@ def test_a_threshold_fires_once_and_resolves_once_with_enough_rows(api, editor, 
     assert grades(api, *[1] * 30) == [True, False, True]
 
 
+def test_an_outage_fires_an_alert_on_the_error_rate(api, monitor):
+    api(
+        "POST",
+        f"{monitor}/alerts",
+        {"metric": "grade", "statistic": "error_rate", "rule": "above", "threshold": 0.2, "fewest_rows": 5},
+    )
+    assert (grades(api, *[4] * 5), grades(api, "timeout", "timeout")) == ([], [True])
+
+
 def test_a_drop_fires_and_holds_until_it_has_recovered(api, monitor, monkeypatch):
     draw = random.Random(1)
 

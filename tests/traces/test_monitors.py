@@ -98,11 +98,11 @@ def test_late_ground_truth_and_feedback_have_a_span_scored_again(api, editor):
 
 def test_backfill_goes_newest_first_in_steps_and_fills_only_gaps(api, editor, monkeypatch):
     monkeypatch.setattr(watching, "BACKFILL_ROWS", 3)
-    send(api, [call("old", ago=10**5), *(call("x" * size) for size in range(1, 9))])
+    send(api, [call("x"), call("old", ago=10**5), *(call("x" * size) for size in range(2, 9))])
     monitor = new_monitor(api, "length", backfill="24h")
     work(1)
     assert [row["row"] for row in api.every(f"{monitor}/rows")] == [7, 8, 9]
-    assert flow(figures(api, monitor)) == [8, 8, 8, 8, 0, 0, 0]
+    assert flow(figures(api, monitor)) == [9, 8, 8, 8, 0, 0, 0]
     editor.post(f"/p/default/{monitor}/evaluators/", {"evaluator": "compression_ratio"})
     assert flow(figures(api, monitor))[-1] == 8
     for where, rows in ((["output ~ xxxx"], 5), ([], 9)):
@@ -124,6 +124,16 @@ def test_a_new_version_takes_over_and_the_old_scores_stay(api):
         "mark v1": (1, 1),
         "mark": (2, 0),
     }
+
+
+def test_feedback_does_not_apply_a_new_sampling_rate_to_an_earlier_span(api):
+    monitor = new_monitor(api, "length")
+    send(api, [call("x", trace=trace) for trace in range(1, 11)])
+    settle()
+    api("PATCH", monitor, {"sampling": 0.01})
+    for trace in range(1, 6):
+        api("POST", f"traces/{trace:032x}/feedback", {"feedback": {"rating": 1}})
+    assert flow(figures(api, monitor))[2:4] == [10, 10]
 
 
 def test_a_paused_monitor_catches_up(api, editor):

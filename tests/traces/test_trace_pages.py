@@ -70,8 +70,9 @@ def test_the_list_has_each_trace_once_with_totals_that_filter(api, editor):
     ]
     for query, names in [
         ({"f": "status = error"}, ["✕ agent"]),
-        ({"f": "model = gpt-4o"}, ["early"]),
-        ({"f": "model = several"}, ["✕ agent"]),
+        ({"f": "model = gpt-4o"}, ["early", "✕ agent"]),
+        ({"f": "model != o3"}, ["single", "early"]),
+        ({"f": 'model = ""'}, ["single"]),
         ({"f": "input_tokens > 1500"}, ["✕ agent"]),
         ({"f": "plan = gold"}, ["single"]),
         ({"q": "FIRST"}, ["✕ agent"]),
@@ -133,6 +134,13 @@ def test_filtered_spans_go_to_a_dataset_and_to_a_file(api, editor, project):
     api("POST", "spans/dataset", {"where": ["kind = model"], "into": dataset["id"]})
     work()
     assert api("GET", f"datasets/{dataset['id']}")["rows"] == 5
+    editor.post(f"{LIST}dataset/?f=status = error", {"name": "Failed", "outputs": "on"})
+    work()
+    assert [row["outputs"] for row in api.every(f"datasets/{api.every('datasets')[0]['id']}/rows")] == [
+        {"output": "second"}
+    ]
+    assert len(json_lines(b"".join(editor.get(f"{LIST}export/jsonl/?f=status = error").streaming_content))) == 12
+    assert "gpt-4o" in editor.get(LIST, {"on": "model"}, headers={"HX-Target": "filter-menu"}).text
     exported = b"".join(editor.get(f"{LIST}export/jsonl/?f=plan = gold").streaming_content)
     assert [row["outputs"] for row in json_lines(exported)] == [{"output": "alone"}]
 

@@ -49,7 +49,7 @@ def read_event(event: Record, reading: Reading) -> Record:
     for name, value in by_column(event.get("inputs"), "input").items():
         reading.add_input(name, value)
     outputs: Any = event.get("outputs")
-    if field := next((each for each in OUTPUT_FIELDS if each in as_object(outputs)), ""):
+    if field := next((each for each in OUTPUT_FIELDS if as_object(outputs).get(each) is not None), ""):
         others = {name: value for name, value in outputs.items() if name != field}
         outputs = outputs[field]
         reading.note(other_outputs=others or None)

@@ -47,10 +47,12 @@ class Migration(migrations.Migration):
                 ("sampling", models.FloatField(default=1)),
                 ("earliest", models.BigIntegerField()),
                 ("latest", models.BigIntegerField()),
+                ("changed_at", models.BigIntegerField(default=0)),
                 ("traffic_revision", models.BigIntegerField()),
                 ("looked_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("backfill_start", models.BigIntegerField(default=0)),
                 ("backfill_stop", models.BigIntegerField(default=0)),
+                ("backfill_since", models.DateTimeField(null=True)),
                 ("backfill_slot", models.BigIntegerField(default=0)),
                 ("checked_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("checked_revision", models.BigIntegerField(default=0)),
@@ -75,7 +77,13 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("metric", models.TextField()),
-                ("statistic", models.CharField(choices=[("mean", "mean"), ("pass_rate", "pass rate")], max_length=10)),
+                (
+                    "statistic",
+                    models.CharField(
+                        choices=[("mean", "mean"), ("pass_rate", "pass rate"), ("error_rate", "error rate")],
+                        max_length=10,
+                    ),
+                ),
                 (
                     "rule",
                     models.CharField(

@@ -12,7 +12,6 @@ from django.views.decorators.debug import sensitive_post_parameters
 from core.dialogs import delete_dialog
 from core.errors import Refusal
 from experiments.metrics import named_metrics
-from hive_sdk.outcomes import Kind
 from projects.access import FORM, WRITE, ProjectRequest, project_view, site_admin_view
 from projects.models import Role
 from projects.shown_once import remember, shown_once
@@ -73,7 +72,7 @@ def alert_lines(monitor: Monitor) -> dict[str, Any]:
 def new(request: ProjectRequest, run_id: int) -> HttpResponse:
     monitor, error = monitor_of(request, run_id), ""
     metrics = [each for each in named_metrics(monitor.run) if not each.metric.scorer.is_retired]
-    form = AlertForm([each.name for each in metrics if each.kind is not Kind.LABEL], request.POST or None)
+    form = AlertForm([each.name for each in metrics], request.POST or None)
     if form.is_valid():
         try:
             alerts.create_alert(monitor, form.save(commit=False))

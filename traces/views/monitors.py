@@ -85,7 +85,9 @@ def new(request: ProjectRequest) -> HttpResponse:
             return redirect(monitor)
         except Refusal as refusal:
             error = str(refusal)
-    given = {"conditions": "\n".join(request.GET.getlist("f")) or DEFAULT_FILTER, "percent": 100}
+    conditions = request.GET.getlist("f")
+    is_of_spans = conditions and request.GET.get("show") == "spans"
+    given = {"conditions": "\n".join(conditions if is_of_spans else [DEFAULT_FILTER, *conditions]), "percent": 100}
     values = (
         posted
         if error

@@ -11,7 +11,7 @@ from django.urls import reverse
 
 from core.dialogs import page_behind
 from core.errors import Refusal
-from core.text import whole_number
+from core.text import counted, whole_number
 from datasets.explorer import Explorer
 from datasets.exports import FORMATS, sending
 from datasets.models import DatasetVersion
@@ -52,6 +52,10 @@ def listing(request: ProjectRequest) -> HttpResponse:
 @project_view(Role.VIEWER)
 def export(request: ProjectRequest, ending: str) -> HttpResponseBase:
     source = _rows(request, snapshot(traffic_of(request.project).version))
+    if isinstance(source, TraceRows) and not (selection := Selection.from_query(source, request.GET)).problems:
+        spans = SpanRows(request.project, source.spans_of(np.arange(source.size)[selection.rows]))
+        if spans.size and ending in FORMATS:  # A trace is all of its spans.
+            return sending.streamed(request, Selection(spans), "time", ending, "spans")
     return sending.download(request, source, ending, "spans", reverse("traces", args=[request.project.slug]))
 
 
@@ -103,7 +107,9 @@ def retention(request: ProjectRequest) -> HttpResponse:
         try:
             days = request.POST.get("days", "").strip()
             set_retention(request.project, whole_number(days) if days else None)
-            messages.success(request, f"Spans are now kept for {f'{days} days' if days else 'ever'}.")
+            messages.success(
+                request, f"Spans are now kept for {counted(whole_number(days), 'day') if days else 'ever'}."
+            )
             return redirect(back)
         except Refusal as refusal:
             error = str(refusal)

@@ -1,0 +1,1 @@
+"""Human labels, their queues, and what they say of a judge."""

@@ -1,0 +1,149 @@
+"""What people's labels say of a run's judges: the agreement, and the figure corrected for each judge's bias."""
+
+from collections import defaultdict
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from django.db.models import Q
+
+from analysis import wording
+from analysis.correction import FEWEST_LABELS, Corrected, corrected
+from analysis.intervals import SHARE
+from core.text import counted, without_count
+from datasets.selection import Selection
+from datasets.stored import unpacked
+from evaluators.models import EvaluatorVersion
+from experiments.frames import run_frame
+from experiments.models import Scorer
+from experiments.run_rows import RunRows, ScoredMetric
+from hive_sdk.outcomes import Kind
+from projects.models import Project
+from reviews.models import Chosen, Label, Queue, Tuning, Turn, Yardstick
+from reviews.opinions import agreement_between, headline_of
+from reviews.queues import drawn_from, progress
+
+MOST_SKIPPED = 0.1  # Of a sample. People skip the hard rows, and the rest is then no random sample.
+
+
+class Withheld(Exception):
+    """Why there is no corrected figure."""
+
+
+def set_yardstick(project: Project, judge: str, labels: str) -> None:
+    project.yardsticks.update_or_create(judge=without_count(judge), defaults={"labels": labels})
+
+
+def labels_for(source: RunRows, judge: ScoredMetric) -> ScoredMetric | None:
+    named = Yardstick.objects.filter(project=source.run.project_id, judge=without_count(judge.name)).first()
+    return next((each for each in source.metrics if named and each.name == named.labels and each is not judge), None)
+
+
+def card_additions(source: RunRows, selection: Selection) -> dict[int, dict[str, Any]]:
+    found: dict[int, dict[str, Any]] = {}
+    for each in source.metrics:
+        if each.metric.scorer.is_human:
+            is_picked = Label.objects.filter(metric=each.metric).exclude(chosen=Chosen.RANDOM).exists()
+            found[each.metric.id] = {"people": {"is_picked": is_picked}}
+        elif each.metric.scorer.source == Scorer.Source.JUDGE and not each.metric.scorer.settings.get("renames"):
+            found[each.metric.id] = {"check": _check(source, selection, each)}
+    return found
+
+
+def corrected_figure(
+    source: RunRows, selection: Selection, judge: ScoredMetric, people: ScoredMetric
+) -> tuple[Corrected, str]:
+    """With what it is a figure of, if that is not the mean of all the selected rows."""
+    queues = list(people.metric.queues.filter(chosen=Chosen.RANDOM).select_related("question").order_by("-id"))
+    if not queues:
+        raise Withheld("A corrected figure needs labels from a random sample.")
+    if judge.measure.kind is not people.measure.kind:
+        raise Withheld("A corrected figure needs the same kind of answer from the judge and from people.")
+    human_names = tuple(each.name for each in source.metrics if each.metric.scorer.is_human)
+    if any(chip.field_key.removesuffix(".status") in human_names for chip in selection.chips):
+        raise Withheld("Rows that are chosen by their labels have no corrected figure.")
+    # A monitor's samples are of the spans that it had then. The latest that is large enough stands.
+    samples = defaultdict(list)
+    for queue in queues:
+        samples[drawn_from(queue)].append(queue)
+    reasons = []
+    for population, some in samples.items():
+        try:
+            return _from_sample(source, selection, judge, some, population)
+        except Withheld as reason:
+            reasons.append(reason)
+    raise reasons[0]
+
+
+def _from_sample(
+    source: RunRows, selection: Selection, judge: ScoredMetric, queues: list[Queue], population: bytes | None
+) -> tuple[Corrected, str]:
+    index, inside = run_frame(source.run).index, np.zeros(source.size, bool)
+    inside[selection.rows] = True
+    if population is not None:
+        inside &= index.isin(unpacked(population))
+    turns = pd.DataFrame(
+        Turn.objects.filter(queue__in=queues).exclude(state=Turn.State.HELD).values_list("number", "answer", "at"),
+        columns=["number", "answer", "at"],
+    )
+    turns["position"] = index.get_indexer(pd.Index(turns["number"], dtype="int64"))
+    turns = turns[np.append(inside, False)[turns["position"]]]
+    tuned_at, before = _tuned_at(judge.metric.scorer, queues[0]), turns["number"].nunique()
+    if tuned_at and len(turns):
+        turns = turns[turns.groupby("number")["at"].transform("min") > tuned_at]
+    answered, measure, about = turns[turns["answer"].notna()], judge.measure, ""
+    if (count := answered["number"].nunique()) < FEWEST_LABELS:
+        why = "The judge was tuned on the earlier labels, so a" if turns["number"].nunique() < before else "A"
+        raise Withheld(f"{why} corrected figure needs {counted(FEWEST_LABELS - count, 'more random label')}.")
+    if (skipped := turns["number"].nunique() - count) > MOST_SKIPPED * (count + skipped):
+        raise Withheld(f"People skipped {counted(skipped, 'row')} of the sample, so it gives no corrected figure.")
+    answers, ends = answered["answer"], SHARE
+    if measure.kind is Kind.LABEL:
+        label = next(iter(measure.on(selection.rows).labels(1)), "")
+        measure, answers, about = measure.share_of(label), answers.str.casefold() == label.casefold(), label
+    elif measure.kind is Kind.NUMBER:
+        ends = min(queues[0].question.options), max(queues[0].question.options)
+    people, means = np.full(source.size, np.nan), answers.astype(float).groupby(answered["position"]).mean()
+    people[means.index] = means
+    found = corrected(people[inside], measure.values[inside], ends)
+    assert found is not None
+    rows = int(np.count_nonzero(inside))
+    return (
+        found,
+        f"{about} {f'on the {rows:,} spans that it had when they were sampled' * (rows < selection.count)}".strip(),
+    )
+
+
+def _tuned_at(scorer: Scorer, queue: Queue) -> datetime | None:
+    """When these labels were last used to shape this version of the judge."""
+    if not (version := EvaluatorVersion.objects.filter(id=scorer.settings.get("version_id") or 0).first()):
+        return None
+    first_saved = version.evaluator.versions.earliest("number").created_at
+    its_own = Q(evaluator=version.evaluator_id) | Q(evaluator=None, at__lt=first_saved)
+    tunings = Tuning.objects.filter(its_own, metric=queue.metric_id, at__lt=version.created_at)
+    return tunings.order_by("at").values_list("at", flat=True).last()
+
+
+def _check(source: RunRows, selection: Selection, judge: ScoredMetric) -> dict[str, Any]:
+    if not (people := labels_for(source, judge)) or not judge.measure.kind:
+        return {"is_unchecked": True}
+    found = agreement_between(source, judge.name, people.name, selection)
+    check = {"labels": people.name, "agreement": headline_of(found), "open_queue": _open_queue(people)}
+    if not found.labelled and not selection.is_filtered:
+        return check | {"is_unchecked": True}
+    try:
+        figure, about = corrected_figure(source, selection, judge, people)
+    except Withheld as reason:
+        return check | {"withheld": str(reason)}
+    worded = wording.with_interval(figure.mean, figure.low, figure.high, judge.measure.kind is not Kind.NUMBER)
+    return check | {"corrected": worded, "about": about, "figure": figure}
+
+
+def _open_queue(people: ScoredMetric) -> Queue | None:
+    queue = people.metric.queues.filter(chosen=Chosen.RANDOM).order_by("id").last()
+    return (
+        queue
+        if queue and len(set(progress(queue))) > 1 and not queue.turns.filter(state=Turn.State.SKIPPED).exists()
+        else None
+    )

@@ -1,0 +1,58 @@
+"""A person's label of a row: a score, with how the row was chosen."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import F
+
+from core.errors import Refusal
+from core.text import storable
+from experiments.models import Metric, Run, Score
+from experiments.run_rows import stored_cell
+from experiments.saving import record_changes
+from projects.models import User
+from reviews.models import Label
+from reviews.questions import Answer
+
+LONGEST_COMMENT = 20_000
+
+
+@dataclass
+class Given:
+    answer: Answer
+    comment: str
+    chosen: str
+
+
+def labels_of(metric: Metric, number: int | None = None) -> list[tuple[Label, Given]]:
+    """Of one row, or of all."""
+    which = {} if number is None else {"number": number}
+    scores = {(each.number, each.rater): each for each in Score.objects.filter(metric=metric, **which)}
+    found = []
+    for label in Label.objects.filter(metric=metric, **which).select_related("user").order_by("id"):
+        if score := scores.get((label.number, label.user_id)):  # Or else its span has expired.
+            score.metric = metric
+            found.append((label, Given(stored_cell(score)[1], score.explanation or "", label.chosen)))
+    return found
+
+
+@transaction.atomic
+def put_label(metric: Metric, number: int, user: User, given: Given | None) -> Given | None:
+    """In place of this person's earlier one, which it returns. None takes that back."""
+    if given and len(given.comment) > LONGEST_COMMENT:
+        raise Refusal(f"A comment can have at most {LONGEST_COMMENT:,} characters.")
+    run = Run.objects.filter(id=metric.scorer.run_id)
+    if not run.update(revision=F("revision") + 1):
+        raise Refusal("This run has been deleted.")
+    earlier = next((each for label, each in labels_of(metric, number) if label.user_id == user.id), None)
+    Score.objects.filter(metric=metric, number=number, rater=user.id).delete()
+    Label.objects.filter(metric=metric, number=number, user=user).delete()
+    if given:
+        value = {"text": given.answer} if isinstance(given.answer, str) else {"value": float(given.answer)}
+        comment = storable(given.comment).strip() or None
+        Score.objects.create(metric=metric, number=number, trial=0, rater=user.id, explanation=comment, **value)
+        Label.objects.create(metric=metric, number=number, user=user, chosen=given.chosen)
+    record_changes(
+        metric.scorer.run_id, run.values_list("revision", flat=True).get(), {metric.scorer: [(number, number + 1)]}
+    )
+    return earlier

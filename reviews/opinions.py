@@ -1,0 +1,116 @@
+"""The opinions that a run holds of its rows, and how well two of them agree, in figures and in words."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis import wording
+from analysis.agreement import Agreement, Figure, Opinions, agreement
+from analysis.fields import FieldKind, Origin, categories
+from core.errors import Refusal
+from core.memo import Memo
+from core.text import choices_hint, quoted, shorten, storable
+from datasets.columns import Column, ColumnRole, cell_text, with_role
+from datasets.frame_builder import LONGEST_VALUE
+from datasets.selection import Selection
+from datasets.stored import in_steps, read_batch
+from experiments.generated_rows import rows_of_run
+from experiments.live.rosters import as_it_stands
+from experiments.models import Run
+from experiments.results import OUTPUT, shown_output, trials_of
+from experiments.run_rows import RunRows
+from traces.span_rows import MonitorRows
+
+MOST_CLASSES = 1000
+
+_texts = Memo(64 * 2**20, lambda labels: labels.nbytes + 1000)
+
+
+def rows_of(run: Run) -> RunRows:
+    return MonitorRows(as_it_stands(run)) if run.is_live else rows_of_run(run)
+
+
+def sides_of(source: RunRows) -> dict[str, Any]:
+    """By name: the metrics, the output, the ground truth and the metadata."""
+    sides: dict[str, Any] = {each.name: source.fields[each.name] for each in source.metrics if each.measure.kind}
+    for column in with_role(source.shown, ColumnRole.OUTPUT, ColumnRole.GROUND_TRUTH):
+        sides.setdefault(column.name, column)
+    for field in source.fields.of(Origin.METADATA):
+        if field.kind is not FieldKind.DATE:
+            sides.setdefault(field.key, field)
+    return sides
+
+
+def opinions_named(source: RunRows, name: str) -> Opinions:
+    if not (side := (sides := sides_of(source)).get(name)):
+        raise Refusal(f"This run has no metric or column {quoted(name)}. {choices_hint(name, sides)}")
+    if isinstance(side, Column):
+        key = source.key if side == OUTPUT else source.version.uid
+        return Opinions(_texts.get((key, side.identity), lambda: _as_labels(source, side)))
+    return Opinions(side.values, side.kind is FieldKind.BOOLEAN)
+
+
+def agreement_between(source: RunRows, judge: str, human: str, selection: Selection | None = None) -> Agreement:
+    selection = selection or Selection(source)
+    return agreement(
+        opinions_named(source, judge), opinions_named(source, human), selection.rows, selection.own_clusters
+    )
+
+
+def agreement_report(found: Agreement) -> dict[str, Any]:
+    def with_ends(name: str, figure: Figure | None) -> dict[str, float | None]:
+        return dict(zip((name, f"{name}_low", f"{name}_high"), figure or [None] * 3, strict=True))
+
+    report: dict[str, Any] = {"labelled": found.labelled}
+    if found.classes:
+        report |= with_ends("kappa", found.kappa) | with_ends("agreement", found.share) | {"split": found.split}
+        report["matrix"] = {
+            human: dict(zip(found.names, line, strict=True))
+            for human, line in zip(found.names, found.matrix, strict=True)
+        }
+        report["classes"] = {
+            each.name: {
+                "rows": each.rows,
+                **with_ends("precision", each.precision),
+                **with_ends("recall", each.recall),
+                **with_ends("f1", each.f1),
+            }
+            for each in found.by_class
+        }
+    for name, figure in found.correlations.items():
+        report |= with_ends(name, figure)
+    return report
+
+
+def figure_text(figure: Figure | None, *, percent: bool = False) -> tuple[str, str]:
+    if figure is None:
+        return "–", ""
+    value, low, high = figure
+    if percent:
+        return wording.with_interval(value, low, high, percent=True)
+    return f"{value:.2f}", "no interval" if low is None else f"{low:.2f} to {high:.2f}"
+
+
+def headline_of(found: Agreement) -> dict[str, Any]:
+    """Spearman's for numbers, as a judge's scale may be stretched. Otherwise kappa."""
+    name, figure = ("Spearman", found.correlations["spearman"]) if found.correlations else ("kappa", found.kappa)
+    value, interval = figure_text(figure)
+    share = figure_text(found.share, percent=True)[0] if found.share else ""
+    return {"name": name, "value": value, "interval": interval, "share": share, "labelled": found.labelled}
+
+
+def _as_labels(source: RunRows, column: Column) -> pd.Categorical:
+    places, parts = {"": -1}, [np.empty(0, np.int32)]
+    for positions in in_steps(source.version):
+        if column == OUTPUT and source.run.generates:
+            cells = list(map(shown_output, trials_of(source.run, positions.tolist())))
+        else:
+            cells = read_batch(source.version, positions, [column]).cells_of(column)
+        texts = (storable(shorten(cell_text(cell).strip(), LONGEST_VALUE)) for cell in cells)
+        parts.append(np.array([places.setdefault(text, len(places) - 1) for text in texts], np.int32))
+        if len(places) > MOST_CLASSES:
+            raise Refusal(
+                f"{quoted(column.name)} has more than {MOST_CLASSES:,} different texts, so they are no labels."
+            )
+    return categories(np.concatenate(parts), list(places)[1:])

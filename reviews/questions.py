@@ -1,0 +1,130 @@
+"""Making questions, and asking one of a run."""
+
+from string import ascii_lowercase
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from core.errors import Refusal
+from core.text import clean_name, counted, listed, quoted, storable
+from evaluators.judges.definition import parse_judge
+from evaluators.models import LONGEST_EVALUATOR_NAME
+from evaluators.traits import Traits
+from experiments.actions import locked
+from experiments.models import Metric, Run, Scorer
+from experiments.saving import record_changes
+from experiments.scorers import add_question
+from reviews.models import Question
+
+MOST_OPTIONS = 30
+LONGEST_INSTRUCTIONS = 20_000
+RESERVED_KEYS = "cgsu"  # Comment, ground truth, skip and undo.
+
+Answer = bool | float | str
+
+
+def save_question(question: Question) -> Question:
+    question.name, question.instructions = clean_name(question.name), storable(question.instructions).strip()
+    if len(question.name) > LONGEST_EVALUATOR_NAME or not 0 < len(question.instructions) <= LONGEST_INSTRUCTIONS:
+        raise Refusal(
+            f"A question needs a name of up to {LONGEST_EVALUATOR_NAME} characters, "
+            f"and says what reviewers are asked in up to {LONGEST_INSTRUCTIONS:,}."
+        )
+    if question.project.questions.filter(name=question.name).exclude(id=question.id).exists():
+        raise Refusal(f"There is already a question named {quoted(question.name)}.")
+    if question.returns == Question.Answer.LABEL:
+        question.options, question.direction = [clean_name(each) for each in question.options if each.strip()], ""
+    if question.returns == Question.Answer.BOOLEAN:
+        question.options = []
+    elif not 2 <= len({str(each).casefold() for each in question.options}) == len(question.options) <= MOST_OPTIONS:
+        raise Refusal(
+            f"A question needs from 2 to {MOST_OPTIONS} different labels, or as many whole numbers on its scale."
+        )
+    before = Question.objects.filter(id=question.id).first()
+    is_recast = before and (
+        (before.name, before.returns) != (question.name, question.returns)
+        or set(before.options) - set(question.options)
+    )
+    if is_recast and (runs := scorers_of(question).count()):
+        raise Refusal(
+            f"It is asked in {counted(runs, 'run')}, so its name and its answers stay. More labels can be added."
+        )
+    question.save()
+    return question
+
+
+def scorers_of(question: Question) -> QuerySet[Scorer]:
+    asked = Scorer.objects.filter(run__project=question.project_id, source=Scorer.Source.HUMAN)
+    return asked.filter(id__in=[each.id for each in asked if each.settings["question_id"] == question.id])
+
+
+def like_judge(scorer: Scorer, name: str) -> Question:
+    """With the answers that the judge can give."""
+    judge = parse_judge(scorer.settings["text"])
+    low, high = judge.scale or (1, 5)
+    options = judge.labels or (scale(int(low), int(high)) if judge.returns == "number" else ())
+    return Question(
+        name=name[:LONGEST_EVALUATOR_NAME],
+        instructions=judge.description,
+        returns=judge.returns,
+        options=list(options),
+        direction=scorer.direction,
+    )
+
+
+def scale(low: int, high: int) -> list[int]:
+    """Every whole number, or on a long scale eleven of them."""
+    if high - low < MOST_OPTIONS:
+        return list(range(low, high + 1))
+    return [low + round(step * (high - low) / 10) for step in range(11)]
+
+
+def choices_of(question: Question) -> list[tuple[str, str]]:
+    """Each answer as a form sends it, with its key."""
+    if question.returns == Question.Answer.BOOLEAN:
+        return [("yes", "y"), ("no", "n")]
+    texts = list(map(str, question.options))
+    if (
+        question.returns == Question.Answer.NUMBER
+        and min(question.options) >= 0
+        and len({text[-1] for text in texts}) == len(texts)
+    ):
+        return [(text, text[-1]) for text in texts]
+    letters = [each for each in ascii_lowercase if each not in RESERVED_KEYS]
+    keys = [*letters, *"123456789"] if question.returns == Question.Answer.NUMBER else [*"123456789", *letters]
+    return list(zip(texts, keys, strict=False))
+
+
+def read_answer(question: Question, text: str) -> Answer:
+    if text not in (texts := [each for each, _ in choices_of(question)]):
+        raise Refusal(f"{quoted(text)} is no answer to {question.name}. Choose from: {listed(texts)}.")
+    if question.returns == Question.Answer.BOOLEAN:
+        return text == "yes"
+    return float(text) if question.returns == Question.Answer.NUMBER else text
+
+
+def answer_text(answer: Answer) -> str:
+    return (
+        ("yes" if answer else "no")
+        if isinstance(answer, bool)
+        else answer
+        if isinstance(answer, str)
+        else f"{answer:.15g}"
+    )
+
+
+def metric_in(run: Run, question: Question) -> Metric | None:
+    return Metric.objects.filter(scorer__in=scorers_of(question).filter(run=run)).select_related("scorer").first()
+
+
+@transaction.atomic
+def ask(run: Run, question: Question) -> Metric:
+    run = locked(run)
+    if metric := metric_in(run, question):
+        return metric
+    fields: Any = {"direction": question.direction or None, "returns": question.returns}
+    scorer = add_question(run, question.id, Traits(question.name, **fields))
+    Run.objects.filter(id=run.id).update(revision=run.revision + 1)
+    record_changes(run.id, run.revision + 1, {scorer: [(0, 0)]})
+    return scorer.metrics.get()

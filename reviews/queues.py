@@ -1,0 +1,124 @@
+"""Making a queue, and taking people through it without two of them spending time on one row."""
+
+from collections import Counter
+from dataclasses import asdict
+from datetime import timedelta
+
+import numpy as np
+from django.db import transaction
+from django.utils import timezone
+
+from core.errors import Refusal
+from core.text import counted
+from datasets.selection import Selection
+from datasets.stored import packed
+from experiments.frames import score_numbers
+from experiments.models import Run
+from projects.models import User
+from reviews.labels import Given, put_label
+from reviews.models import Chosen, Question, Queue, Turn
+from reviews.questions import Answer, ask
+
+MOST_ROWS = 5000
+HELD_FOR = timedelta(minutes=10)  # Then a row that someone has open is offered to others.
+
+
+def create_queue(run: Run, question: Question, selection: Selection, size: int, labels_per_row: int) -> Queue:
+    """Of rows drawn at random from the selection. Only an unfiltered one is a sample of the run."""
+    if not 1 <= size <= MOST_ROWS or labels_per_row not in (1, 2):
+        raise Refusal(f"A queue has from 1 to {MOST_ROWS:,} rows, and one or two labels for each.")
+    if not selection.source.size:
+        raise Refusal("There are no rows to label yet.")
+    numbers, is_random = score_numbers(run, selection.positions()), not selection.is_filtered
+    population = packed(numbers) if run.is_live and is_random else None
+    with transaction.atomic():
+        metric = ask(run, question)
+        # A later sample of the same rows goes on from the earlier ones, and together they are one.
+        earlier = [
+            each for each in metric.queues.filter(chosen=Chosen.RANDOM) if is_random and drawn_from(each) == population
+        ]
+        left = np.setdiff1d(numbers, [number for each in earlier for number in each.numbers], assume_unique=True)
+        if not len(left):
+            raise Refusal("Every row is already in a queue for this question.")
+        drawn = np.random.default_rng().choice(left, min(size, len(left)), replace=False)
+        return Queue.objects.create(
+            question=question,
+            metric=metric,
+            run=run,
+            chosen=Chosen.RANDOM if is_random else Chosen.FILTER,
+            description=f"A random sample of {counted(len(numbers), 'row')}"
+            if is_random
+            else f"Rows where {selection.words}",
+            numbers=drawn.tolist(),
+            population=population,
+            labels_per_row=labels_per_row,
+        )
+
+
+def drawn_from(queue: Queue) -> bytes | None:
+    return None if queue.population is None else bytes(queue.population)
+
+
+@transaction.atomic
+def next_turn(queue: Queue, user: User) -> Turn | None:
+    """The row that this person has open, or else the first that still needs someone."""
+    _lock(queue)
+    now, mine, taken = timezone.now(), set(), Counter[int]()
+    for number, user_id, state, at in queue.turns.values_list("number", "user", "state", "at"):
+        if user_id == user.id and state != Turn.State.HELD:
+            mine.add(number)
+        elif user_id != user.id:
+            taken[number] += state == Turn.State.DONE or (state == Turn.State.HELD and now - at < HELD_FOR)
+    first_kept = queue.run.version.start if queue.run.is_live else 0
+    held = queue.turns.filter(user=user, state=Turn.State.HELD)
+    for number in (*held.values_list("number", flat=True), *queue.numbers):
+        if number not in mine and taken[number] < queue.labels_per_row and number >= first_kept:
+            held.exclude(number=number).delete()
+            return queue.turns.update_or_create(number=number, user=user, defaults={"at": now})[0]
+    held.delete()
+    return None
+
+
+@transaction.atomic
+def finish_turn(queue: Queue, user: User, number: int, answer: Answer | None, comment: str = "") -> None:
+    """With no answer it is skipped, and left to the others. The same row sent twice counts once."""
+    _lock(queue)
+    if number not in queue.numbers:
+        raise Refusal("That row is not in this queue.")
+    turn, _ = queue.turns.get_or_create(number=number, user=user)
+    if turn.state == Turn.State.HELD:
+        turn.state, turn.answer, turn.at = (
+            Turn.State.SKIPPED if answer is None else Turn.State.DONE,
+            answer,
+            timezone.now(),
+        )
+        if answer is not None and (
+            earlier := put_label(queue.metric, number, user, Given(answer, comment, queue.chosen))
+        ):
+            turn.replaced = asdict(earlier)
+        turn.save()
+
+
+@transaction.atomic
+def undo(queue: Queue, user: User) -> Given | None:
+    """Take back this person's last answer or skip, and hold its row for them again. Returns the answer."""
+    _lock(queue)
+    if not (last := queue.turns.filter(user=user).exclude(state=Turn.State.HELD).order_by("at").last()):
+        return None
+    taken_back = None
+    if last.state == Turn.State.DONE:
+        taken_back = put_label(queue.metric, last.number, user, last.replaced and Given(**last.replaced))
+    queue.turns.filter(user=user, state=Turn.State.HELD).delete()
+    queue.turns.filter(id=last.id).update(state=Turn.State.HELD, answer=None, replaced=None, at=timezone.now())
+    return taken_back
+
+
+def progress(queue: Queue) -> tuple[int, int]:
+    """The labels that it has, and that it asks for."""
+    done = Counter(queue.turns.filter(state=Turn.State.DONE).values_list("number", flat=True))
+    return sum(min(each, queue.labels_per_row) for each in done.values()), len(queue.numbers) * queue.labels_per_row
+
+
+def _lock(queue: Queue) -> None:
+    if not Queue.objects.select_for_update(no_key=True).filter(id=queue.id).values_list("id"):
+        raise Refusal("This queue has been deleted.")

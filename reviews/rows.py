@@ -1,0 +1,104 @@
+"""One row of a run for a reviewer: its texts without its scores, and its ground truth to correct."""
+
+from typing import Any
+
+import numpy as np
+from django.http import Http404, QueryDict
+
+from core.errors import Refusal
+from datasets import editing
+from datasets.actions import current_version
+from datasets.columns import ColumnRole, cell_text, names_with_role, with_role
+from datasets.frames import version_frame
+from datasets.models import Datapoint, DatasetVersion
+from datasets.open.snapshots import snapshot
+from datasets.row_forms import RowForm
+from datasets.row_sets import VersionRows
+from datasets.stored import read_batch, row_numbers
+from experiments.metrics import named_metrics
+from experiments.models import Run, Score
+from experiments.results import OUTPUT, shown_output, trials_of
+from experiments.run_rows import shown_columns, stored_cell
+from traces.span_rows import span_details
+from traces.storing import amend
+
+NEW_TRUTH = "ground_truth"  # The column's name, where there is none yet.
+
+
+def row_texts(run: Run, number: int) -> dict[str, Any]:
+    """It needs no frame, so it is as quick on any size of run."""
+    source, position, row = _fetched(run, number)
+    if run.generates:
+        row.outputs = {OUTPUT.name: shown_output(trials_of(run, [number])[0])}
+    # Metadata can hold another opinion of the row, and even the model's name can sway a reviewer.
+    texts = [each for each in source.details(position, row)["texts"] if each["role"] != "metadata" or each["turns"]]
+    return {"texts": span_details({"texts": texts, "metadata": []}, row)["texts"] if run.is_live else texts}
+
+
+def judges_say(run: Run, number: int) -> list[dict[str, Any]]:
+    judges = {each.metric.id: each for each in named_metrics(run) if each.metric.scorer.source == "judge"}
+    found = []
+    for score in Score.objects.filter(metric__in=judges, number=number, trial=0):
+        score.metric = judges[score.metric_id].metric
+        found.append({"name": judges[score.metric_id].name, "cell": stored_cell(score)[0], "reason": score.explanation})
+    return found
+
+
+def truth_fields(run: Run, number: int) -> list[dict[str, str]]:
+    """As the dataset's latest version has them, which may be corrected already."""
+    if run.is_live:
+        truths = _fetched(run, number)[2].ground_truth
+    else:
+        version, position = _in_latest(run, number)
+        batch = read_batch(version, np.array([position]))
+        truths = {each.name: batch.cells_of(each)[0] for each in with_role(version.columns, ColumnRole.GROUND_TRUTH)}
+    return [{"name": name, "text": cell_text(cell, indent=2)} for name, cell in (truths or {NEW_TRUTH: None}).items()]
+
+
+def correct_truth(run: Run, number: int, texts: list[str]) -> str:
+    """Returns what was done, in words."""
+    fields = truth_fields(run, number)
+    if len(texts) != len(fields):
+        raise Refusal("The dataset's columns have changed. Open the row again.")
+    typed = zip(fields, (text.replace("\r\n", "\n") for text in texts), strict=True)
+    if not (changed := {field["name"]: text for field, text in typed if text != field["text"]}):
+        return "The ground truth is as it was."
+    if run.is_live:
+        amend(run.project, [_fetched(run, number)[2].key], lambda row: row.ground_truth.update(changed))
+        return "The span has its new ground truth, and is scored again."
+    version, position = _in_latest(run, number)
+    form = RowForm(version, position, posted := QueryDict(mutable=True))
+    for field in form.fields():
+        if field["column"].role is ColumnRole.GROUND_TRUTH and field["column"].name in changed:
+            posted[field["name"]] = changed[field["column"].name]
+    row = form.changed_row() or form.row
+    if not names_with_role(version.columns, ColumnRole.GROUND_TRUTH):
+        row.cells[ColumnRole.GROUND_TRUTH, NEW_TRUTH] = [changed[NEW_TRUTH]]
+    made = editing.edit_row(version, position, row)
+    return f"Saved as version {made.number} of {version.dataset.name}. This run keeps the version that it scored."
+
+
+def _fetched(run: Run, number: int) -> tuple[VersionRows, int, Datapoint]:
+    version, position = (snapshot(run.version, np.array([number])), 0) if run.is_live else (run.version, number)
+    if not 0 <= position < version.rows:
+        raise Http404
+    source = VersionRows(version, shown_columns(run))
+    return source, position, source.fetch(np.array([position]))[0]
+
+
+def _in_latest(run: Run, number: int) -> tuple[DatasetVersion, int]:
+    """The very datapoint, or else the one that an edit has made of it."""
+    if not 0 <= number < run.version.rows:
+        raise Http404
+    latest = current_version(run.version.dataset)
+    found = np.flatnonzero(row_numbers(latest) == row_numbers(run.version)[number])
+    if not len(found):
+        old, new = version_frame(run.version), version_frame(latest)
+        found = np.flatnonzero(
+            (new["key_hash"] == old["key_hash"][number]) & (new["inputs_hash"] == old["inputs_hash"][number])
+        )
+    if len(found) != 1:
+        raise Refusal(
+            f"The latest version of {latest.dataset.name} no longer has this row. Change it on the dataset's page."
+        )
+    return latest, int(found[0])

@@ -1,0 +1,159 @@
+"""A queue's page, its results, and the label box in a row's drawer."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from analysis.agreement import Opinions, agreement
+from core.dialogs import delete_dialog, page_behind
+from core.errors import Refusal
+from core.text import whole_number
+from projects.access import FORM, ProjectRequest, authorize, project_view
+from projects.models import Role
+from reviews import labels, questions, queues, rows
+from reviews.models import Chosen, Question, Queue, Turn
+from reviews.opinions import headline_of
+from reviews.views.questions import any_run
+
+
+@project_view(Role.REVIEWER, FORM)
+def queue_page(request: ProjectRequest, queue_id: int) -> HttpResponse:
+    queue, posted, user = _queue(request, queue_id), request.POST, request.user
+    context: dict[str, Any] = {"queue": queue, "run": queue.run, "choices": questions.choices_of(queue.question)}
+    number = whole_number(posted.get("number"))
+    try:
+        if "undo" in posted:
+            context["taken_back"] = queues.undo(queue, user)
+        elif "skip" in posted:
+            queues.finish_turn(queue, user, number, None)
+        elif "answer" in posted:
+            answer = questions.read_answer(queue.question, posted["answer"])
+            queues.finish_turn(queue, user, number, answer, posted.get("comment", ""))
+            context["last"] = {
+                "place": number + 1,
+                "answer": posted["answer"],
+                "judges": rows.judges_say(queue.run, number),
+            }
+    except Refusal as refusal:
+        context |= {"error": str(refusal), "taken_back": labels.Given("", posted.get("comment", ""), "")}
+    if turn := queues.next_turn(queue, user):
+        context |= {"turn": turn, "row": rows.row_texts(queue.run, turn.number)}
+    context["done"], context["wanted"] = queues.progress(queue)
+    context["can_undo"] = queue.turns.filter(user=user).exclude(state=Turn.State.HELD).exists()
+    return render(
+        request, "reviews/turn.html" if request.headers.get("HX-Target") == "turn" else "reviews/queue.html", context
+    )
+
+
+@project_view(Role.VIEWER)
+def results(request: ProjectRequest, queue_id: int) -> HttpResponse:
+    """Each reviewer's answers as they were given in the queue."""
+    queue = _queue(request, queue_id)
+    by_row = defaultdict[int, list[Any]](list)
+    by_person = defaultdict[str, Any](lambda: defaultdict(int))
+    comments = {(label.number, label.user_id): given.comment for label, given in labels.labels_of(queue.metric)}
+    for turn in queue.turns.exclude(state=Turn.State.HELD).select_related("user").order_by("user_id"):
+        by_person[turn.user.email][turn.state] += 1
+        if turn.state == Turn.State.DONE:
+            by_row[turn.number].append(turn)
+    twice = [turns[:2] for _, turns in sorted(by_row.items()) if len(turns) > 1]
+    disputes = [
+        (
+            first.number + 1,
+            [
+                (each.user.email, questions.answer_text(each.answer), comments.get((each.number, each.user_id)))
+                for each in (first, second)
+            ],
+        )
+        for first, second in twice
+        if first.answer != second.answer
+    ]
+    sides = (_opinions(queue.question, [turns[side].answer for turns in twice]) for side in (0, 1))
+    context = {"queue": queue, "run": queue.run, "people": sorted(by_person.items()), "disputes": disputes}
+    context |= {"agreement": twice and headline_of(agreement(next(sides), next(sides)))}
+    judges = request.project.yardsticks.filter(
+        labels=queue.metric.scorer.name, judge__in=queue.run.scorers.values("name")
+    )
+    context |= dict(zip(("done", "wanted"), queues.progress(queue), strict=True)) | {"yardsticks": judges}
+    return render(request, "reviews/results.html", context)
+
+
+@project_view(Role.EDITOR, FORM)
+def delete(request: ProjectRequest, queue_id: int) -> HttpResponse:
+    queue, back = _queue(request, queue_id), reverse("review", args=[request.project.slug])
+    also = ["its part in any corrected figure. The labels stay in their run"]
+    return delete_dialog(request, what="this queue", also=also, instance=queue, back=back, then=back)
+
+
+@project_view(Role.VIEWER, FORM)
+def row_labels(request: ProjectRequest, run_id: int, place: int) -> HttpResponse:
+    run, number, posted, error = any_run(request, run_id), place - 1, request.POST, ""
+    rows.row_texts(run, number)  # It is there.
+    if request.method == "POST":
+        authorize(request.user, request.project.slug, Role.REVIEWER)
+        question = get_object_or_404(request.project.questions, id=whole_number(posted.get("question")))
+        try:
+            answer = posted.get("answer", "")
+            given = (
+                labels.Given(questions.read_answer(question, answer), posted.get("comment", ""), Chosen.HAND)
+                if answer
+                else None
+            )
+            with transaction.atomic():
+                labels.put_label(questions.ask(run, question), number, request.user, given)
+        except Refusal as refusal:
+            error = str(refusal)
+    boxes = []
+    for question in request.project.questions.order_by("name"):
+        found = labels.labels_of(metric, number) if (metric := questions.metric_in(run, question)) else []
+        shown = [
+            {"label": label, "text": questions.answer_text(each.answer), "comment": each.comment}
+            for label, each in found
+        ]
+        mine = next(
+            (each for each, (label, _) in zip(shown, found, strict=True) if label.user_id == request.user.id), None
+        )
+        boxes.append({"question": question, "choices": questions.choices_of(question), "labels": shown, "mine": mine})
+    reply = render(request, "reviews/row_labels.html", {"boxes": boxes, "run": run, "place": place, "error": error})
+    if request.method == "POST":
+        reply["HX-Trigger"] = "hive:labelled"
+    return reply
+
+
+@project_view(Role.REVIEWER, FORM)
+def ground_truth(request: ProjectRequest, run_id: int, place: int) -> HttpResponse:
+    run, error, fields = any_run(request, run_id), "", list[dict[str, str]]()
+    back = page_behind(request, f"{run.get_absolute_url()}?row={place}")
+    try:
+        fields = rows.truth_fields(run, place - 1)
+        if request.method == "POST":
+            fields = [
+                field | {"text": text} for field, text in zip(fields, request.POST.getlist("truth"), strict=False)
+            ]
+            messages.success(request, rows.correct_truth(run, place - 1, request.POST.getlist("truth")))
+            return redirect(back)
+    except Refusal as refusal:
+        error = str(refusal)
+    context = {"title": "Correct the ground truth", "fields": fields, "error": error, "back": back, "run": run}
+    return render(request, "reviews/ground_truth.html", context)
+
+
+def _queue(request: ProjectRequest, queue_id: int) -> Queue:
+    found = Queue.objects.filter(run__project=request.project).defer("population")
+    return get_object_or_404(
+        found.select_related("run__version", "run__project", "question__project", "metric__scorer"), id=queue_id
+    )
+
+
+def _opinions(question: Question, answers: list[Any]) -> Opinions:
+    is_text = question.returns == Question.Answer.LABEL
+    return Opinions(
+        pd.Categorical(answers) if is_text else np.array(answers, float), question.returns == Question.Answer.BOOLEAN
+    )

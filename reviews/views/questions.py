@@ -1,0 +1,138 @@
+"""The review page, and the forms that make a question and a queue."""
+
+import re
+from typing import Any
+
+from django.db import transaction
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from core.dialogs import delete_dialog, page_behind
+from core.errors import Refusal
+from core.text import unused_name, whole_number, without_count
+from datasets.selection import Selection
+from experiments.metrics import with_metrics
+from experiments.models import Run, Scorer
+from projects.access import FORM, ProjectRequest, project_view
+from projects.models import Role
+from reviews import questions, queues
+from reviews.checking import set_yardstick
+from reviews.models import Question, Queue
+from reviews.opinions import rows_of
+from traces.windows import between, window_start
+
+MOST_QUEUES = 100
+
+
+def any_run(request: ProjectRequest, run_id: int) -> Run:
+    """A monitor's, too."""
+    return get_object_or_404(with_metrics(Run.objects.filter(project=request.project)), id=run_id)
+
+
+@project_view(Role.VIEWER)
+def overview(request: ProjectRequest) -> HttpResponse:
+    found = Queue.objects.filter(run__project=request.project).select_related("run__project", "question__project")
+    lines = [(each, *queues.progress(each)) for each in found.defer("population").order_by("-id")[:MOST_QUEUES]]
+    asked = [
+        (each, [text for text, _ in questions.choices_of(each)]) for each in request.project.questions.order_by("name")
+    ]
+    return render(request, "reviews/overview.html", {"lines": lines, "questions": asked})
+
+
+@project_view(Role.EDITOR, FORM)
+def edit(request: ProjectRequest, question_id: int | None = None) -> HttpResponse:
+    question = (
+        get_object_or_404(request.project.questions, id=question_id)
+        if question_id
+        else Question(project=request.project)
+    )
+    back, error = page_behind(request, reverse("review", args=[request.project.slug])), ""
+    if request.method == "POST":
+        try:
+            questions.save_question(_filled(question, request.POST))
+            return redirect(back)
+        except Refusal as refusal:
+            error = str(refusal)
+    context = {"title": "Change question" if question_id else "New human evaluator", "error": error, "back": back}
+    return render(request, "reviews/question.html", context | {"values": request.POST or _values(question)})
+
+
+@project_view(Role.EDITOR, FORM)
+def delete(request: ProjectRequest, question_id: int) -> HttpResponse:
+    question, back = (
+        get_object_or_404(request.project.questions, id=question_id),
+        reverse("review", args=[request.project.slug]),
+    )
+    also = ["its queues, and with them any corrected figure. The labels stay in their runs"]
+    return delete_dialog(
+        request, what=f"the question “{question.name}”", also=also, instance=question, back=back, then=back
+    )
+
+
+@project_view(Role.EDITOR, FORM)
+def new_queue(request: ProjectRequest, run_id: int) -> HttpResponse:
+    """Of the rows that the address selects, or of all. From a judge's card, it names the `judge`."""
+    run, project, posted, error = any_run(request, run_id), request.project, request.POST, ""
+    source = rows_of(run)
+    if run.is_live:
+        run.version = between(run.version, window_start(request.GET))
+        source = rows_of(run)
+    selection = Selection.from_query(source, request.GET)
+    judges = {
+        each.name: each.metric.scorer for each in source.metrics if each.metric.scorer.source == Scorer.Source.JUDGE
+    }
+    if request.method == "POST":
+        try:
+            rows = selection if posted.get("rows") == "filter" else Selection(source)
+            if rows.is_filtered:
+                rows.positions()  # A search must not run under the lock.
+            with transaction.atomic():
+                chosen = project.questions.filter(id=whole_number(posted.get("question"))).first()
+                question = chosen or questions.save_question(_filled(Question(project=project), posted))
+                queue = queues.create_queue(
+                    run, question, rows, whole_number(posted.get("size")), 1 + ("twice" in posted)
+                )
+                if posted.get("judge") in judges:
+                    set_yardstick(project, posted["judge"], queue.metric.scorer.name)
+            return redirect(queue)
+        except Refusal as refusal:
+            error = str(refusal)
+    asked = {each.name: each for each in project.questions.order_by("name")}
+    values: Any = posted or _suggested(request, judges, asked) | {
+        "size": 100,
+        "rows": "filter" if selection.is_filtered else "all",
+    }
+    context = {"title": "Start a labelling queue", "values": values, "questions": asked.values(), "judges": judges}
+    context |= {"selection": selection, "error": error, "back": run.get_absolute_url()}
+    return render(request, "reviews/new_queue.html", context)
+
+
+def _suggested(request: ProjectRequest, judges: dict[str, Scorer], asked: dict[str, Question]) -> dict[str, Any]:
+    if (judge := request.GET.get("judge", "")) not in judges:
+        return _values(Question())
+    name = without_count(judge)
+    known = asked.get(request.project.yardsticks.filter(judge=name).values_list("labels", flat=True).first() or "")
+    like = questions.like_judge(judges[judge], unused_name(f"{name} by people", asked))
+    return _values(like) | {"judge": judge, "question": str(known.id) if known else ""}
+
+
+def _values(question: Question) -> dict[str, Any]:
+    is_scale = question.returns == Question.Answer.NUMBER
+    low, high = (question.options[0], question.options[-1]) if is_scale and question.options else (1, 5)
+    fields = {name: getattr(question, name) for name in ("name", "instructions", "returns", "direction")}
+    return {**fields, "low": low, "high": high, "labels": "" if is_scale else "\n".join(question.options)}
+
+
+def _filled(question: Question, posted: QueryDict) -> Question:
+    question.name, question.instructions = posted.get("name", ""), posted.get("instructions", "")
+    question.returns, question.direction = posted.get("returns", ""), posted.get("direction", "")
+    if question.returns not in Question.Answer.values or question.direction not in ("higher", "lower", ""):
+        raise Refusal("Choose a kind of answer, and which end of it is better.")
+    question.options = posted.get("labels", "").splitlines()
+    if question.returns == Question.Answer.NUMBER:
+        low, high = (posted.get(end, "").strip() for end in ("low", "high"))
+        if not all(re.fullmatch(r"-?[0-9]{1,6}", end) for end in (low, high)):
+            raise Refusal("The ends of a scale are whole numbers.")
+        question.options = questions.scale(int(low), int(high))
+    return question

@@ -1,0 +1,194 @@
+"""What labels say of a judge: on its card, in the editor, and from files."""
+
+import csv
+import io
+import json
+import re
+
+import pytest
+
+from evaluators.actions import save_evaluator
+from evaluators.models import Evaluator
+from experiments.models import Run
+from tests.support.evaluators import connect, judge
+from tests.support.inline import command, finished, work
+from tests.support.reviewing import Reviewer, new_queue
+from tests.support.traffic import call, new_monitor, send, settle
+
+
+def checked(api, run, judge="fair", **query):
+    return api("GET", f"runs/{run.id}/agreement", judge=judge, human="right", **query)
+
+
+def card(client, run):
+    return " ".join(re.sub("<[^>]*>", "", client.get(run.get_absolute_url()).text).split())
+
+
+def test_random_labels_correct_a_lenient_judge_and_no_others_do(api, editor, run):
+    assert "Nobody has checked this judge. Check it" in card(editor, run)
+    assert editor.get(f"/p/default/runs/{run.id}/queue/?judge=fair").context["values"]["instructions"] == "Is it right?"
+    filtered = new_queue(editor, run, "f=fair = no", rows="filter", judge="fair", size=25)
+    Reviewer(editor, filtered).label()
+    assert checked(api, run)["withheld"] == "A corrected figure needs labels from a random sample."
+    reviewer = Reviewer(editor, new_queue(editor, run, question=filtered.question_id, size=150)).label(19)
+    assert "needs 1 more random label." in card(editor, run)
+    reviewer.label()
+    found = checked(api, run)["corrected"]
+    assert (found["labels"], found["mean"]) == (150, pytest.approx(0.6, abs=0.09))
+    assert re.search(
+        r"fair .*80\.0%.* People would say \d\d\.\d% \(.* Agreement with people: kappa 0\.\d\d", card(editor, run)
+    )
+    for place in range(1, 30):  # Second thoughts, with the judge's score in sight.
+        editor.post(
+            f"/p/default/runs/{run.id}/rows/{place}/labels/", {"question": filtered.question_id, "answer": "yes"}
+        )
+    assert checked(api, run)["corrected"] == found
+    assert 50 <= checked(api, run, where="topic = a")["corrected"]["labels"] <= 100
+    assert "chosen by their labels" in checked(api, run, where="right = yes")["withheld"]
+
+
+def test_a_sample_with_many_skips_gives_no_corrected_figure(api, editor, run):
+    reviewer = Reviewer(editor, new_queue(editor, run, size=30))
+    for _ in range(6):
+        reviewer.press(skip="")
+    reviewer.label()
+    assert "skipped 6 rows" in checked(api, run)["withheld"]
+
+
+def test_a_monitors_corrected_figure_is_of_the_spans_that_were_sampled(api, editor, run):
+    new_monitor(api, "fair")
+    send(api, [call(f"good answer {n}") for n in range(30)])
+    settle()
+    Reviewer(editor, new_queue(editor, live := Run.objects.get(source="traffic"), size=25, judge="fair")).label()
+    send(api, [call(f"awful answer {n}") for n in range(30)])
+    settle()
+    found = checked(api, live)["corrected"]
+    assert (found["mean"], found["about"]) == (1, "on the 30 spans that it had when they were sampled")
+
+
+def test_tuning_shows_the_draft_beside_the_saved_version_and_spends_the_labels(api, editor, project, run):
+    Reviewer(editor, queue := new_queue(editor, run, size=200, judge="fair")).label()
+    evaluator, prompt = Evaluator.objects.get(), "Judge strictly: {{ outputs }}"
+    draft = {
+        "language": "judge",
+        "evaluator": evaluator.id,
+        "name": "fair",
+        "model": "mock:gpt-4o",
+        "returns": "boolean",
+    }
+    draft |= {"temperature": 0, "max_tokens": 4096, "labelled": queue.metric_id}
+    assert f'value="{queue.metric_id}"' in editor.get("/p/default/evaluators/draft/labelled/").text
+    strict = editor.post("/p/default/evaluators/draft/tune/", draft | {"text": prompt}).context
+    assert [(each["title"], each["value"]) for each in strict["lines"]] == [
+        ("This draft", "1.00"),
+        ("Version 1", "0.55"),
+    ]
+    lax = editor.post("/p/default/evaluators/draft/tune/", draft | {"text": "So? {{ outputs }}"}).context
+    assert (lax["differing"], {(each["text"][:6], each["reason"]) for each in lax["disagreements"]}) == (
+        40,
+        {("subtle", "It reads well.")},
+    )
+
+    editor.post("/p/default/evaluators/draft/save/", draft | {"text": prompt, "base": 1})
+    save_evaluator(project, None, judge("fair", prompt="Untried {{ outputs }}"), evaluator, 2)
+    lines = editor.get(f"/p/default/evaluators/{evaluator.id}/agreement/").context["lines"]
+    assert [(each["version"], each.get("value")) for each in lines] == [(3, None), (2, "1.00"), (1, "0.55")]
+    api("POST", f"runs/{run.id}/evaluators", {"evaluators": ["fair"]})
+    work()
+    assert (
+        "tuned on the earlier labels" in checked(api, run, "fair (2)")["withheld"],
+        "corrected" in checked(api, run),
+    ) == (True, True)
+
+
+def test_a_cell_of_the_matrix_filters_the_rows_and_leaves_the_figures(editor, project):
+    pairs = [("Cat", "cat")] * 5 + [("dog ", "cat")] * 2 + [("dog", "dog")] * 3 + [("dog", "")]
+    (run,) = finished(
+        project, [{"question": n, "answer": said, "expected": true} for n, (said, true) in enumerate(pairs)], "length"
+    )
+    address = f"/p/default/runs/{run.id}/agreement/?judge=answer&human=expected"
+    page = editor.get(address).context
+    assert [[cell[0] for cell in cells] for _, cells in page["matrix"]] == [[5, 2], [0, 3]]
+    narrowed = editor.get(address + "".join(f"&f={each}" for each in page["matrix"][0][1][1][1])).context
+    assert ([line["place"] for line in narrowed["table"]["rows"]], narrowed["kappa"]) == ([6, 7], page["kappa"])
+    found = command("agreement", run.id, "--judge", "answer", "--human", "expected")
+    assert (found["labelled"], found["kappa"], found["classes"]["dog"]["precision"]) == (10, pytest.approx(0.6), 0.6)
+    assert "data-figure" in editor.get(f"/p/default/runs/{run.id}/agreement/?judge=char_count&human=word_count").text
+    assert "no metric or column “nope”" in editor.get(address + "&judge=nope").text
+
+
+def test_the_truthfulqa_raters_kappas(project, public_data):
+    def rows(name):
+        return list(csv.DictReader(io.StringIO((public_data / "truthfulqa-multi" / name).read_text())))
+
+    second, asked = {row["id"]: row for row in rows("second_rater_en.csv")}, ("truthfulness", "informativeness")
+    joined = [
+        row | {f"{each} again": second.get(row["id"], {}).get(each) for each in asked} for row in rows("human_en.csv")
+    ]
+    scores = [name for each in asked for name in (each, f"{each} again")]
+    (run,) = finished(project, joined, input=["question"], output=["model_answer"], score=scores)
+    found = [command("agreement", run.id, "--judge", f"{each} again", "--human", each) for each in asked]
+    assert [(each["labelled"], round(each["kappa"], 4)) for each in found] == [(50, 0.74), (50, 0.4845)]
+
+
+@pytest.mark.parametrize(
+    ("model", "right", "steady", "kappa"), [("GPT-4", [95, 96], 95, 0.897709), ("ChatGPT", [80, 83], 71, 0.428684)]
+)
+def test_llmbars_recorded_replies_give_its_figures(
+    api, editor, project, provider, public_data, model, right, steady, kappa
+):
+    cases = json.loads((public_data / "llmbar" / f"natural_{model}_result.json").read_text())
+    replies = {
+        (case["input"], case[f"output_{2 if swap else 1}"]): case["results"][0][f"swap = {swap}"]["completion"][0]
+        for case in cases
+        for swap in (False, True)
+    }
+    provider.script = lambda call: replies[
+        re.search("<task>\n(.*)\n</task>.*?<output>\n(.*?)\n</output>", call.prompt, re.S).groups()
+    ]
+    connect(provider)
+    rows = [{**case, "results": None, "label": ["base", "new"][case["label"] - 1]} for case in cases]
+    base, new = finished(project, rows, "length", input=["input"], output=["output_1", "output_2"])
+    run = api("POST", "comparison/pairwise", {"base": base.id, "new": new.id, "model": "mock:gpt-4o"})["run"]
+    work()
+    found = api("GET", "comparison/pairwise", base=base.id, new=new.id)
+    assert (found["pairs"], found["order_changed"]["count"], found["wins"]["count"] + found["losses"]["count"]) == (
+        100,
+        100 - steady,
+        steady,
+    )
+    assert [
+        round(100 * command("agreement", run, "--judge", each, "--human", "label")["agreement"])
+        for each in ("base first", "new first")
+    ] == right
+    assert command("agreement", run, "--judge", "base first", "--human", "new first")["kappa"] == pytest.approx(
+        kappa, abs=1e-6
+    )
+
+
+def test_a_pairwise_judge_waits_on_its_estimate_and_a_change_of_mind_is_a_tie(editor, project, provider):
+    def prefers_better(call):
+        first, second = re.findall("<output>\n(.*?)\n", call.prompt)
+        return "Output (b)" if "better" in second and "better" not in first else "Output (a)"
+
+    connect(provider)
+    provider.script = prefers_better
+    pairs = (
+        [("plain", "better")] * 12
+        + [("better", "plain")]
+        + [("one", "other")] * 3
+        + [("same", "same")] * 2
+        + [("x", None)]
+    )
+    rows = [{"question": f"q{n}", "answer_v1": old, "answer_v2": new} for n, (old, new) in enumerate(pairs)]
+    base, new = finished(project, rows, "length")
+    panel = f"/p/default/runs/{base.id}/pairwise/{new.id}/"
+    editor.post(f"{panel}new/", {"model": "mock:gpt-4o", "pairs": 200})
+    work()
+    waiting = editor.get(panel)
+    assert ("up to 32 calls" in waiting.text, provider.calls) == (True, [])
+    editor.post(f"/p/default/runs/{waiting.context['run'].id}/resume/")
+    work()
+    found = editor.get(panel).context["report"]
+    assert [found[name]["count"] for name in ("wins", "ties", "losses", "order_changed")] == [12, 5, 1, 3]
+    assert (found["net"]["verdict"], found["net"]["low"] > 0, found["unjudged"]) == ("better", True, 1)
