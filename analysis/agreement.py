@@ -20,6 +20,7 @@ MOST_SHOWN = 20  # Classes. Kappa counts them all.
 MOST_SIMULATED = 12
 MOST_POINTS = 11  # Of a scale whose numbers are also read as classes.
 DRAWS = 4000
+DISPUTED = "(disputed)"  # The label of a row on which reviewers are evenly split.
 _YES_NO = {"true": "yes", "false": "no"}
 
 Figure = tuple[float, float | None, float | None]  # With its 95% interval.
@@ -47,7 +48,7 @@ class ClassFigures:
 @dataclass
 class Agreement:
     labelled: int = 0
-    split: int = 0  # Rows that are left out because their raters or their trials disagree on a yes/no.
+    split: int = 0  # Rows that are left out because their raters or their trials are split.
     classes: tuple[pd.Categorical, pd.Categorical] | None = None  # For every row, with shared categories.
     names: list[str] = field(default_factory=list)
     matrix: list[list[int]] = field(default_factory=list)  # A line for each class of the reference.
@@ -99,7 +100,7 @@ def _shared_classes(sides: Sequence[Opinions]) -> tuple[pd.Categorical, pd.Categ
             )
             texts = list(map(number_text, distinct))
         texts = [spellings.get(text.strip().casefold(), text.strip()) for text in texts]
-        coded.append((codes, [shown.setdefault(text.casefold(), text) for text in texts]))
+        coded.append((codes, [None if text == DISPUTED else shown.setdefault(text.casefold(), text) for text in texts]))
     names = pd.Index(
         sorted(shown.values(), key=lambda name: (len(name) * name.isdecimal(), name.casefold())), dtype=object
     )

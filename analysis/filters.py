@@ -182,10 +182,6 @@ def field_of(condition: Condition, fields: Mapping[str, Field]) -> Field:
     raise BadFilter(f"These rows have no field “{key[:80]}”." + (f" Did you mean “{close[0]}”?" if close else ""))
 
 
-def matching(condition: Condition, fields: Mapping[str, Field]) -> Mask:
-    return condition.matches(field_of(condition, fields))
-
-
 def in_words(condition: Condition, fields: Mapping[str, Field]) -> str:
     field, phrase = field_of(condition, fields), condition.phrase()
     if isinstance(condition, Contains):

@@ -39,7 +39,7 @@ def schedule_keyed_purge(model: type[Model], owner_field: str, owner_id: int, or
 
 def delete_beside_jobs(instance: Model) -> None:
     """On PostgreSQL a job may add a row that depends on this one while Django collects them. Then start again."""
-    row = type(instance)._default_manager.filter(pk=instance.pk)
+    row = type(instance)._base_manager.filter(pk=instance.pk)
     for _ in range(DELETE_ATTEMPTS - 1):
         with suppress(IntegrityError, OperationalError), transaction.atomic():
             row.delete()

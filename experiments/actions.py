@@ -9,7 +9,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from core.errors import Refusal
-from core.text import choices_hint, clean_name, listed, quoted, storable
+from core.text import choices_hint, clean_name, counted, listed, quoted, storable
 from datasets.columns import ColumnRole
 from datasets.models import Dataset, Upload
 from datasets.open.snapshots import columns_in_use
@@ -21,7 +21,7 @@ from evaluators.choices import Choice
 from evaluators.judges.providers import find_provider
 from evaluators.models import Provider
 from experiments.metrics import summaries
-from experiments.models import Metric, Run, Scorer
+from experiments.models import Metric, Run, Score, Scorer
 from experiments.queueing import groups_of, queue
 from experiments.results import columns_of
 from experiments.scorers import add_evaluator, choice_of, has_evaluator, score_columns_of, task_of
@@ -207,3 +207,11 @@ def locked(run: Run) -> Run:
 
 def _stop(runs: QuerySet[Run], status: Run.State, error: str) -> None:
     runs.filter(status__in=Run.ACTIVE).update(status=status, error=error, finished_at=timezone.now())
+
+
+def labels_at_stake(run: Run) -> list[str]:
+    """For the question before it is deleted: no machine can make these again."""
+    count = Score.objects.filter(
+        metric__in=Metric.objects.filter(scorer__run=run, scorer__source=Scorer.Source.HUMAN)
+    ).count()
+    return [f"{counted(count, 'label')} that people gave, and its queues"] if count else []

@@ -78,7 +78,7 @@ def cautions(source: ComparedRows) -> list[dict[str, Any]]:
         ("base", comparison.matches.only_new, base),
         ("new run", comparison.matches.only_base, new),
     ):
-        for scorer, names in _by_scorer(lacking).items():
+        for scorer, names in _by_scorer([each for each in lacking if not each.metric.scorer.is_human]).items():
             offers = [(scorer, run, "Score it too")] if scorer.is_portable else []
             found.append({"text": f"The {side} has no {', '.join(names)} to compare.", "offers": offers})
     return found

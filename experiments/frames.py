@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.agreement import DISPUTED
 from analysis.fields import categories
 from analysis.status import Status
 from core.bulk import select_tuples
@@ -213,8 +214,12 @@ def _read(
     # Several trials or raters of one datapoint count as one row: their mean, or their commonest label.
     if is_label:
         labels = np.full(size, np.nan, object)
-        commonest = pd.DataFrame(found).value_counts(sort=False).sort_index().sort_values(kind="stable").index
-        labels[commonest.get_level_values("number").to_numpy() - start] = commonest.get_level_values("value")
+        votes = pd.DataFrame(found).value_counts(sort=False).sort_index().sort_values(kind="stable")
+        rows = votes.index.get_level_values("number").to_numpy() - start
+        labels[rows] = votes.index.get_level_values("value")
+        if metric.scorer.is_human:
+            leading = rows[(votes == votes.groupby("number").transform("max")).to_numpy()]
+            labels[np.bincount(leading, minlength=size) > 1] = DISPUTED
         return labels, statuses, offsets
     with np.errstate(invalid="ignore"):
         return np.bincount(offsets, found["value"], size) / np.bincount(offsets, minlength=size), statuses, offsets

@@ -32,6 +32,7 @@ MOST_SCORE_COLUMNS = 6  # Until the user chooses.
 PASSES_ALL = "passes all"
 
 _UNSCORED = {Status.PENDING: Cell("…", "faint"), Status.SKIPPED: SKIPPED, Status.ERROR: ERROR}
+_UNLABELLED = Cell("unlabelled", "faint")
 _scales = Memo(5000)
 
 
@@ -58,6 +59,8 @@ class ScoredMetric:
 
     def cell(self, position: int, _row: object = None) -> Cell:
         status = Status(int(self.measure.statuses[position]))
+        if status is Status.SKIPPED and self.metric.scorer.is_human:
+            return _UNLABELLED
         return self.cell_of(self.measure.values[position], self.top) if status is Status.SCORED else _UNSCORED[status]
 
     def cell_of(self, value: Any, top: float | None = None) -> Cell:

@@ -1,27 +1,31 @@
 """What people's labels say of a run's judges: the agreement, and the figure corrected for each judge's bias."""
 
+import operator
 from collections import defaultdict
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from django.db.models import Q
+from django.utils import timezone
 
 from analysis import wording
 from analysis.correction import FEWEST_LABELS, Corrected, corrected
 from analysis.intervals import SHARE
-from core.text import counted, without_count
+from analysis.status import Status
+from core.text import counted, quoted, without_count
 from datasets.selection import Selection
 from datasets.stored import unpacked
 from evaluators.models import EvaluatorVersion
 from experiments.frames import run_frame
-from experiments.models import Scorer
+from experiments.models import Score, Scorer
 from experiments.run_rows import RunRows, ScoredMetric
 from hive_sdk.outcomes import Kind
 from projects.models import Project
 from reviews.models import Chosen, Label, Queue, Tuning, Turn, Yardstick
-from reviews.opinions import agreement_between, headline_of
+from reviews.opinions import agreement_between, headline_of, rows_of
 from reviews.queues import drawn_from, progress
 
 MOST_SKIPPED = 0.1  # Of a sample. People skip the hard rows, and the rest is then no random sample.
@@ -32,12 +36,15 @@ class Withheld(Exception):
 
 
 def set_yardstick(project: Project, judge: str, labels: str) -> None:
-    project.yardsticks.update_or_create(judge=without_count(judge), defaults={"labels": labels})
+    project.yardsticks.update_or_create(judge=without_count(judge), labels=labels, defaults={"at": timezone.now()})
 
 
 def labels_for(source: RunRows, judge: ScoredMetric) -> ScoredMetric | None:
-    named = Yardstick.objects.filter(project=source.run.project_id, judge=without_count(judge.name)).first()
-    return next((each for each in source.metrics if named and each.name == named.labels and each is not judge), None)
+    others = {each.name: each for each in source.metrics if each is not judge}
+    named = Yardstick.objects.filter(project=source.run.project_id, judge=without_count(judge.name), labels__in=others)
+    found = [others[each.labels] for each in named]
+    labelled = (each for each in found if (each.measure.statuses == int(Status.SCORED)).any())
+    return next(chain(labelled, found), None)
 
 
 def card_additions(source: RunRows, selection: Selection) -> dict[int, dict[str, Any]]:
@@ -49,6 +56,15 @@ def card_additions(source: RunRows, selection: Selection) -> dict[int, dict[str,
         elif each.metric.scorer.source == Scorer.Source.JUDGE and not each.metric.scorer.settings.get("renames"):
             found[each.metric.id] = {"check": _check(source, selection, each)}
     return found
+
+
+def judges_checked_by(queue: Queue) -> list[dict[str, Any]]:
+    source = rows_of(queue.run)
+    return [
+        {"name": each.name, "check": _check(source, Selection(source), each)}
+        for each in source.metrics
+        if (people := labels_for(source, each)) and people.metric == queue.metric
+    ]
 
 
 def corrected_figure(
@@ -97,13 +113,20 @@ def _from_sample(
         why = "The judge was tuned on the earlier labels, so a" if turns["number"].nunique() < before else "A"
         raise Withheld(f"{why} corrected figure needs {counted(FEWEST_LABELS - count, 'more random label')}.")
     if (skipped := turns["number"].nunique() - count) > MOST_SKIPPED * (count + skipped):
-        raise Withheld(f"People skipped {counted(skipped, 'row')} of the sample, so it gives no corrected figure.")
+        raise Withheld(
+            f"People skipped {counted(skipped, 'row')} of the sample, and a corrected figure needs their labels."
+        )
     answers, ends = answered["answer"], SHARE
     if measure.kind is Kind.LABEL:
         label = next(iter(measure.on(selection.rows).labels(1)), "")
+        if label.casefold() not in (each.casefold() for each in queues[0].question.options):
+            raise Withheld(
+                f"People could not answer {quoted(label)}, as the judge does, so it has no corrected figure."
+            )
         measure, answers, about = measure.share_of(label), answers.str.casefold() == label.casefold(), label
     elif measure.kind is Kind.NUMBER:
         ends = min(queues[0].question.options), max(queues[0].question.options)
+        about = f"on a scale of {ends[0]} to {ends[1]}"
     people, means = np.full(source.size, np.nan), answers.astype(float).groupby(answered["position"]).mean()
     people[means.index] = means
     found = corrected(people[inside], measure.values[inside], ends)
@@ -117,19 +140,21 @@ def _from_sample(
 
 def _tuned_at(scorer: Scorer, queue: Queue) -> datetime | None:
     """When these labels were last used to shape this version of the judge."""
-    if not (version := EvaluatorVersion.objects.filter(id=scorer.settings.get("version_id") or 0).first()):
+    if not (version_id := scorer.settings.get("version_id")):
         return None
-    first_saved = version.evaluator.versions.earliest("number").created_at
-    its_own = Q(evaluator=version.evaluator_id) | Q(evaluator=None, at__lt=first_saved)
-    tunings = Tuning.objects.filter(its_own, metric=queue.metric_id, at__lt=version.created_at)
-    return tunings.order_by("at").values_list("at", flat=True).last()
+    its_own = Q(evaluator=None)  # If it has been deleted, any of these may have been its own.
+    if version := EvaluatorVersion.objects.filter(id=version_id).first():
+        its_own &= Q(at__lt=version.evaluator.versions.earliest("number").created_at)
+        its_own |= Q(evaluator=version.evaluator_id, at__lt=version.created_at)
+    return Tuning.objects.filter(its_own, metric=queue.metric_id).order_by("at").values_list("at", flat=True).last()
 
 
 def _check(source: RunRows, selection: Selection, judge: ScoredMetric) -> dict[str, Any]:
     if not (people := labels_for(source, judge)) or not judge.measure.kind:
         return {"is_unchecked": True}
     found = agreement_between(source, judge.name, people.name, selection)
-    check = {"labels": people.name, "agreement": headline_of(found), "open_queue": _open_queue(people)}
+    check: dict[str, Any] = {"labels": people.name, "agreement": headline_of(found), "open_queue": _open_queue(people)}
+    check["is_all_labelled"] = found.labelled + found.split == source.size
     if not found.labelled and not selection.is_filtered:
         return check | {"is_unchecked": True}
     try:
@@ -137,13 +162,17 @@ def _check(source: RunRows, selection: Selection, judge: ScoredMetric) -> dict[s
     except Withheld as reason:
         return check | {"withheld": str(reason)}
     worded = wording.with_interval(figure.mean, figure.low, figure.high, judge.measure.kind is not Kind.NUMBER)
-    return check | {"corrected": worded, "about": about, "figure": figure}
+    return check | {"corrected": worded, "about": about, "figure": figure, "changed": _changed_since(people)}
+
+
+def _changed_since(people: ScoredMetric) -> int:
+    """The random queues' answers that are no longer their reviewers' labels."""
+    column = "text" if people.measure.kind is Kind.LABEL else "value"
+    standing = set(Score.objects.filter(metric=people.metric).values_list("number", "rater", column))
+    turns = Turn.objects.filter(queue__metric=people.metric, queue__chosen=Chosen.RANDOM, state=Turn.State.DONE)
+    return sum(each not in standing for each in turns.values_list("number", "user", "answer"))
 
 
 def _open_queue(people: ScoredMetric) -> Queue | None:
     queue = people.metric.queues.filter(chosen=Chosen.RANDOM).order_by("id").last()
-    return (
-        queue
-        if queue and len(set(progress(queue))) > 1 and not queue.turns.filter(state=Turn.State.SKIPPED).exists()
-        else None
-    )
+    return queue if queue and operator.lt(*progress(queue)) else None

@@ -42,6 +42,7 @@ class Label(models.Model):
     number = models.BigIntegerField()  # The score's.
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
     chosen = models.CharField(max_length=10, choices=Chosen)
+    queue_id = models.BigIntegerField(null=True)  # Where it was given. A label outlives its queue.
     at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -84,21 +85,23 @@ class Turn(models.Model):
 
 
 class Yardstick(models.Model):
-    """Which labels a judge is meant to agree with, in any run that has both. Each goes by its metric's name."""
+    """Labels that a judge is meant to agree with, each by its metric's name. A run uses the latest that it has."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="yardsticks")
     judge = models.TextField()
     labels = models.TextField()
+    at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "judge"], name="one_yardstick_per_judge")]
+        ordering = ["-at"]
+        constraints = [models.UniqueConstraint(fields=["project", "judge", "labels"], name="each_yardstick_once")]
 
 
 class Tuning(models.Model):
     """A text was tried in the editor against these labels, which from then on may have shaped its evaluator."""
 
     metric = models.ForeignKey(Metric, models.CASCADE, related_name="+")
-    evaluator = models.ForeignKey(Evaluator, models.CASCADE, null=True, related_name="+")  # None if not yet saved.
+    evaluator = models.ForeignKey(Evaluator, models.SET_NULL, null=True, related_name="+")  # None if unsaved or gone.
     digest = models.CharField(max_length=64)  # Of the text.
     figures = JSONTextField()
     at = models.DateTimeField(default=timezone.now)

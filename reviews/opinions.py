@@ -89,7 +89,7 @@ def figure_text(figure: Figure | None, *, percent: bool = False) -> tuple[str, s
     value, low, high = figure
     if percent:
         return wording.with_interval(value, low, high, percent=True)
-    return f"{value:.2f}", "no interval" if low is None else f"{low:.2f} to {high:.2f}"
+    return f"{value:z.2f}", "no interval" if low is None else f"{low:z.2f} to {high:z.2f}"
 
 
 def headline_of(found: Agreement) -> dict[str, Any]:

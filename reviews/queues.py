@@ -11,11 +11,11 @@ from django.utils import timezone
 from core.errors import Refusal
 from core.text import counted
 from datasets.selection import Selection
-from datasets.stored import packed
+from datasets.stored import packed, unpacked
 from experiments.frames import score_numbers
 from experiments.models import Run
 from projects.models import User
-from reviews.labels import Given, put_label
+from reviews.labels import Given, label_by, put_label
 from reviews.models import Chosen, Question, Queue, Turn
 from reviews.questions import Answer, ask
 
@@ -23,8 +23,13 @@ MOST_ROWS = 5000
 HELD_FOR = timedelta(minutes=10)  # Then a row that someone has open is offered to others.
 
 
-def create_queue(run: Run, question: Question, selection: Selection, size: int, labels_per_row: int) -> Queue:
-    """Of rows drawn at random from the selection. Only an unfiltered one is a sample of the run."""
+def create_queue(
+    run: Run, question: Question, selection: Selection, size: int, labels_per_row: int, *, goes_on: bool = False
+) -> Queue:
+    """Of rows drawn at random from the selection. Only an unfiltered one is a sample of the run.
+
+    If it `goes_on`, it draws from the spans that a monitor had for its last sample, and so adds to that.
+    """
     if not 1 <= size <= MOST_ROWS or labels_per_row not in (1, 2):
         raise Refusal(f"A queue has from 1 to {MOST_ROWS:,} rows, and one or two labels for each.")
     if not selection.source.size:
@@ -33,6 +38,9 @@ def create_queue(run: Run, question: Question, selection: Selection, size: int, 
     population = packed(numbers) if run.is_live and is_random else None
     with transaction.atomic():
         metric = ask(run, question)
+        last = metric.queues.exclude(population=None).order_by("id").last() if goes_on else None
+        if last and (population := drawn_from(last)):
+            numbers = np.intersect1d(numbers, unpacked(population), assume_unique=True)
         # A later sample of the same rows goes on from the earlier ones, and together they are one.
         earlier = [
             each for each in metric.queues.filter(chosen=Chosen.RANDOM) if is_random and drawn_from(each) == population
@@ -46,7 +54,7 @@ def create_queue(run: Run, question: Question, selection: Selection, size: int, 
             metric=metric,
             run=run,
             chosen=Chosen.RANDOM if is_random else Chosen.FILTER,
-            description=f"A random sample of {counted(len(numbers), 'row')}"
+            description=f"Drawn at random from {counted(len(numbers), 'row')}"
             if is_random
             else f"Rows where {selection.words}",
             numbers=drawn.tolist(),
@@ -93,7 +101,7 @@ def finish_turn(queue: Queue, user: User, number: int, answer: Answer | None, co
             timezone.now(),
         )
         if answer is not None and (
-            earlier := put_label(queue.metric, number, user, Given(answer, comment, queue.chosen))
+            earlier := put_label(queue.metric, number, user, Given(answer, comment, queue.chosen, queue.id))
         ):
             turn.replaced = asdict(earlier)
         turn.save()
@@ -105,9 +113,9 @@ def undo(queue: Queue, user: User) -> Given | None:
     _lock(queue)
     if not (last := queue.turns.filter(user=user).exclude(state=Turn.State.HELD).order_by("at").last()):
         return None
-    taken_back = None
-    if last.state == Turn.State.DONE:
-        taken_back = put_label(queue.metric, last.number, user, last.replaced and Given(**last.replaced))
+    taken_back = label_by(user, queue.metric, last.number) if last.state == Turn.State.DONE else None
+    if taken_back and taken_back.queue_id == queue.id:  # One that was given elsewhere since then stays.
+        put_label(queue.metric, last.number, user, last.replaced and Given(**last.replaced))
     queue.turns.filter(user=user, state=Turn.State.HELD).delete()
     queue.turns.filter(id=last.id).update(state=Turn.State.HELD, answer=None, replaced=None, at=timezone.now())
     return taken_back

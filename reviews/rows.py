@@ -1,5 +1,6 @@
 """One row of a run for a reviewer: its texts without its scores, and its ground truth to correct."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,17 @@ def truth_fields(run: Run, number: int) -> list[dict[str, str]]:
         batch = read_batch(version, np.array([position]))
         truths = {each.name: batch.cells_of(each)[0] for each in with_role(version.columns, ColumnRole.GROUND_TRUTH)}
     return [{"name": name, "text": cell_text(cell, indent=2)} for name, cell in (truths or {NEW_TRUTH: None}).items()]
+
+
+def corrections(run: Run, number: int) -> list[dict[str, str]]:
+    """The ground truths that the dataset's latest version has changed since the run."""
+    if run.is_live or current_version(run.version.dataset).id == run.version_id:
+        return []
+    scored = _fetched(run, number)[2].ground_truth
+    with suppress(Refusal):
+        fields = truth_fields(run, number)
+        return [each for each in fields if each["text"] != cell_text(scored.get(each["name"]), indent=2)]
+    return []
 
 
 def correct_truth(run: Run, number: int, texts: list[str]) -> str:

@@ -69,7 +69,7 @@ def delete(request: ProjectRequest, dataset_id: int) -> HttpResponse:
     if version.number > 1:
         also.append(counted(version.number - 1, "earlier version"))
     if runs := list(dataset.versions.filter(runs__isnull=False).values_list("runs__name", flat=True)):
-        also.append(f"{counted(len(runs), 'run')} with all scores: {listed(runs, most=8)}")
+        also.append(f"{counted(len(runs), 'run')} with all scores and labels: {listed(runs, most=8)}")
     return delete_dialog(
         request,
         what=f"the dataset “{dataset.name}”",

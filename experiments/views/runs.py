@@ -139,7 +139,7 @@ def delete(request: ProjectRequest, run_id: int) -> HttpResponse:
     return delete_dialog(
         request,
         what=f"the run “{run.name}”",
-        also=[f"{scores} (the dataset stays)"],
+        also=[f"{scores} (the dataset stays)", *actions.labels_at_stake(run)],
         instance=run,
         back=run.get_absolute_url(),
         then=request.project.get_absolute_url(),

@@ -120,7 +120,7 @@ class Migration(migrations.Migration):
                     "evaluator",
                     models.ForeignKey(
                         null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
+                        on_delete=django.db.models.deletion.SET_NULL,
                         related_name="+",
                         to="evaluators.evaluator",
                     ),
@@ -172,6 +172,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("judge", models.TextField()),
                 ("labels", models.TextField()),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "project",
                     models.ForeignKey(
@@ -179,6 +180,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "ordering": ["-at"],
+            },
         ),
         migrations.CreateModel(
             name="Label",
@@ -196,6 +200,7 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
+                ("queue_id", models.BigIntegerField(null=True)),
                 ("at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "metric",
@@ -229,6 +234,6 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name="yardstick",
-            constraint=models.UniqueConstraint(fields=("project", "judge"), name="one_yardstick_per_judge"),
+            constraint=models.UniqueConstraint(fields=("project", "judge", "labels"), name="each_yardstick_once"),
         ),
     ]

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+import numpy as np
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -33,6 +34,7 @@ from reviews.opinions import agreement_between, figure_text, rows_of, sides_of
 from reviews.views.questions import any_run
 
 SAID, TRUE = "first says", "second says"  # The fields that a cell of the matrix filters by.
+AGREES = "both say the same"
 
 
 @project_view(Role.VIEWER)
@@ -48,6 +50,7 @@ def page(request: ProjectRequest, run_id: int) -> HttpResponse:
         found = agreement_between(source, judge, human, population)
         for key, name, values in zip((SAID, TRUE), (judge, human), found.classes or (), strict=False):
             source.fields.add(Field(key, FieldKind.CATEGORY, Origin.PAIRING, lambda values=values: values, name))  # type: ignore[misc]
+        _list_disagreements_first(source, found, human)
         context |= _figures(source, found, population, judge, human)
     except Refusal as refusal:
         context["refusal"] = str(refusal)
@@ -140,6 +143,17 @@ def new_duel(request: ProjectRequest, run_id: int, new_id: int) -> HttpResponse:
 
 def _worded(share: dict[str, Any]) -> tuple[str, str]:
     return figure_text(None if share["share"] is None else (share["share"], share["low"], share["high"]), percent=True)
+
+
+def _list_disagreements_first(source: RunRows, found: Agreement, human: str) -> None:
+    """Rows that lack an opinion come last, as a sort puts blanks there."""
+    if found.classes:
+        first, second = (each.codes for each in found.classes)
+        agrees = np.where((first < 0) | (second < 0), np.nan, first == second)
+        source.fields.add(Field(AGREES, FieldKind.BOOLEAN, Origin.PAIRING, lambda: agrees))
+        source.default_sort = AGREES
+    elif human in source.fields:
+        source.default_sort = human
 
 
 def _likeliest(source: RunRows) -> tuple[str, str]:

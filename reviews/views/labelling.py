@@ -18,7 +18,8 @@ from core.text import whole_number
 from projects.access import FORM, ProjectRequest, authorize, project_view
 from projects.models import Role
 from reviews import labels, questions, queues, rows
-from reviews.models import Chosen, Question, Queue, Turn
+from reviews.checking import judges_checked_by
+from reviews.models import Question, Queue, Turn
 from reviews.opinions import headline_of
 from reviews.views.questions import any_run
 
@@ -33,6 +34,8 @@ def queue_page(request: ProjectRequest, queue_id: int) -> HttpResponse:
             context["taken_back"] = queues.undo(queue, user)
         elif "skip" in posted:
             queues.finish_turn(queue, user, number, None)
+        elif "unskip" in posted:
+            queue.turns.filter(user=user, state=Turn.State.SKIPPED).delete()
         elif "answer" in posted:
             answer = questions.read_answer(queue.question, posted["answer"])
             queues.finish_turn(queue, user, number, answer, posted.get("comment", ""))
@@ -45,6 +48,9 @@ def queue_page(request: ProjectRequest, queue_id: int) -> HttpResponse:
         context |= {"error": str(refusal), "taken_back": labels.Given("", posted.get("comment", ""), "")}
     if turn := queues.next_turn(queue, user):
         context |= {"turn": turn, "row": rows.row_texts(queue.run, turn.number)}
+        context["corrections"] = rows.corrections(queue.run, turn.number)
+    else:
+        context["skipped"] = queue.turns.filter(user=user, state=Turn.State.SKIPPED).count()
     context["done"], context["wanted"] = queues.progress(queue)
     context["can_undo"] = queue.turns.filter(user=user).exclude(state=Turn.State.HELD).exists()
     return render(
@@ -78,10 +84,8 @@ def results(request: ProjectRequest, queue_id: int) -> HttpResponse:
     sides = (_opinions(queue.question, [turns[side].answer for turns in twice]) for side in (0, 1))
     context = {"queue": queue, "run": queue.run, "people": sorted(by_person.items()), "disputes": disputes}
     context |= {"agreement": twice and headline_of(agreement(next(sides), next(sides)))}
-    judges = request.project.yardsticks.filter(
-        labels=queue.metric.scorer.name, judge__in=queue.run.scorers.values("name")
-    )
-    context |= dict(zip(("done", "wanted"), queues.progress(queue), strict=True)) | {"yardsticks": judges}
+    context |= dict(zip(("done", "wanted"), queues.progress(queue), strict=True))
+    context["judges"] = judges_checked_by(queue)
     return render(request, "reviews/results.html", context)
 
 
@@ -100,19 +104,15 @@ def row_labels(request: ProjectRequest, run_id: int, place: int) -> HttpResponse
         authorize(request.user, request.project.slug, Role.REVIEWER)
         question = get_object_or_404(request.project.questions, id=whole_number(posted.get("question")))
         try:
-            answer = posted.get("answer", "")
-            given = (
-                labels.Given(questions.read_answer(question, answer), posted.get("comment", ""), Chosen.HAND)
-                if answer
-                else None
-            )
+            answer = questions.read_answer(question, posted["answer"]) if posted.get("answer") else None
             with transaction.atomic():
-                labels.put_label(questions.ask(run, question), number, request.user, given)
+                metric = questions.ask(run, question)
+                labels.label_by_hand(metric, number, request.user, answer, posted.get("comment", ""))
         except Refusal as refusal:
             error = str(refusal)
     boxes = []
     for question in request.project.questions.order_by("name"):
-        found = labels.labels_of(metric, number) if (metric := questions.metric_in(run, question)) else []
+        found = labels.labels_of(asked, number) if (asked := questions.metric_in(run, question)) else []
         shown = [
             {"label": label, "text": questions.answer_text(each.answer), "comment": each.comment}
             for label, each in found

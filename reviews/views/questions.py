@@ -74,8 +74,8 @@ def delete(request: ProjectRequest, question_id: int) -> HttpResponse:
 def new_queue(request: ProjectRequest, run_id: int) -> HttpResponse:
     """Of the rows that the address selects, or of all. From a judge's card, it names the `judge`."""
     run, project, posted, error = any_run(request, run_id), request.project, request.POST, ""
-    source = rows_of(run)
-    if run.is_live:
+    source, goes_on = rows_of(run), posted.get("rows") == "last"
+    if run.is_live and not goes_on:
         run.version = between(run.version, window_start(request.GET))
         source = rows_of(run)
     selection = Selection.from_query(source, request.GET)
@@ -91,7 +91,7 @@ def new_queue(request: ProjectRequest, run_id: int) -> HttpResponse:
                 chosen = project.questions.filter(id=whole_number(posted.get("question"))).first()
                 question = chosen or questions.save_question(_filled(Question(project=project), posted))
                 queue = queues.create_queue(
-                    run, question, rows, whole_number(posted.get("size")), 1 + ("twice" in posted)
+                    run, question, rows, whole_number(posted.get("size")), 1 + ("twice" in posted), goes_on=goes_on
                 )
                 if posted.get("judge") in judges:
                     set_yardstick(project, posted["judge"], queue.metric.scorer.name)
@@ -99,12 +99,13 @@ def new_queue(request: ProjectRequest, run_id: int) -> HttpResponse:
         except Refusal as refusal:
             error = str(refusal)
     asked = {each.name: each for each in project.questions.order_by("name")}
+    has_sample = run.queues.exclude(population=None).exists()
     values: Any = posted or _suggested(request, judges, asked) | {
         "size": 100,
-        "rows": "filter" if selection.is_filtered else "all",
+        "rows": "filter" if selection.is_filtered else "last" if has_sample and "judge" in request.GET else "all",
     }
     context = {"title": "Start a labelling queue", "values": values, "questions": asked.values(), "judges": judges}
-    context |= {"selection": selection, "error": error, "back": run.get_absolute_url()}
+    context |= {"selection": selection, "has_sample": has_sample, "error": error, "back": run.get_absolute_url()}
     return render(request, "reviews/new_queue.html", context)
 
 

@@ -11,4 +11,17 @@ document.addEventListener("keydown", (event) => {
   if (control.matches("textarea")) control.focus();
   else control.click();
 });
-document.getElementById("turn").addEventListener("htmx:afterSwap", () => scrollTo(0, 0));
+
+// A comment that has no answer yet lasts through a skip, or a correction of the ground truth.
+const turn = document.getElementById("turn");
+const draftKey = () => `comment ${location.pathname} ${turn.querySelector(".turn").dataset.number}`;
+function restoreComment() {
+  const box = document.getElementById("comment");
+  if (box) box.value ||= sessionStorage.getItem(draftKey()) ?? "";
+}
+turn.addEventListener("input", ({ target }) => sessionStorage.setItem(draftKey(), target.value));
+turn.addEventListener("htmx:afterSwap", () => {
+  restoreComment();
+  scrollTo(0, 0);
+});
+restoreComment();

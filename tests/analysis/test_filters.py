@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.fields import ALL_ROWS, FieldKind, Fields
-from analysis.filters import BadFilter, Contains, OneOf, in_words, matching, parse
+from analysis.filters import BadFilter, Contains, OneOf, in_words, parse
 from analysis.levels import levels_of
 from analysis.word_diff import word_diff
-from tests.support.scores import field
+from tests.support.scores import field, matching
 
 FIELDS = Fields(
     [

@@ -9,7 +9,7 @@ from scipy import stats
 
 from analysis import wording
 from analysis.distributions import changes, distribution
-from analysis.filters import matching, parse
+from analysis.filters import parse
 from analysis.intervals import wilson
 from analysis.measures import passing_all
 from analysis.ordering import page_positions
@@ -17,7 +17,7 @@ from analysis.profiles import profile_of
 from analysis.summary import summarize
 from hive_sdk.outcomes import Kind
 from tests.support import oracle
-from tests.support.scores import measure
+from tests.support.scores import matching, measure
 
 
 def summary_of(values, kind=Kind.NUMBER):

@@ -48,6 +48,10 @@ def test_two_reviewers_label_by_keyboard_and_read_the_corrected_figure(hive, pro
     second.keyboard.press("c")
     second.keyboard.type("unsure, you know")
     second.keyboard.press("Escape")
+    for key in "su":
+        with second.expect_response(second.url):
+            second.keyboard.press(key)
+        expect(second.get_by_label("Comment")).to_have_value("" if key == "s" else "unsure, you know")
     for place in range(22):
         answer(first)
         answer(second, wrongly=place == 0)

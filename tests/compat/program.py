@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from pathlib import Path
 
 URL, KEY, JOB = sys.argv[1:]
 
@@ -98,4 +99,5 @@ def tracing():
     return tracer.session_id
 
 
-print("\n" + json.dumps({"saw": globals()[JOB]()}))
+# Not printed, as the SDK's threads write to the same stream.
+Path("saw.json").write_text(json.dumps(globals()[JOB]()))

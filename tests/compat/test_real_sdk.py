@@ -46,7 +46,11 @@ def test_its_experiments_are_runs_and_its_traces_are_monitored(hive, release):
     # Release 0.2 sends its rows from several threads, and with no place in the list.
     rows = inline.to_pandas().sort_values("outputs", ascending=False, ignore_index=True)
     assert (rows["outputs"].tolist()[:2], rows["scores.letters"].tolist()[:2]) == (["Paris", "Lima"], [5, 4])
-    assert (rows["explanations.letters"][0], rows["errors.is_right"][2].startswith("No output")) == ("counted", True)
+    assert rows["explanations.letters"][0] == "counted"
+    if release == "0.2.44":  # It hides the failure, and has its evaluators score None.
+        assert not rows["scores.is_right"][2]
+    else:
+        assert rows["errors.is_right"][2].startswith("No output")
     (own,) = client.start_runs(
         client.create_dataset("logs", [{"inputs": {"country": "Peru"}, "outputs": "Lima"}]), ["length"]
     )

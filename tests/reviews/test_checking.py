@@ -11,7 +11,7 @@ from evaluators.actions import save_evaluator
 from evaluators.models import Evaluator
 from experiments.models import Run
 from tests.support.evaluators import connect, judge
-from tests.support.inline import command, finished, work
+from tests.support.inline import command, finished, start, work
 from tests.support.reviewing import Reviewer, new_queue
 from tests.support.traffic import call, new_monitor, send, settle
 
@@ -38,6 +38,7 @@ def test_random_labels_correct_a_lenient_judge_and_no_others_do(api, editor, run
     assert re.search(
         r"fair .*80\.0%.* People would say \d\d\.\d% \(.* Agreement with people: kappa 0\.\d\d", card(editor, run)
     )
+    assert "People would say" in editor.get(reviewer.address + "results/").text
     for place in range(1, 30):  # Second thoughts, with the judge's score in sight.
         editor.post(
             f"/p/default/runs/{run.id}/rows/{place}/labels/", {"question": filtered.question_id, "answer": "yes"}
@@ -53,6 +54,30 @@ def test_a_sample_with_many_skips_gives_no_corrected_figure(api, editor, run):
         reviewer.press(skip="")
     reviewer.label()
     assert "skipped 6 rows" in checked(api, run)["withheld"]
+    reviewer.press(unskip="").label()
+    assert checked(api, run)["corrected"]["labels"] == 30
+
+
+def test_a_judges_labels_in_one_run_outlast_a_new_question_in_another(editor, run):
+    Reviewer(editor, queue := new_queue(editor, run, size=20, judge="fair")).label()
+    (other,) = start(run.version, "fair")
+    work()
+    for each, name in ((other, "sound"), (run, "apt")):
+        new_queue(editor, each, name=name, judge="fair")
+    drawer = f"/p/default/runs/{run.id}/rows/{queue.numbers[0] + 1}/labels/"
+    assert ("People would say" in card(editor, run), "changed later" in card(editor, run)) == (True, False)
+    editor.post(drawer, {"question": queue.question_id, "answer": ""})
+    assert "1 changed later" in card(editor, run)
+
+
+def test_a_label_that_people_cannot_give_has_no_corrected_figure(api, editor, project):
+    rows = [{"inputs": {"q": n}, "outputs": "x"} for n in range(20)]
+    api("POST", "evaluators", {"text": "def mood(outputs):\n    return 'Good'\n"})
+    run = Run.objects.get(id=api.finished(api.start(api.dataset(rows), evaluators=["mood"])[0])["run"])
+    reviewer = Reviewer(editor, new_queue(editor, run, returns="label", labels="fine\npoor"))
+    for _ in rows:
+        reviewer.press(answer="fine")
+    assert "could not answer “Good”" in checked(api, run, "mood")["withheld"]
 
 
 def test_a_monitors_corrected_figure_is_of_the_spans_that_were_sampled(api, editor, run):
@@ -64,6 +89,9 @@ def test_a_monitors_corrected_figure_is_of_the_spans_that_were_sampled(api, edit
     settle()
     found = checked(api, live)["corrected"]
     assert (found["mean"], found["about"]) == (1, "on the 30 spans that it had when they were sampled")
+    offered = editor.get(f"/p/default/runs/{live.id}/queue/?judge=fair").context["values"]
+    Reviewer(editor, new_queue(editor, live, **offered)).label()
+    assert (checked(api, live)["corrected"]["labels"], checked(api, live)["corrected"]["mean"]) == (30, 1)
 
 
 def test_tuning_shows_the_draft_beside_the_saved_version_and_spends_the_labels(api, editor, project, run):
@@ -99,6 +127,8 @@ def test_tuning_shows_the_draft_beside_the_saved_version_and_spends_the_labels(a
         "tuned on the earlier labels" in checked(api, run, "fair (2)")["withheld"],
         "corrected" in checked(api, run),
     ) == (True, True)
+    evaluator.delete()
+    assert "tuned on the earlier labels" in checked(api, run, "fair (2)")["withheld"]
 
 
 def test_a_cell_of_the_matrix_filters_the_rows_and_leaves_the_figures(editor, project):
@@ -109,6 +139,7 @@ def test_a_cell_of_the_matrix_filters_the_rows_and_leaves_the_figures(editor, pr
     address = f"/p/default/runs/{run.id}/agreement/?judge=answer&human=expected"
     page = editor.get(address).context
     assert [[cell[0] for cell in cells] for _, cells in page["matrix"]] == [[5, 2], [0, 3]]
+    assert [line["place"] for line in page["table"]["rows"]] == [6, 7, 1, 2, 3, 4, 5, 8, 9, 10, 11]
     narrowed = editor.get(address + "".join(f"&f={each}" for each in page["matrix"][0][1][1][1])).context
     assert ([line["place"] for line in narrowed["table"]["rows"]], narrowed["kappa"]) == ([6, 7], page["kappa"])
     found = command("agreement", run.id, "--judge", "answer", "--human", "expected")

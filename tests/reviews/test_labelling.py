@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from experiments.models import Run
 from projects.models import Role
-from reviews.models import Question, Turn
+from reviews.models import Question, Queue, Turn
 from tests.support.inline import compare, counts, json_lines, report, start, work
 from tests.support.reviewing import QUESTION, Reviewer, new_queue
 from tests.support.traffic import call, figures, new_monitor, send, settle
@@ -124,3 +124,36 @@ def test_a_monitors_spans_are_labelled_too(api, editor):
     assert (found["metrics"]["right"]["mean"], counts(found["metrics"]["right"])) == (0.5, (8, 1, 0))
     assert (found["metrics"]["exact_match"]["mean"], found["spans"]["waiting"]) == (1, 0)
     assert editor.get(f"/p/default/runs/{run.id}/agreement/").status_code == 200
+
+
+def test_undo_leaves_a_label_that_was_given_elsewhere_since(api, editor, run):
+    reviewer = Reviewer(editor, queue := new_queue(editor, run, size=2)).press(answer="no").press(answer="no")
+    first, second = queue.numbers
+    drawer = {"question": queue.question_id, "answer": "no", "comment": "on reflection"}
+    editor.post(f"/p/default/runs/{run.id}/rows/{first + 1}/labels/", drawer)
+    assert (first + 1, False, "random") in labels(api, run)
+    again = new_queue(editor, run, "f=right = no", rows="filter", question=queue.question_id)
+    Queue.objects.filter(id=again.id).update(numbers=[second])
+    Reviewer(editor, again).press(answer="yes")
+    reviewer.press(undo="").press(undo="")
+    assert labels(api, run) == [(second + 1, True, "filter")]
+    assert "1 label that people gave" in editor.get(f"/p/default/runs/{run.id}/delete/").text
+
+
+def test_a_tie_between_reviewers_is_no_label_of_either(api, editor, sign_in, run):
+    queue = new_queue(editor, run, size=2, twice="on", returns="label", labels="a\nb")
+    Reviewer(editor, queue).press(answer="a").press(answer="a")
+    Reviewer(sign_in(Role.REVIEWER), queue).press(answer="b").press(answer="a")
+    exported = editor.get(f"/p/default/runs/{run.id}/export/jsonl/?f=right.status = scored")
+    found = [row["scores"]["right"] for row in json_lines(b"".join(exported.streaming_content))]
+    assert sorted(found) == ["(disputed)", "a"]
+    agreed = api("GET", f"runs/{run.id}/agreement", judge="topic", human="right")
+    assert (agreed["labelled"], agreed["split"]) == (1, 1)
+
+
+def test_a_queue_shows_the_corrected_ground_truth(editor, run):
+    reviewer = Reviewer(editor, queue := new_queue(editor, run))
+    editor.post(f"/p/default/runs/{run.id}/rows/{reviewer.number + 1}/ground-truth/", {"truth": "mended"})
+    reviewer = Reviewer(editor, queue)
+    assert reviewer.page.context["corrections"] == [{"name": "expected", "text": "mended"}]
+    assert reviewer.press(skip="").page.context["corrections"] == []

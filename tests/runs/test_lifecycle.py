@@ -82,7 +82,7 @@ def test_a_fault_of_hives_own_fails_the_run_which_can_be_resumed(run, monkeypatc
     ("address", "warning", "rows_left"),
     [
         (lambda run: run.get_absolute_url(), "1 metric on 40 rows", 40),
-        (lambda run: run.version.dataset.get_absolute_url(), "1 run with all scores: logs", 0),
+        (lambda run: run.version.dataset.get_absolute_url(), "1 run with all scores and labels: logs", 0),
         (lambda run: run.project.get_absolute_url(), "1 dataset", 0),
     ],
     ids=["run", "dataset", "project"],

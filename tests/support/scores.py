@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.fields import Field, FieldKind, Origin
+from analysis.filters import field_of
 from analysis.measures import Measure
 from analysis.status import Status
 from hive_sdk.outcomes import Kind
@@ -19,3 +20,7 @@ def field(key, values, kind=FieldKind.CATEGORY):
     types = {FieldKind.DATE: "M8[us]"}
     array = pd.Categorical(values) if kind is FieldKind.CATEGORY else np.array(values, types.get(kind, float))
     return Field(key, kind, Origin.METADATA, lambda: array)
+
+
+def matching(condition, fields):
+    return condition.matches(field_of(condition, fields))

@@ -3,7 +3,8 @@ from datetime import date
 import pytest
 
 from core.jobs import JOB_TYPES, perform
-from experiments.models import Run
+from core.purging import purge_all
+from experiments.models import Run, Score
 from tests.support.evaluators import connect
 from tests.support.inline import json_lines, work
 from tests.support.traffic import call, figures, new_monitor, send, settle, span
@@ -167,3 +168,14 @@ def test_a_judge_skips_at_its_daily_cap_and_the_others_go_on(api, editor, provid
     stored.delete()
     send(api, [call("with no provider")])
     assert judged() == ([6, 0, 1], 6)
+
+
+@pytest.mark.parametrize("by_page", [True, False])
+def test_a_deleted_monitor_leaves_its_spans_and_nothing_else(api, editor, by_page):
+    monitor = new_monitor(api, "length")
+    send(api, [call("answer")])
+    settle()
+    editor.post(f"/p/default/{monitor}/delete/") if by_page else api("DELETE", monitor)
+    settle()
+    purge_all()
+    assert (Run.objects.count(), Score.objects.count(), api("GET", "spans")["count"]) == (0, 0, 1)

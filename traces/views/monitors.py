@@ -154,7 +154,10 @@ def pause(request: ProjectRequest, run_id: int) -> HttpResponse:
 @project_view(Role.EDITOR, FORM)
 def delete(request: ProjectRequest, run_id: int) -> HttpResponse:
     run, then = monitor_of(request, run_id).run, reverse("monitors", args=[request.project.slug])
-    what, also = f"the monitor “{run.name}”", ["its scores and its alerts (the spans stay)"]
+    what, also = (
+        f"the monitor “{run.name}”",
+        ["its scores and its alerts (the spans stay)", *actions.labels_at_stake(run)],
+    )
     return delete_dialog(request, what=what, also=also, instance=run, back=run.get_absolute_url(), then=then)
 
 

@@ -28,6 +28,8 @@ class Command(RunCommand):
         for each, line in zip(found.by_class, found.matrix, strict=True):
             said = ", ".join(f"{name} {count:,}" for name, count in zip(found.names, line, strict=True) if count)
             precision, recall, f1 = (figure_text(figure)[0] for figure in (each.precision, each.recall, each.f1))
-            lines.append(f"{each.name}: precision {precision}, recall {recall}, F1 {f1}; taken for {said or 'nothing'}")
+            lines.append(
+                f"{each.name}: precision {precision}, recall {recall}, F1 {f1}" + (said and f"; {judge} said {said}")
+            )
         self.stdout.write(printable("\n".join(lines)))
         return None
