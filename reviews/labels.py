@@ -29,7 +29,9 @@ def labels_of(metric: Metric, number: int | None = None) -> list[tuple[Label, Gi
     """Of one row, or of all."""
     which = {} if number is None else {"number": number}
     scores = {(each.number, each.rater): each for each in Score.objects.filter(metric=metric, **which)}
-    found = []
+    found: list[tuple[Label, Given]] = []
+    if not scores:
+        return found
     for label in Label.objects.filter(metric=metric, **which).select_related("user").order_by("id"):
         if score := scores.get((label.number, label.user_id)):  # Or else its span has expired.
             score.metric = metric
@@ -50,7 +52,7 @@ def label_by_hand(metric: Metric, number: int, user: User, answer: Answer | None
     put_label(metric, number, user, given)
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def put_label(metric: Metric, number: int, user: User, given: Given | None) -> Given | None:
     """In place of this person's earlier one, which it returns. None takes that back."""
     if given and len(given.comment) > LONGEST_COMMENT:
@@ -59,8 +61,9 @@ def put_label(metric: Metric, number: int, user: User, given: Given | None) -> G
     if not run.update(revision=F("revision") + 1):
         raise Refusal("This run has been deleted.")
     earlier = label_by(user, metric, number)
-    Score.objects.filter(metric=metric, number=number, rater=user.id).delete()
-    Label.objects.filter(metric=metric, number=number, user=user).delete()
+    if earlier:
+        Score.objects.filter(metric=metric, number=number, rater=user.id).delete()
+        Label.objects.filter(metric=metric, number=number, user=user).delete()
     if given:
         value = {"text": given.answer} if isinstance(given.answer, str) else {"value": float(given.answer)}
         comment = storable(given.comment).strip() or None

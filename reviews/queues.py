@@ -71,19 +71,20 @@ def drawn_from(queue: Queue) -> bytes | None:
 def next_turn(queue: Queue, user: User) -> Turn | None:
     """The row that this person has open, or else the first that still needs someone."""
     _lock(queue)
-    now, mine, taken = timezone.now(), set(), Counter[int]()
+    now, mine, held, taken = timezone.now(), set(), [], Counter[int]()
     for number, user_id, state, at in queue.turns.values_list("number", "user", "state", "at"):
-        if user_id == user.id and state != Turn.State.HELD:
-            mine.add(number)
-        elif user_id != user.id:
+        if user_id != user.id:
             taken[number] += state == Turn.State.DONE or (state == Turn.State.HELD and now - at < HELD_FOR)
+        elif state == Turn.State.HELD:
+            held.append(number)
+        else:
+            mine.add(number)
+    if held:
+        queue.turns.filter(user=user, state=Turn.State.HELD).delete()
     first_kept = queue.run.version.start if queue.run.is_live else 0
-    held = queue.turns.filter(user=user, state=Turn.State.HELD)
-    for number in (*held.values_list("number", flat=True), *queue.numbers):
+    for number in (*held, *queue.numbers):
         if number not in mine and taken[number] < queue.labels_per_row and number >= first_kept:
-            held.exclude(number=number).delete()
-            return queue.turns.update_or_create(number=number, user=user, defaults={"at": now})[0]
-    held.delete()
+            return queue.turns.create(number=number, user=user, at=now)
     return None
 
 

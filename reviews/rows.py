@@ -58,7 +58,7 @@ def truth_fields(run: Run, number: int) -> list[dict[str, str]]:
 
 def corrections(run: Run, number: int) -> list[dict[str, str]]:
     """The ground truths that the dataset's latest version has changed since the run."""
-    if run.is_live or current_version(run.version.dataset).id == run.version_id:
+    if run.is_live or not _has_later_version(run.version):
         return []
     scored = _fetched(run, number)[2].ground_truth
     with suppress(Refusal):
@@ -88,6 +88,10 @@ def correct_truth(run: Run, number: int, texts: list[str]) -> str:
         row.cells[ColumnRole.GROUND_TRUTH, NEW_TRUTH] = [changed[NEW_TRUTH]]
     made = editing.edit_row(version, position, row)
     return f"Saved as version {made.number} of {version.dataset.name}. This run keeps the version that it scored."
+
+
+def _has_later_version(version: DatasetVersion) -> bool:
+    return DatasetVersion.objects.filter(dataset=version.dataset_id, number__gt=version.number).exists()
 
 
 def _fetched(run: Run, number: int) -> tuple[VersionRows, int, Datapoint]:

@@ -52,7 +52,7 @@ def queue_page(request: ProjectRequest, queue_id: int) -> HttpResponse:
     else:
         context["skipped"] = queue.turns.filter(user=user, state=Turn.State.SKIPPED).count()
     context["done"], context["wanted"] = queues.progress(queue)
-    context["can_undo"] = queue.turns.filter(user=user).exclude(state=Turn.State.HELD).exists()
+    context["can_undo"] = "last" in context or queue.turns.filter(user=user).exclude(state=Turn.State.HELD).exists()
     return render(
         request, "reviews/turn.html" if request.headers.get("HX-Target") == "turn" else "reviews/queue.html", context
     )
@@ -147,9 +147,9 @@ def ground_truth(request: ProjectRequest, run_id: int, place: int) -> HttpRespon
 
 def _queue(request: ProjectRequest, queue_id: int) -> Queue:
     found = Queue.objects.filter(run__project=request.project).defer("population")
-    return get_object_or_404(
-        found.select_related("run__version", "run__project", "question__project", "metric__scorer"), id=queue_id
-    )
+    queue = get_object_or_404(found.select_related("run__version", "question", "metric__scorer"), id=queue_id)
+    queue.run.project = queue.question.project = request.project
+    return queue
 
 
 def _opinions(question: Question, answers: list[Any]) -> Opinions:
