@@ -1,4 +1,5 @@
 const domNode = document.getElementById("api");
 
 // Left on, the validator would send the schema's address to another host.
-SwaggerUIBundle({ domNode, url: domNode.dataset.schema, validatorUrl: null, deepLinking: true, defaultModelsExpandDepth: 0 });
+// Deep links stay off: they put a link inside each button, which a screen reader cannot reach.
+SwaggerUIBundle({ domNode, url: domNode.dataset.schema, validatorUrl: null, defaultModelsExpandDepth: 0 });
