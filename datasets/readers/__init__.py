@@ -49,6 +49,7 @@ def open_reader(source: Source, options: ReadOptions) -> Reader:
     encoding = options.encoding or detect_encoding(source)
     if encoding is None:
         raise BadFile(f"{source.name} holds binary data, not text or a workbook. {FORMATS}")
+    packed.probe(source)
     with decoded(source, encoding, mends=True) as text:
         head = text.read(4096)
     if ending in (".json", ".jsonl", ".ndjson") or JSON_START.match(head):

@@ -15,13 +15,14 @@ from core.errors import Refusal
 from datasets.columns import Record
 from datasets.readers.base import BadFile, BadRow, Reader, ReadOptions, Source
 from datasets.readers.decoding import decoded
-from datasets.readers.limits import LONGEST_VALUE
+from datasets.readers.limits import LONGEST_VALUE, MOST_COLUMNS
 from datasets.readers.shapes import is_shaped
 from datasets.readers.table import MOST_TITLE_ROWS, SAMPLE_ROWS, Row, find_header, is_empty, sample_of, table_records
 from datasets.vocabulary import is_known_name
 
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "vertical bar"}
 SAMPLE_CHARACTERS = 2**20
+WIDEST_SHEET = 16_384  # Excel may save this many cells in a row, nearly all of them blank.
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\r?\n')
 _MARKDOWN_RULE = re.compile(r"^ *\|?(?: *:?-{3,}:? *\|)+(?: *:?-{3,}:? *)?\r?$", re.MULTILINE)
 
@@ -44,6 +45,8 @@ class DelimitedReader(Reader):
         self.dialect = max(_dialects([given] if given else SEPARATORS), key=partial(self._fit, head))
         if not given and self._is_one_column(head):  # Then a comma is just a comma.
             self.dialect = {"delimiter": "\t"}
+        if (width := self._fit(head, self.dialect)[1]) > WIDEST_SHEET:  # Before whole rows of them are in memory.
+            raise BadFile(f"{source.name} has {width:,} columns or more, and the limit is {MOST_COLUMNS:,}.")
         self.is_markdown = self.dialect["delimiter"] == "|" and bool(_MARKDOWN_RULE.search(head))
         with decoded(source, self.encoding, mends=options.skip_bad_rows) as text:
             sample = sample_of(self._rows(text, self.dialect))
@@ -78,11 +81,18 @@ class DelimitedReader(Reader):
             rows += islice(self._rows(io.StringIO(head, newline=""), self.dialect, strictly=True), 1, MOST_TITLE_ROWS)
         return not any(len(cells) > 1 and any(map(is_known_name, cells)) for _, cells in rows)
 
+    def _lines(self, text: io.TextIOBase) -> Iterator[str]:
+        """Reading a bounded line keeps a file with no line ends from being taken into memory whole."""
+        for number, line in enumerate(iter(partial(text.readline, LONGEST_VALUE + 2), ""), 1):
+            if len(line) > LONGEST_VALUE and len(line.rstrip("\r\n")) > LONGEST_VALUE:
+                place = f"{self.source.name}, line {number:,}"
+                raise BadFile(f"{place}: the line is longer than the limit of {LONGEST_VALUE:,} characters.")
+            yield line
+
     def _rows(self, text: io.TextIOBase, dialect: dict[str, Any], *, strictly: bool = False) -> Iterator[Row]:
-        # Reading a bounded line keeps a file with no line ends from being taken into memory whole.
-        lines: Iterator[str] = iter(partial(text.readline, 4 * LONGEST_VALUE), "")
+        lines = self._lines(text)
         if self.hinted:
-            text.readline()
+            next(lines, "")
         first_line, kept = 1 + self.hinted, _KeptLines(lines)
         goes_on = self.options.skip_bad_rows and not strictly
         # Tabs with no quoting look like tabs with quoting, until a text begins with a quote.

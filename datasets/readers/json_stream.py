@@ -42,8 +42,9 @@ class JsonStream:
         self.name, self.text, self.log = name, text, log
         self.buffer, self.at, self.lines_dropped, self.ended = "", 0, 0, False
         self.lines_counted = self.counted_to = 0  # Of the buffer, so that many faults do not each count them all.
-        self.decoder = json.JSONDecoder(parse_float=WrittenNumber, parse_constant=self._not_a_number)
-        self.constants_in_value = 0
+        # A method of its own as the hook would make a cycle, and keep the buffer until the collector next ran.
+        self.constants_in_value: list[str] = []
+        self.decoder = json.JSONDecoder(parse_float=WrittenNumber, parse_constant=self.constants_in_value.append)
 
     def peek(self) -> str:
         """The next character that is not a space, or "" at the end."""
@@ -64,7 +65,7 @@ class JsonStream:
     def value(self) -> Any:
         self.peek()
         while True:
-            self.constants_in_value = 0
+            self.constants_in_value.clear()
             try:
                 value, end = self.decoder.raw_decode(self.buffer, self.at)
             except json.JSONDecodeError as error:
@@ -77,6 +78,8 @@ class JsonStream:
             except ValueError as error:
                 raise BadFile(f"{self.place()}: a number has thousands of digits. Put it in quotes.") from error
             else:
+                if end - self.at > LONGEST_VALUE:
+                    raise self._too_long()
                 if end <= len(self.buffer) - LOOKAHEAD or not self._read_more():
                     value, self.at = self._checked(value, end), end
                     return value
@@ -136,9 +139,10 @@ class JsonStream:
 
     def _read_more(self) -> bool:
         pending = len(self.buffer) - self.at
-        if pending > LONGEST_VALUE:
-            raise TooLong(f"{self.place()}: a row is longer than the limit of {LONGEST_VALUE:,} characters.")
-        more = "" if self.ended else self.text.read(max(READ_CHARACTERS, pending))
+        if (room := LONGEST_VALUE + LOOKAHEAD - pending) <= 0:
+            raise self._too_long()
+        # A value is decoded from its start after each read, so the reads grow quickly.
+        more = "" if self.ended else self.text.read(min(room, max(READ_CHARACTERS, 7 * pending)))
         if not more:
             self.ended = True
             return False
@@ -164,8 +168,8 @@ class JsonStream:
     def _note(self, sentence: str, end: int) -> None:
         self.log.note_row(sentence, self.line(), self.buffer[self.at : end])
 
-    def _not_a_number(self, _word: str) -> None:
-        self.constants_in_value += 1
+    def _too_long(self) -> TooLong:
+        return TooLong(f"{self.place()}: a row is longer than the limit of {LONGEST_VALUE:,} characters.")
 
     def _too_deep(self) -> BadFile:
         return BadFile(f"{self.place()}: values are nested deeper than the limit of {DEEPEST_NESTING} levels.")

@@ -10,12 +10,19 @@ from datasets.readers.limits import LARGEST_FILE, MOST_PACKING
 
 SIGNATURE = b"\x1f\x8b"
 SMALL = 2**28  # A file that unpacks to less may be packed however tightly.
+PROBED = SMALL // MOST_PACKING + 2**18  # Packed bytes, within which one that is too tight throughout shows it.
 
 
 def unpacked(source: Source) -> Source:
     source.file.seek(0)
     file = io.BufferedReader(_Unpacking(source), 2**20)
     return Source(source.name, file, source.size, lambda: source.file.tell() / source.size)
+
+
+def probe(source: Source) -> None:
+    """Read on through the start of an `unpacked` file, or its refusal would come only after 256 MB of rows."""
+    while source.share_unpacked and source.share_unpacked() * source.size < PROBED and source.file.read(2**20):
+        pass
 
 
 class _Unpacking(io.RawIOBase):

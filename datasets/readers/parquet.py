@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from datasets.readers.base import BadFile
-from datasets.readers.limits import LARGEST_FILE
+from datasets.readers.limits import LARGEST_FILE, LONGEST_VALUE
 from datasets.readers.typed_rows import TypedReader
 
 if TYPE_CHECKING:
@@ -50,6 +50,7 @@ class ParquetReader(TypedReader):
             path = str(folder / "rows.parquet")  # DuckDB would take a * or [ in the file's own path for a pattern.
             _place(self.source.file, Path(path))
             try:
+                self._check_stated_sizes(database, path)
                 rows = database.read_parquet(path, hive_partitioning=False)
                 ((self.total_rows,),) = rows.aggregate("count(*)").fetchall()
                 is_nested = [
@@ -58,11 +59,24 @@ class ParquetReader(TypedReader):
                 selected = ", ".join(map(_selected, rows.columns, rows.types, is_nested))
                 result = database.execute(f"SELECT {selected} FROM read_parquet(?, hive_partitioning = false)", [path])
                 while some := result.fetchmany(self.rows_wanted()):
-                    if self.size_read > LARGEST_FILE:
-                        raise BadFile(f"{name} unpacks to more than the limit of {LARGEST_FILE >> 30} GB.")
+                    self._check_unpacked(self.size_read)
                     yield rows.columns, [_decoded(row, is_nested) for row in some] if any(is_nested) else some
+            except duckdb.OutOfMemoryException as error:
+                raise BadFile(f"{name} needs more memory than Hive has. Save it in smaller row groups.") from error
             except (duckdb.Error, RecursionError) as error:
                 raise BadFile(f"{name} is not a Parquet file that can be read. It may be cut short.") from error
+
+    def _check_stated_sizes(self, database: "DuckDBPyConnection", path: str) -> None:
+        """The footer gives a floor for both, as a repeated value is stored once. DuckDB unpacks a cell whole."""
+        sizes = "sum(total_uncompressed_size), max(total_uncompressed_size // nullif(num_values, 0))"
+        ((total, mean_cell),) = database.execute(f"SELECT {sizes} FROM parquet_metadata(?)", [path]).fetchall()
+        self._check_unpacked(total or 0)
+        if (mean_cell or 0) > 4 * LONGEST_VALUE:  # A character has up to four bytes.
+            raise BadFile(f"{self.source.name} has a cell longer than the limit of {LONGEST_VALUE:,} characters.")
+
+    def _check_unpacked(self, size: int) -> None:
+        if size > LARGEST_FILE:
+            raise BadFile(f"{self.source.name} unpacks to more than the limit of {LARGEST_FILE >> 30} GB.")
 
 
 def _place(file: BinaryIO, path: Path) -> None:

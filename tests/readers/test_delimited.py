@@ -137,3 +137,10 @@ def test_csv_spectrum(public_data):
     assert len(files) == 11
     for file in files:
         assert read(file.read_bytes()) == json.loads((file.parent.parent / "json" / f"{file.stem}.json").read_text())
+
+
+def test_the_limit_on_a_line_is_exact(monkeypatch):
+    monkeypatch.setattr("datasets.readers.delimited.LONGEST_VALUE", 500)
+    assert read(f"question,answer\r\nq,{'x' * 498}\r\n") == [{"question": "q", "answer": "x" * 498}]
+    with pytest.raises(Refusal, match="line 2: the line is longer than the limit of 500"):
+        read(f"question,answer\nq,{'x' * 499}\n")

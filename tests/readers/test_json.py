@@ -76,3 +76,13 @@ def test_any_rows_come_back_wherever_the_reads_end(rows, read_size):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_stream, "READ_CHARACTERS", read_size)
         assert read(json.dumps(rows), "x.json") == read(as_jsonl(rows), "x.jsonl") == rows
+
+
+@pytest.mark.parametrize("read_characters", [50, 5000])
+def test_the_limit_on_a_row_is_exact(monkeypatch, read_characters):
+    monkeypatch.setattr(json_stream, "LONGEST_VALUE", 500)
+    monkeypatch.setattr(json_stream, "READ_CHARACTERS", read_characters)
+    rows = [{"a": "x" * 491}] * 3
+    assert read(json.dumps(rows), "big.json") == rows
+    with pytest.raises(Refusal, match="a row is longer than the limit of 500"):
+        read(json.dumps([*rows, {"a": "x" * 492}]), "big.json")
