@@ -10,7 +10,7 @@ from django.http import QueryDict
 from core.errors import Refusal
 from core.text import LONGEST_NAME, storable
 from experiments.planning import default_prompt_name
-from experiments.prompts import LONGEST_TEMPLATE, MOST_PROMPTS, Prompt
+from experiments.prompts import LONGEST_TEMPLATE, MOST_PROMPTS, PARAMETER_LIMITS, Prompt
 
 Texts = dict[str, str]
 
@@ -28,13 +28,17 @@ class PromptForm(forms.Form):
     def clean_parameters(self) -> dict[str, Any]:
         try:
             return msgspec.json.decode(self.cleaned_data["parameters"] or "{}", type=dict[str, Any])
-        except (ValueError, RecursionError):
+        except RecursionError:
+            raise forms.ValidationError(f"They can have {PARAMETER_LIMITS}.") from None
+        except ValueError:
             raise forms.ValidationError('Write them as a JSON object, such as {"seed": 1}.') from None
 
 
 def posted_texts(posted: QueryDict) -> list[Texts]:
     """Each field's name repeats, once for each prompt. A browser sends a text box's line breaks as CR LF."""
-    columns = [posted.getlist(f"prompt-{name}")[:MOST_PROMPTS] for name in PromptForm.base_fields]
+    columns = [posted.getlist(f"prompt-{name}") for name in PromptForm.base_fields]
+    if max(map(len, columns)) > MOST_PROMPTS:
+        raise Refusal(f"The playground takes at most {MOST_PROMPTS} prompts.")
     return [
         {name: storable(text).replace("\r\n", "\n") for name, text in zip(PromptForm.base_fields, texts, strict=True)}
         for texts in zip(*columns, strict=False)

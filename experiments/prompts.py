@@ -25,6 +25,7 @@ from hive_sdk.outcomes import Failure, Value
 LONGEST_TEMPLATE = 500_000
 LARGEST_PARAMETERS = 100_000  # Characters of JSON.
 DEEPEST_PARAMETERS = 50
+PARAMETER_LIMITS = f"at most {LARGEST_PARAMETERS:,} characters and {DEEPEST_PARAMETERS} levels"
 MOST_PROMPTS = 6  # Side by side.
 MOST_TRIED_ROWS = 10
 _MARK = "the ground truth"
@@ -86,8 +87,7 @@ def check_prompt(prompt: Prompt, version: DatasetVersion) -> Provider:
         if own := sorted(_OWN_PARAMETERS & prompt.parameters.keys()):
             raise Refusal(f"{listed(own)} cannot be among the other parameters.")
         if depth_of(prompt.parameters) > DEEPEST_PARAMETERS or len(json.dumps(prompt.parameters)) > LARGEST_PARAMETERS:
-            limits = f"{LARGEST_PARAMETERS:,} characters and {DEEPEST_PARAMETERS} levels"
-            raise Refusal(f"The other parameters can have at most {limits}.")
+            raise Refusal(f"The other parameters can have {PARAMETER_LIMITS}.")
         if not (task := PromptTask(prompt)).names_a_model:
             raise Refusal(BAD_MODEL)
         return find_provider(task.provider_name)

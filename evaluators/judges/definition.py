@@ -1,5 +1,6 @@
 """A judge, as its TOML file describes it."""
 
+import re
 import tomllib
 from dataclasses import dataclass, fields
 from math import isfinite
@@ -9,11 +10,17 @@ import msgspec
 
 from core.errors import Refusal
 from core.text import choices_hint, quoted
+from datasets.columns import depth_of
+from datasets.readers.limits import DEEPEST_NESTING
 from evaluators.judges.tasks import BAD_MODEL, NamesModel
 from evaluators.judges.template import names_in
 from evaluators.traits import Traits
 
 MOST_LABELS = 200
+_TOO_DEEP = f"The judge's settings are nested more than {DEEPEST_NESTING} levels deep."
+# tomllib takes time and memory by the square of a dotted key's parts. A key begins a line, a table or a member.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{DEEPEST_NESTING}}}", re.MULTILINE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,10 +50,17 @@ class Judge(NamesModel):
 
 
 def parse_judge(text: str) -> Judge:
+    if _DEEP_KEY.search(text):
+        raise Refusal(_TOO_DEEP)
     try:
-        return judge_from(tomllib.loads(text))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        values = tomllib.loads(text)
+    except RecursionError as error:
+        raise Refusal(_TOO_DEEP) from error
+    except ValueError as error:  # Also for a number with thousands of digits.
         raise Refusal(f"This is not valid TOML: {error}.") from error
+    if depth_of(values) > DEEPEST_NESTING:
+        raise Refusal(_TOO_DEEP)
+    return judge_from(values)
 
 
 def judge_from(values: dict[str, Any]) -> Judge:

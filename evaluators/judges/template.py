@@ -5,13 +5,19 @@ would not take a column named `user note`, and would put a dict's method in plac
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from core.errors import Refusal
 from core.text import choices_hint, quoted
 from datasets.columns import by_place, cell_text, opened
 from hive_sdk import Datapoint, EvaluatorError
 from hive_sdk.events import OUTPUT_FIELDS
+
+MOST_NAMES = 2000  # Repeats count, as each is another copy of its value.
+LONGEST_PATH = 1000  # Looking one up takes time by the square of its length.
+LONGEST_FILLED = 8_000_000  # Characters, which is about two million tokens.
 
 # The inner braces count, so that `{"said": {{{ outputs }}}}` and other JSON in a prompt stay as they are.
 _PLACEHOLDER = re.compile(r"\{\{([^{}\n]+)\}\}")
@@ -20,17 +26,33 @@ _MISSING = object()
 
 
 def names_in(template: str) -> list[str]:
-    return list(dict.fromkeys(name.strip() for name in _PLACEHOLDER.findall(template)))
+    return list(_uses(template))
+
+
+def _uses(template: str) -> Counter[str]:
+    """How often each name stands in it."""
+    names = _PLACEHOLDER.findall(template)
+    if len(names) > MOST_NAMES:
+        raise Refusal(f"A prompt can have at most {MOST_NAMES:,} names in double braces, counting repeats.")
+    if max(map(len, names := list(map(str.strip, names))), default=0) > LONGEST_PATH:
+        raise Refusal(f"A name in double braces can have at most {LONGEST_PATH:,} characters.")
+    return Counter(names)
 
 
 def render(template: str, row: Datapoint, output_name: str) -> tuple[str, str]:
     """The prompt, and the data that went into it."""
-    texts = {}
-    for name in names_in(template):
+    try:
+        uses = _uses(template)
+    except Refusal as refusal:  # A run keeps its template as it was saved, and must not stop on it.
+        raise EvaluatorError(str(refusal)) from refusal
+    texts, length = {}, len(_PLACEHOLDER.sub("", template))
+    for name, count in uses.items():
         value = look_up(name, row, output_name)
         if value is None or value is _MISSING:
             raise EvaluatorError(f"This row has no value for {{{{ {name} }}}}.")
         texts[name] = cell_text(value, indent=2)
+        if (length := length + count * len(texts[name])) > LONGEST_FILLED:
+            raise EvaluatorError(f"With this row, the prompt passes the limit of {LONGEST_FILLED:,} characters.")
     return _PLACEHOLDER.sub(lambda match: texts[match[1].strip()], template), "\n".join(texts.values())
 
 
