@@ -25,6 +25,7 @@ from projects.actions import find_key
 from projects.models import Project
 from traces.conventions import honeyhive, row_of
 from traces.otlp import json, protobuf
+from traces.otlp.limits import TooMany
 from traces.spans import BadSpan, Span
 from traces.storing import store
 
@@ -32,7 +33,6 @@ logger = logging.getLogger(__name__)
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 LARGEST_BODY = 64 * 2**20  # As sent, and once unpacked.
-MOST_SPANS = 50_000
 LARGEST_IN_A_THREAD = 200_000
 AT_ONCE = HELPERS + 2
 PATIENCE_SECONDS = 5.0  # Less than an exporter's ten.
@@ -55,12 +55,14 @@ def receive(request: HttpRequest, keep: Keep = store) -> HttpResponse:
     try:
         project = _admit(request)
         with _turn():
-            work = _body(request), request.content_type == JSON, project, keep
-            problems = offloaded(_take, *work) if len(work[0]) > LARGEST_IN_A_THREAD else _take(*work)
+            body, is_json = _body(request), request.content_type == JSON
+            (json if is_json else protobuf).check_counts(body)  # Here, so that a refusal waits for no helper.
+            work = body, is_json, project, keep
+            problems = offloaded(_take, *work) if len(body) > LARGEST_IN_A_THREAD else _take(*work)
     except Rejected as rejection:
         return _reply(request, Status(message=rejection.message), rejection.status)
     except Refusal as refusal:
-        return _reply(request, Status(message=str(refusal)), 400)
+        return _reply(request, Status(message=str(refusal)), 413 if isinstance(refusal, TooMany) else 400)
     except (OperationalError, InterfaceError, HelperDied):
         logger.exception("An export of spans could not be stored")
         return _reply(request, Status(message="Hive cannot store spans just now. Send them again."), 503)
@@ -114,9 +116,7 @@ def _take(body: bytes, is_json: bool, project: Project, keep: Keep) -> Counter[s
 
 def _rows(body: bytes, is_json: bool) -> tuple[list[Row], Counter[str]]:
     spans, rows, problems = list[Span](), [], Counter[str]()
-    for count, span in enumerate((json if is_json else protobuf).read_spans(body), 1):
-        if count > MOST_SPANS:
-            raise Rejected(413, f"A request can hold at most {MOST_SPANS:,} spans. Export smaller batches.")
+    for span in (json if is_json else protobuf).read_spans(body):
         spans.append(span) if isinstance(span, Span) else problems.update([str(span)])
     # A span with too many attributes loses its oldest, such as its session, which others of its trace still have.
     own = [honeyhive.session_of(span.attributes) for span in spans]

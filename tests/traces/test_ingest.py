@@ -14,12 +14,14 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as service
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
+from benchmarks.oversized import json_spans, protobuf_spans
 from benchmarks.spans import export_request
 from datasets.open import writing
 from projects.actions import create_project
 from tests.support.api import Api
 from tests.support.traffic import call, request_of, send, span
 from traces import ingest
+from traces.otlp.limits import MOST_SPANS, TooMany
 
 
 def post(api, body, kind=ingest.PROTOBUF, **headers):
@@ -141,3 +143,24 @@ def test_attributes_of_any_shape_are_stored_and_shown(api, editor, attribute_set
     assert editor.get(f"/p/default/traces/{latest['trace_id']}/").status_code == 200
     assert editor.get("/p/default/traces/").status_code == 200
     assert api.client.post("/v1/events/export", {"limit": 6}, "application/json").status_code == 200
+
+
+def test_protobuf_passes_over_unknown_fields_and_refuses_a_body_that_is_cut_short(api):
+    body = export_request(1, random.Random(1))
+    for broken in (body[:-1], body + b"\x80", body + b"\x1b", body + b"\x19" + bytes(7), bytes(2)):
+        assert post(api, broken).status_code == 400
+    assert post(api, b"\x18\x01" * 200_001).status_code == 413
+    unknown = b"\x18\xac\x02" + b"\x19" + bytes(8) + b"\x1d" + bytes(4) + b"\x1a\x02hi"
+    assert post(api, unknown + body + unknown).status_code == 200
+    assert api("GET", "spans")["count"] == 4
+
+
+@pytest.mark.parametrize(
+    ("check", "body_of"),
+    [(ingest.protobuf.check_counts, protobuf_spans), (ingest.json.check_counts, json_spans)],
+    ids=["protobuf", "json"],
+)
+def test_the_limit_on_spans_is_exact(check, body_of):
+    check(gzip.decompress(body_of(MOST_SPANS)))
+    with pytest.raises(TooMany):
+        check(gzip.decompress(body_of(MOST_SPANS + 1)))

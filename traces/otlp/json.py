@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from math import isfinite
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -12,7 +14,11 @@ from core.errors import Refusal
 from datasets.columns import Record
 from datasets.readers.limits import DEEPEST_NESTING
 from traces.otlp.ids import checked_ids
+from traces.otlp.limits import MOST_SPANS, Tally
 from traces.spans import BadSpan, Span
+
+_TOO_DEEP = f"has an attribute that is nested more than {DEEPEST_NESTING} levels deep"
+_tally = ContextVar[Tally]("tally")
 
 
 class _Message(msgspec.Struct, rename="camel", gc=False):
@@ -77,18 +83,61 @@ class _Request(_Message):
     resource_spans: list[_OfResource] | None = None
 
 
+class _Counted(_Message):
+    """The decoder measures a list only once it has built it, so each member counts itself."""
+
+    parts: ClassVar[str] = "spans"
+
+    def __post_init__(self) -> None:
+        _tally.get().add(self.parts)
+
+
+class _CountedScope(_Counted):
+    parts = "scopes"
+    spans: list[_Counted] | None = None
+
+
+class _CountedResource(_Counted):
+    parts = "resources"
+    scope_spans: list[_CountedScope] | None = None
+
+
+class _CountedRequest(_Message):
+    resource_spans: list[_CountedResource] | None = None
+
+
 _decode_span = msgspec.json.Decoder(_Span, strict=False).decode
 
 
+def check_counts(body: bytes) -> None:
+    _tally.set(Tally())
+    with _refusing():
+        try:
+            msgspec.json.decode(body, type=_CountedRequest)
+        except msgspec.ValidationError:  # A span that is no object ends the count.
+            if body.count(b",") >= MOST_SPANS:  # With fewer, there cannot be too many.
+                raise
+
+
 def read_spans(body: bytes) -> Iterator[Span | BadSpan]:
-    try:
+    with _refusing():
         request = msgspec.json.decode(body, type=_Request, strict=False)
         if request.resource_spans is None and msgspec.json.decode(body):
             raise ValueError("It has no `resourceSpans`")
         for each in request.resource_spans or ():
             resource = _record(each.resource.attributes if each.resource else None)
             yield from (_span(raw, resource) for scope in each.scope_spans or () for raw in scope.spans or ())
-    except (ValueError, RecursionError) as error:
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError as error:
+        raise Refusal(f"The body {_TOO_DEEP}.") from error
+    except BadSpan as problem:
+        raise Refusal(f"A resource {problem}.") from problem
+    except ValueError as error:
         raise Refusal(f"The body is not an ExportTraceServiceRequest in JSON: {error}.") from error
 
 
@@ -108,7 +157,9 @@ def _span(raw: msgspec.Raw, resource: Record) -> Span | BadSpan:
         )
     except BadSpan as problem:
         return problem
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        return BadSpan(_TOO_DEEP)
+    except ValueError as error:
         return BadSpan(f"is not right: {error}")
 
 
@@ -118,7 +169,7 @@ def _record(pairs: list[_Pair] | None, depth: int = 0) -> Record:
 
 def _value(value: _Value, depth: int) -> Any:
     if depth > DEEPEST_NESTING:
-        raise BadSpan(f"has an attribute that is nested more than {DEEPEST_NESTING} levels deep")
+        raise BadSpan(_TOO_DEEP)
     if value.double_value is not None:
         return value.double_value if isfinite(value.double_value) else str(value.double_value)
     if value.array_value:

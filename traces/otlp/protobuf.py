@@ -3,7 +3,6 @@ from collections.abc import Iterable, Iterator
 from math import isfinite
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
@@ -12,30 +11,63 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 from core.errors import Refusal
 from datasets.columns import Record
 from traces.otlp.ids import checked_ids
+from traces.otlp.limits import MOST_SPANS, Tally
 from traces.spans import BadSpan, Span
 
-
-def _envelope() -> Any:
-    """A message whose first two fields stay bytes. The three levels above a span each have that shape."""
-    file = descriptor_pb2.FileDescriptorProto(name="envelope.proto", syntax="proto3")
-    message = file.message_type.add(name="Envelope")
-    for number, name in enumerate(("first", "second"), 1):
-        message.field.add(name=name, number=number, type="TYPE_BYTES", label="LABEL_REPEATED")
-    (pool := descriptor_pool.DescriptorPool()).Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Envelope"))
+DEEPEST_MESSAGES = 100  # The protobuf library's own limit.
+MOST_OTHER_FIELDS = 4 * MOST_SPANS  # A resource and a scope each come with their description and a schema's address.
+_VARINT, _BYTES, _OTHER_SIZES = 0, 2, {0: 0, 1: 8, 5: 4}
+# The three levels above a span: the number of the field that holds the next, and what that is.
+_RESOURCES, _SCOPES, _SPANS = (1, "resources"), (2, "scopes"), (2, "spans")
+_DESCRIPTION = 1, "descriptions"
+_UNREADABLE = "The body is not an ExportTraceServiceRequest in protobuf."
 
 
-_Envelope = _envelope()
+def check_counts(body: bytes) -> None:
+    tally = Tally()
+    for of_resource in _parts(memoryview(body), _RESOURCES, tally):
+        for of_scope in _parts(of_resource, _SCOPES, tally):
+            for _ in _parts(of_scope, _SPANS, tally):
+                pass
 
 
 def read_spans(body: bytes) -> Iterator[Span | BadSpan]:
     try:
-        for of_resource in map(_Envelope.FromString, _Envelope.FromString(body).first):
-            resource = _record(Resource.FromString(b"".join(of_resource.first)).attributes)
-            for of_scope in map(_Envelope.FromString, of_resource.second):
-                yield from (_span(content, resource) for content in of_scope.second)
+        for of_resource in _parts(memoryview(body), _RESOURCES):
+            resource = _record(Resource.FromString(b"".join(_parts(of_resource, _DESCRIPTION))).attributes)
+            for of_scope in _parts(of_resource, _SCOPES):
+                yield from (_span(bytes(content), resource) for content in _parts(of_scope, _SPANS))
     except DecodeError as error:
-        raise Refusal("The body is not an ExportTraceServiceRequest in protobuf.") from error
+        raise Refusal(_UNREADABLE) from error
+
+
+def _parts(message: memoryview, field: tuple[int, str], tally: Tally | None = None) -> Iterator[memoryview]:
+    """One field's values, one at a time. The library would build them all before they could be counted."""
+    at, (number, name) = 0, field
+    while at < len(message):
+        tag, at = _varint(message, at)
+        kind, is_wanted = tag & 7, tag == number << 3 | _BYTES
+        value, at = _varint(message, at) if kind in (_VARINT, _BYTES) else (0, at)
+        size = value if kind == _BYTES else _OTHER_SIZES.get(kind)
+        if size is None or tag < 8 or at + size > len(message):
+            raise Refusal(_UNREADABLE)
+        if tally:
+            tally.add(name) if is_wanted else tally.add("fields beside its spans", MOST_OTHER_FIELDS)
+        if is_wanted:
+            yield message[at : at + size]
+        at += size
+
+
+def _varint(message: memoryview, at: int) -> tuple[int, int]:
+    """The number that begins there, and where it ends."""
+    if at < len(message) and message[at] < 128:
+        return message[at], at + 1
+    value = 0
+    for place, byte in enumerate(message[at : at + 10]):
+        value |= (byte & 127) << 7 * place
+        if byte < 128:
+            return value, at + place + 1
+    raise Refusal(_UNREADABLE)
 
 
 def _span(content: bytes, resource: Record) -> Span | BadSpan:
@@ -51,7 +83,9 @@ def _span(content: bytes, resource: Record) -> Span | BadSpan:
             [(event.name, _record(event.attributes)) for event in sent.events],
             resource,
         )
-    except DecodeError:
+    except DecodeError as error:
+        if "MaxDepth" in str(error):
+            return BadSpan(f"has an attribute that is nested more than {DEEPEST_MESSAGES} messages deep")
         return BadSpan("is not valid protobuf, or holds a text that is not UTF-8")
     except BadSpan as problem:
         return problem
