@@ -41,7 +41,7 @@ def prepared(stack: ExitStack, description: str, rows: int = 1_000_000) -> tuple
     folder, url = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hive-benchmark-"))), ""
     if options.database == "postgresql":
         binaries = postgres.find_binaries() or sys.exit("PostgreSQL's server programs are not installed.")
-        url = postgres.new_database(stack.enter_context(postgres.throwaway_server(binaries, durable=True)))
+        url = stack.enter_context(postgres.throwaway_server(binaries, durable=True)).new_database()
     return options, folder, url
 
 

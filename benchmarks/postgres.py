@@ -13,6 +13,7 @@ from pathlib import Path
 import psycopg
 
 USUAL_FOLDERS = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql*/bin")
+OWNER = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
 
 
 def find_binaries() -> Path | None:
@@ -28,32 +29,46 @@ def free_port() -> int:
         return port
 
 
+class Server:
+    def __init__(self, binaries: Path, folder: str, host: str, *, durable: bool) -> None:
+        self.binaries, self.folder, self.password, port = binaries, folder, secrets.token_hex(8), free_port()
+        self.url = f"postgresql://hive:{self.password}@{host}:{port}"  # Without a database's name.
+        self.options = f"-h {host} -p {port} -k '' -c fsync={'on' if durable else 'off'}"
+
+    def run(self, program: str, *arguments: str) -> None:
+        command = [str(self.binaries / program), "--pgdata=data", *arguments]
+        subprocess.run(command, cwd=self.folder, user=OWNER, check=True, stdout=subprocess.DEVNULL)
+
+    def start(self) -> None:
+        self.run("pg_ctl", "start", "--log=log", "--options", self.options)
+
+    def crash(self) -> None:
+        self.run("pg_ctl", "stop", "--mode=immediate")
+
+    def execute(self, statement: str) -> None:
+        with psycopg.connect(f"{self.url}/postgres", autocommit=True) as connection:
+            connection.execute(statement.encode())
+
+    def new_database(self, options: str = "") -> str:
+        name = f"hive_{secrets.token_hex(4)}"
+        self.execute(f"CREATE DATABASE {name} {options}")
+        return f"{self.url}/{name}"
+
+
 @contextmanager
-def throwaway_server(binaries: Path, *, durable: bool) -> Iterator[str]:
-    """The server's address, without a database's name."""
-    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
-    port, password = free_port(), secrets.token_hex(8)
+def throwaway_server(binaries: Path, *, durable: bool, host: str = "127.0.0.1") -> Iterator[Server]:
     with tempfile.TemporaryDirectory(prefix="hive-postgres-") as folder:
-        Path(folder, "password").write_text(password)
-        if user:
-            shutil.chown(folder, user)
-            shutil.chown(Path(folder, "password"), user)
-
-        def run(program: str, *arguments: str) -> None:
-            command = [str(binaries / program), "--pgdata=data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "--username=hive", "--pwfile=password", "--auth=password", "-E", "UTF8", "--locale=C", "-N")
-        options = f"-h 127.0.0.1 -p {port} -k '' -c fsync={'on' if durable else 'off'}"
-        run("pg_ctl", "start", "--log=log", "--options", options)
+        server = Server(binaries, folder, host, durable=durable)
+        Path(folder, "password").write_text(server.password)
+        if OWNER:
+            shutil.chown(folder, OWNER)
+            shutil.chown(Path(folder, "password"), OWNER)
+        server.run(
+            "initdb", "--username=hive", "--pwfile=password", "--auth=password", "-E", "UTF8", "--locale=C", "-N"
+        )
+        Path(folder, "data/pg_hba.conf").write_text("host all all all password")
+        server.start()
         try:
-            yield f"postgresql://hive:{password}@127.0.0.1:{port}"
+            yield server
         finally:
-            run("pg_ctl", "stop", "--mode=immediate")
-
-
-def new_database(server: str) -> str:
-    name = f"hive_{secrets.token_hex(4)}"
-    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-    return f"{server}/{name}"
+            server.crash()

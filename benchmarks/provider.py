@@ -39,6 +39,8 @@ class Say:
     status: int = 200
     cut_off: bool = False
     tokens: int = 20
+    hangs: float = 0  # Seconds.
+    drops: bool = False  # The connection, without a word.
     headers: dict[str, str] = field(default_factory=dict)
 
 
@@ -79,6 +81,10 @@ class ScriptedProvider:
                 body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
                 key = self.headers.get("x-api-key") or self.headers.get("Authorization", "").removeprefix("Bearer ")
                 said, reply = provider.answer(Call(self.path, key, body, time.monotonic()))
+                time.sleep(said.hangs)
+                if said.drops:
+                    self.close_connection = True
+                    return
                 content = json.dumps(reply).encode()
                 self.send_response_only(said.status)
                 for name, value in {**said.headers, "Content-Length": str(len(content))}.items():

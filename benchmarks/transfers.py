@@ -31,7 +31,7 @@ def main() -> None:
             began = time.perf_counter()
             workload.plain_loop(file)
             floors.append(time.perf_counter() - began)
-            measured.append(dict(_transfers(hive, file, postgres.new_database(server), rows)))
+            measured.append(dict(_transfers(hive, file, server.new_database(), rows)))
         print(f"{options.rows:,} rows, {options.database}. The plain loop takes {floors[1]:.1f} s.")
         for name, small in measured[0].items():
             large, floor = measured[1].get(name, small), floors[name in measured[1]]

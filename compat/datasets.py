@@ -21,9 +21,10 @@ from compat.shelves import (
     shelf_of,
     shelves_of,
 )
+from core import audit
 from core.errors import Refusal
-from core.purging import delete_beside_jobs
-from core.text import listed, storable
+from core.purging import delete_on_record
+from core.text import listed, quoted, storable
 from datasets import editing
 from datasets.actions import rename_dataset
 from datasets.columns import keys_of
@@ -118,7 +119,7 @@ class Datasets(CompatApi):
         """Its runs go with it, as in Hive."""
         shelf = shelf_of(self.project, query.dataset_id or "")
         if owner := shelf.dataset or shelf.record:
-            delete_beside_jobs(owner)
+            delete_on_record(owner, f"the dataset {quoted(str(owner.name))}")
         return {"result": {"id": query.dataset_id}}
 
 
@@ -204,6 +205,7 @@ class OneDatapoint(CompatApi):
             for version, position in rows_with(self.project, datapoint_id):
                 editing.delete_rows(version, np.array([position]))
             Point.objects.filter(project=self.project, key=datapoint_id).delete()
+            audit.record(f"Deleted the datapoint {quoted(datapoint_id)}")
         return {"deleted": True}
 
 

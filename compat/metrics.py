@@ -11,7 +11,8 @@ from compat.definitions import Definition, definition_of, evaluator_text
 from compat.filters import condition_of
 from compat.models import MetricRecord, MetricVersion
 from core.errors import Refusal
-from core.text import storable, unused_name, whole_number
+from core.purging import delete_on_record
+from core.text import quoted, storable, unused_name, whole_number
 from datasets.models import DatasetVersion
 from evaluators.actions import save_evaluator
 from evaluators.catalog import latest_versions, missing_role
@@ -85,7 +86,7 @@ class Metrics(_MetricApi):
                     pause_run(record.monitor.run, "Its metric was deleted.")
                 elif record.monitor:
                     record.monitor.run.delete()
-            evaluator.delete()
+            delete_on_record(evaluator, f"the evaluator {quoted(evaluator.name)}")
         return {"deleted": True}
 
 

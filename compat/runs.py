@@ -16,7 +16,7 @@ from compat.models import Experiment, Session
 from compat.results import compared, comparison_of, result_of
 from compat.shelves import find_shelf
 from core.errors import Conflict
-from core.purging import delete_beside_jobs
+from core.purging import delete_on_record
 from core.text import quoted, storable
 from experiments.actions import rename_run
 from experiments.metrics import named_metrics, with_metrics
@@ -181,7 +181,9 @@ class OneRun(_RunApi):
     @endpoint("delete_run")
     def delete(self, run_id: str) -> Object:
         experiment = self.experiment(run_id)
-        delete_beside_jobs(experiment.run or experiment)
+        delete_on_record(
+            experiment.run or experiment, f"the run {quoted(experiment.run.name if experiment.run else run_id)}"
+        )
         return {"id": run_id, "deleted": True}
 
 

@@ -15,6 +15,7 @@ from hive_sdk.encoding import encode
 logger = logging.getLogger(__name__)
 
 API = "/api/"
+UNAVAILABLE = "Hive cannot use its database just now: it is restarting, or its disk is full. Try again in a moment."
 Code = Literal[
     "invalid",
     "unauthenticated",
@@ -82,5 +83,5 @@ def reply_to_exception(error: Exception, context: object) -> HttpResponse | None
             return error_reply(409, "Something else changed this at the same moment. Nothing was stored; try again.")
         case OperationalError():
             logger.exception("The database failed an API request")
-            return error_reply(503, "Hive's database cannot be used just now. Try again.")
+            return error_reply(503, UNAVAILABLE)
     return None

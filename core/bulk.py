@@ -20,7 +20,9 @@ def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Seque
     target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql":
-            types = {field.column: field.db_type(connection) for field in model._meta.concrete_fields}
+            types = {
+                field.column: str(field.db_type(connection)).split("(")[0] for field in model._meta.concrete_fields
+            }
             with cursor.copy(f"COPY {target} FROM STDIN (FORMAT BINARY)") as copy:
                 copy.set_types([types[column] for column in columns])
                 for row in rows:

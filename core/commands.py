@@ -7,12 +7,15 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, call_command
-from django.db import OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
-from filelock import FileLock
+from django.core.management import BaseCommand
+from django.utils import timezone
 
+from core.audit import acting_as, at_the_command_line
 from core.errors import REFUSED, Refusal
+from core.logs import without_secrets
+from core.outages import outage
+from core.schema import migrate
+from core.secret_key import agree_on_key
 
 
 class HiveCommand(BaseCommand):
@@ -28,18 +31,31 @@ class HiveCommand(BaseCommand):
         except Refusal as refusal:
             self.say(str(refusal))
             sys.exit(REFUSED)
-        except OperationalError as error:
-            self.say(f"The database cannot be used: {str(error).strip().splitlines()[0]}")
+        except Exception as error:
+            if not (cause := outage(error)):
+                raise
+            self.say(without_secrets(cause))
             sys.exit(REFUSED)
 
     def execute(self, *args: Any, **options: Any) -> Any:
         self.stderr.style_func = None
-        _migrate()
-        return super().execute(*args, **options)
+        self.prepare()
+        with acting_as(at_the_command_line):
+            return super().execute(*args, **options)
+
+    def prepare(self) -> None:
+        migrate()
+        agree_on_key()
 
     def say(self, message: str) -> None:
         """Everything but the result goes to standard error, so the result can be piped."""
         self.stderr.write(printable(message), style_func=str)
+
+    def announce(self, message: str) -> None:
+        """For a command that stays running, whose output may be collected with its log."""
+        line = {"time": timezone.now().isoformat(), "level": "INFO", "message": message}
+        self.stdout.write(json.dumps(line) if settings.LOG_FORMAT == "json" else message)
+        self.stdout.flush()
 
     def add_json_argument(self, parser: ArgumentParser) -> None:
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
@@ -53,10 +69,3 @@ def printable(text: str) -> str:
     return "".join(
         letter if letter == "\n" or letter >= "\xa0" or " " <= letter <= "~" else "\ufffd" for letter in text
     )
-
-
-def _migrate() -> None:
-    with FileLock(settings.DATA_DIR / "locks" / "migrate"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)

@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from core.errors import Refusal
-from core.purging import delete_beside_jobs
+from core.purging import delete_on_record
 from core.text import LONGEST_NAME
 
 
@@ -40,7 +40,7 @@ def delete_dialog(
 ) -> HttpResponse:
     """`also` lists what else goes with it."""
     if request.method == "POST":
-        delete_beside_jobs(instance)
+        delete_on_record(instance, what)
         messages.success(request, f"Deleted {what}.")
         return redirect(then)
     return render(request, "dialogs/delete.html", {"title": f"Delete {what}?", "also": also, "back": back})

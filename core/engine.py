@@ -1,21 +1,23 @@
 """The one module that knows DBOS, which hands each job to a single worker and recovers it from a dead one."""
 
-import logging
 import threading
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
-from dbos import DBOS, SetEnqueueOptions, error
+from dbos import DBOS, SetEnqueueOptions, WorkflowStatus
+from dbos import error as refusals
 from django.db import connection
 from sqlalchemy import URL
 
+from core import lease
 from core.jobs import JOB_TYPES, JobType, Queue, perform, stopping
-
-logger = logging.getLogger(__name__)
+from core.outages import log_setback, outage
 
 POLL_SECONDS = 0.25
 RETRY_SECONDS = 2.0
+STRANDED_SECONDS = 5.0
+TROUBLE_SHOWN_SECONDS = 30.0
 MOST_CRASHES = 10
 ACTIVE = ("ENQUEUED", "PENDING")
 
@@ -23,15 +25,20 @@ ACTIVE = ("ENQUEUED", "PENDING")
 job_ended = threading.Event()
 running: set[tuple[str, int]] = set()
 _next_looks: dict[str, float] = {}
+_idle_claims: dict[str, float] = {}
+_trouble = ("", 0.0)
 
 
 @DBOS.workflow(name="job", max_recovery_attempts=MOST_CRASHES)
 def _job(name: str, subject: int) -> None:
+    global _trouble
     running.add((name, subject))
     try:
+        lease.wait_until_held(stopping)
         perform(JOB_TYPES[name], subject)
-    except Exception:
-        logger.exception("Job %s %s will be tried again", name, subject)
+    except Exception as error:
+        log_setback(f"Job {name} {subject} will be tried again", error)
+        _trouble = outage(error) or "A job failed unexpectedly. The worker's log has the cause.", time.monotonic()
         stopping.wait(RETRY_SECONDS)
     finally:
         connection.close()
@@ -39,13 +46,20 @@ def _job(name: str, subject: int) -> None:
         job_ended.set()
 
 
+def recent_trouble() -> str:
+    cause, at = _trouble
+    return cause if time.monotonic() - at < TROUBLE_SHOWN_SECONDS else ""
+
+
 def launch(worker_id: str) -> None:
-    """Start taking jobs, beginning with any that a worker of this id left unfinished."""
+    """Start taking jobs."""
+    name = connection.settings_dict["OPTIONS"].get("application_name")
     DBOS(
         config={
             "name": "hive",
             "system_database_url": _system_database_url(),
             "sys_db_pool_size": 4,
+            "db_engine_kwargs": {"connect_args": {"application_name": name} if name else {}},
             "executor_id": worker_id,
             # DBOS recovers only its own version's work. A job is a name and an id, which any version can run.
             "application_version": "1",
@@ -66,18 +80,29 @@ def dispatch() -> None:
             name, subject = workflow.input["args"]
             if fail := JOB_TYPES[name].fail:
                 fail(subject, f"Workers died {MOST_CRASHES} times on this, perhaps for lack of memory.")
+    ended += _stranded(known)
     active = {workflow.deduplication_id for workflow in known if workflow.status in ACTIVE}
     for job_type, subject in _wanted():
         key = f"{job_type.name}:{subject}"
         if key not in active:
             active.add(key)
-            with suppress(error.DBOSQueueDeduplicatedError), SetEnqueueOptions(deduplication_id=key):
+            with suppress(refusals.DBOSQueueDeduplicatedError), SetEnqueueOptions(deduplication_id=key):
                 DBOS.enqueue_workflow(job_type.queue.value, _job, job_type.name, subject)
     if active:
         for queue in Queue:
             DBOS.wake_queue(queue.value)
     if ended:
         DBOS.delete_workflows([workflow.workflow_id for workflow in ended])
+
+
+def _stranded(known: list[WorkflowStatus]) -> list[WorkflowStatus]:
+    """Those that this worker holds and is not doing, as when a full disk kept the engine from recording their end."""
+    global _idle_claims
+    now, doing = time.monotonic(), {f"{name}:{subject}" for name, subject in list(running)}
+    mine = (each for each in known if each.status == "PENDING" and each.executor_id == DBOS.executor_id)
+    idle = [each for each in mine if each.deduplication_id not in doing]
+    _idle_claims = {each.workflow_id: _idle_claims.get(each.workflow_id, now) for each in idle}
+    return [each for each in idle if now - _idle_claims[each.workflow_id] > STRANDED_SECONDS]
 
 
 def _wanted() -> Iterator[tuple[JobType, int]]:

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import logging
 import pickle
-import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
-from uuid import UUID
+from uuid import UUID, uuid4
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 from django.conf import settings
 from xxhash import xxh3_64
+
+from core.models import this_site
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -85,13 +87,16 @@ def store(key: UUID, cached: Cached, smallest: int = SMALLEST_ON_DISK) -> None:
     if len(cached.frame) < smallest:
         return
     content = pickle.dumps(cached, protocol=pickle.HIGHEST_PROTOCOL)
+    partial = _path(uuid4())
     try:
-        with tempfile.NamedTemporaryFile(dir=_path(key).parent, delete=False) as file:
-            file.write(xxh3_64(content, LAYOUT).digest())
+        _path(key).parent.mkdir(exist_ok=True)
+        with partial.open("wb") as file:
+            file.write(_checksum(content))
             file.write(content)
-        Path(file.name).replace(_path(key))
+        partial.replace(_path(key))
         _prune()
     except OSError as error:
+        partial.unlink(missing_ok=True)
         logger.warning("Could not cache a frame on disk: %s", error)
 
 
@@ -105,11 +110,20 @@ def _load(key: UUID) -> Cached | None:
     # Missing, or from another release of pandas: either way it is rebuilt.
     with suppress(Exception), _path(key).open("rb") as file:
         checksum, content = file.read(8), file.read()
-        if checksum == xxh3_64(content, LAYOUT).digest():
+        if checksum == _checksum(content):
             _path(key).touch()
             cached: Cached = pickle.loads(content)
             return cached
     return None
+
+
+def _checksum(content: bytes) -> bytes:
+    return xxh3_64(content, _seed()).digest()
+
+
+@cache
+def _seed() -> int:
+    return this_site().cache_seed + LAYOUT
 
 
 def _prune() -> None:

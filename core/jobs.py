@@ -13,9 +13,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from django.db import InterfaceError, OperationalError
-
 from core.errors import Refusal
+from core.outages import outage
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +27,7 @@ class Queue(StrEnum):
 
     BATCHES = "batches"
     IMPORTS = "imports"
+    SMALL = "small"  # Runs and imports that someone waits for, and that must not wait behind a large one.
     CALLS = "calls"
     LIVE = "live"  # Small jobs that follow traffic, and must not wait behind a large run.
 
@@ -63,11 +63,9 @@ def perform(job_type: JobType, subject: int) -> None:
         job_type.work(subject)
     except Interrupted:
         pass
-    except (OperationalError, InterfaceError):
-        raise  # The database is away or full. The job stays wanted, and is tried again.
     except Exception as error:
-        if job_type.fail is None:
-            raise
+        if job_type.fail is None or outage(error):
+            raise  # The job stays wanted, and is tried again.
         if isinstance(error, Refusal):
             job_type.fail(subject, str(error))
         else:

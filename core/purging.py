@@ -11,6 +11,7 @@ from django.apps import apps
 from django.db import IntegrityError, OperationalError, connection, transaction
 from django.db.models import Model
 
+from core import audit
 from core.jobs import JobType, register, stopping
 from core.models import Purge
 
@@ -37,14 +38,19 @@ def schedule_keyed_purge(model: type[Model], owner_field: str, owner_id: int, or
     Purge.objects.create(model=model._meta.label, start=0, stop=1, step=step, **fields)
 
 
-def delete_beside_jobs(instance: Model) -> None:
-    """On PostgreSQL a job may add a row that depends on this one while Django collects them. Then start again."""
-    row = type(instance)._base_manager.filter(pk=instance.pk)
+def delete_on_record(instance: Model, what: str) -> None:
+    """For whatever a person or a program asks to have deleted. `what` is its name in the audit log."""
+
+    @transaction.atomic
+    def delete() -> None:
+        if type(instance)._base_manager.filter(pk=instance.pk).delete()[0]:
+            audit.record(f"Deleted {what}")
+
+    # On PostgreSQL a job may add a row that depends on this one while Django collects them. Then start again.
     for _ in range(DELETE_ATTEMPTS - 1):
-        with suppress(IntegrityError, OperationalError), transaction.atomic():
-            row.delete()
-            return
-    row.delete()
+        with suppress(IntegrityError, OperationalError):
+            return delete()
+    return delete()
 
 
 def purge_all() -> None:

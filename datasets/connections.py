@@ -1,5 +1,8 @@
 """Other databases that a project may read. An address holds a password, so it is kept as a provider's key is."""
 
+from django.db import transaction
+
+from core import audit
 from core.encryption import decrypt, encrypt
 from core.errors import Refusal
 from core.text import clean_name, quoted
@@ -14,7 +17,12 @@ def save_connection(project: Project, name: str, address: str) -> Connection:
     name = clean_name(name)
     table_names(address)
     stored = {"shown_address": without_secrets(address), "encrypted_address": encrypt(address)}
-    return project.connections.update_or_create(name=name, defaults=stored)[0]
+    with transaction.atomic():
+        saved, is_new = project.connections.update_or_create(name=name, defaults=stored)
+        audit.record(
+            f"{'Added' if is_new else 'Changed'} the connection {quoted(name)}, to {saved.shown_address}", project
+        )
+    return saved
 
 
 def address_of(connection: Connection) -> str:

@@ -11,6 +11,7 @@ from django.utils import timezone
 from numpy.typing import NDArray
 
 from analysis.fields import categories
+from core import audit
 from core.bulk import insert_rows
 from core.errors import Refusal
 from core.text import counted, quoted
@@ -47,7 +48,9 @@ def delete_rows(version: DatasetVersion, positions: Positions) -> DatasetVersion
             "A dataset keeps at least one row. Delete the dataset instead." if len(positions) else "No row matches."
         )
     what = f"row {positions[0] + 1:,}" if len(positions) == 1 else counted(len(positions), "row")
-    return _edited(version, np.delete(np.arange(version.rows), positions), None, f"Deleted {what}")
+    made = _edited(version, np.delete(np.arange(version.rows), positions), None, f"Deleted {what}")
+    audit.record(f"Deleted {what} of the dataset {quoted(str(version.dataset.name))}", version.dataset.project)
+    return made
 
 
 def restore(version: DatasetVersion) -> DatasetVersion:

@@ -6,9 +6,11 @@ Every process loads this module as it starts, so what is slow to import is impor
 import time
 from collections.abc import Iterable
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 from django.utils import timezone
@@ -25,10 +27,12 @@ ROWS_PER_PURGE = 5000
 REPORT_SECONDS = 0.5
 ABANDONED_AFTER = timedelta(minutes=30)
 UPLOADS_KEPT_FOR = timedelta(days=1)
+# A file for a new dataset. Any other import also reads a query's rows or stored ones, of which there may be many.
+IS_SMALL = Q(size__lte=10 * 2**20, connection=None, from_version=None, dataset=None)
 
 
-def _queued_uploads() -> Iterable[int]:
-    return Upload.objects.filter(state=Upload.State.QUEUED).order_by("id").values_list("id", flat=True)[:20]
+def _queued_uploads(size: Q) -> Iterable[int]:
+    return Upload.objects.filter(size, state=Upload.State.QUEUED).order_by("id").values_list("id", flat=True)[:20]
 
 
 def _import_upload(upload_id: int) -> None:
@@ -89,7 +93,8 @@ def _forget_upload(upload_id: int) -> None:
     Upload.objects.filter(id=upload_id).exclude(state=Upload.State.QUEUED).delete()
 
 
-register(JobType("import", _queued_uploads, _import_upload, _fail_upload, Queue.IMPORTS))
+register(JobType("import", partial(_queued_uploads, ~IS_SMALL), _import_upload, _fail_upload, Queue.IMPORTS))
+register(JobType("import-small", partial(_queued_uploads, IS_SMALL), _import_upload, _fail_upload, Queue.SMALL))
 register(JobType("discard-version", _abandoned_versions, discard_version, patience=30))
 register(JobType("forget-upload", _old_uploads, _forget_upload, patience=30))
 

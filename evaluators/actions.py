@@ -5,6 +5,7 @@ import re
 import msgspec
 from django.db import transaction
 
+from core import audit
 from core.errors import Conflict, Refusal
 from core.text import quoted
 from evaluators.choices import Choice
@@ -42,11 +43,14 @@ def save_evaluator(
             raise Refusal("This evaluator has been deleted. Copy your draft into a new one.")
         if latest.number != base:
             raise SavedSince(latest)
+        if name != evaluator.name:
+            audit.record(f"Renamed the evaluator {quoted(evaluator.name)} to {quoted(name)}", project)
         if latest.text == choice.text:
             project.evaluators.filter(id=evaluator.id).update(name=name)
             return latest
     evaluator.name, evaluator.latest = name, base + 1
     evaluator.save()
+    audit.record(f"Saved version {evaluator.latest} of the evaluator {quoted(name)}", project)
     traits = msgspec.to_builtins(choice.traits)
     return evaluator.versions.create(number=evaluator.latest, text=choice.text, traits=traits, author=author)
 
@@ -55,3 +59,11 @@ def save_upload(project: Project, author: User | None, choice: Choice) -> Evalua
     """A file with an existing evaluator's name is that evaluator's next version."""
     same = project.evaluators.filter(name=choice.name, language=str(choice.language)).first()
     return save_evaluator(project, author, choice, same, same.latest if same else 0)
+
+
+@transaction.atomic
+def set_network(version: EvaluatorVersion, *, allowed: bool) -> None:
+    version.network_allowed = allowed
+    version.save(update_fields=["network_allowed"])
+    which = f"version {version.number} of the evaluator {quoted(version.evaluator.name)}"
+    audit.record(f"{'Opened' if allowed else 'Closed'} the network to {which}", version.evaluator.project)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypedDict
 from msgspec import Meta
 
 from core.errors import Refusal
+from core.purging import delete_on_record
 from core.text import choices_hint, listed, quoted, storable
 from datasets.api.datasets import version_in
 from datasets.columns import ColumnRole, names_with_role
@@ -109,7 +110,8 @@ class OneEvaluator(ProjectApi):
     @endpoint("delete_evaluator")
     def delete(self, evaluator_id: int) -> None:
         """Runs keep their scores, and their own copy of it."""
-        self.project.evaluators.get(id=evaluator_id).delete()
+        evaluator = self.project.evaluators.get(id=evaluator_id)
+        delete_on_record(evaluator, f"the evaluator {quoted(evaluator.name)}")
 
 
 class Versions(ProjectApi):

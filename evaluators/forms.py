@@ -1,9 +1,12 @@
 from typing import Any
 
 from django import forms
+from django.db import transaction
 
+from core import audit
 from core.encryption import decrypt, encrypt
 from core.errors import Refusal
+from core.text import quoted
 from evaluators.judges import providers
 from evaluators.models import Provider
 
@@ -52,3 +55,11 @@ class ProviderForm(forms.ModelForm):  # type: ignore[type-arg]
                 self.add_error("key", "A new address needs the key again.")
         if values.get("key") or not self.has_key:
             self.instance.encrypted_key = encrypt(values.get("key", ""))
+
+    @transaction.atomic
+    def save(self, commit: bool = True) -> Provider:
+        changed = [str(self[name].label).lower() for name in self.changed_data]
+        verb, detail = ("Changed", f": {', '.join(changed) or 'nothing'}") if self.instance.pk else ("Added", "")
+        provider: Provider = super().save(commit)
+        audit.record(f"{verb} the provider {quoted(provider.name)} at {provider.address}{detail}")
+        return provider

@@ -5,17 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from analysis.wording import dollars
 from core.errors import Refusal
 from core.jobs import Interrupted, stopping
+from core.outages import log_setback, outage
 from core.text import counted
 from evaluators.judges.client import ProviderUnusable
 from evaluators.judges.panel import ROWS_PER_LOOKUP, Budget, Panel, Verdict
-from evaluators.models import Provider
+from evaluators.models import Provider, Reply
 from experiments.actions import fail_runs, pause_run
 from experiments.models import Batch, Run, Scorer
 from experiments.results import Made, slots_per_read
@@ -26,6 +27,7 @@ from hive_sdk import Datapoint
 from hive_sdk.outcomes import OWN, Failure, Outcome, Value
 
 CATCHING_UP_SECONDS = 0.5
+OUTAGE_SECONDS = 1.0
 SLICE_SECONDS = 8.0  # If other work is waiting for the same provider.
 
 
@@ -69,19 +71,17 @@ def _call(batch: Batch, scorer: Scorer, provider: Provider) -> None:
     with panel:
         halt: Exception | None = None
         while not panel.is_done:
-            current = Run.objects.filter(id=run.id, status__in=Run.ACTIVE).first()
-            if current is None or halt or stopping.is_set():
-                panel.close(at_once=True)
-            else:
-                panel.budget = _budget(current)
-                if time.monotonic() - began > SLICE_SECONDS and batches_for(provider.id).exclude(id=batch.id).exists():
-                    panel.close(at_once=False)
-            _advance(panel, run)
             try:
                 if not halt:
+                    _steer(panel, batch, began)
+                _advance(panel, run)
+                if not halt:
                     _save_settled(panel, batch, scorer)
-            except (Interrupted, Refusal) as error:
+            except Exception as error:
+                if halt or not (isinstance(error, Interrupted | Refusal) or outage(error)):
+                    raise
                 halt = error  # The calls under way are paid for, so their replies are still kept.
+                panel.close(at_once=True)
     if halt:
         raise halt
     if panel.obstacle:
@@ -92,6 +92,16 @@ def _call(batch: Batch, scorer: Scorer, provider: Provider) -> None:
         stopping.wait(CATCHING_UP_SECONDS)  # What has been paid for is scored first, to show whether to go on.
     elif panel.capped:
         pause_run(run, _cap_reached(Run.objects.filter(id=run.id).first() or run))
+
+
+def _steer(panel: Panel, batch: Batch, began: float) -> None:
+    current = Run.objects.filter(id=batch.run_id, status__in=Run.ACTIVE).first()
+    if current is None or stopping.is_set():
+        panel.close(at_once=True)
+        return
+    panel.budget = _budget(current)
+    if time.monotonic() - began > SLICE_SECONDS and batches_for(panel.provider.id).exclude(id=batch.id).exists():
+        panel.close(at_once=False)
 
 
 def _pass_over(batch: Batch, value: Value, explanation: str | None) -> None:
@@ -126,13 +136,35 @@ def _advance(panel: Panel, run: Run) -> None:
     if replies := panel.advance():
         for reply in replies:
             reply.is_of_traffic = run.is_live
-        with transaction.atomic():
-            panel.keep(replies)
-            Run.objects.filter(id=run.id).update(
-                cost=F("cost") + (panel.charged - before),
-                calls=F("calls") + len(replies),
-                unpriced_calls=F("unpriced_calls") + sum(reply.cost is None for reply in replies),
-            )
+        _keep_until_saved(panel, run, replies, panel.charged - before)
+
+
+def _keep_until_saved(panel: Panel, run: Run, replies: list[Reply], cost: float) -> None:
+    """They are paid for. To give up while the database is away or full would pay again on every attempt."""
+    while True:
+        try:
+            return _keep(panel, run, replies, cost)
+        except Exception as error:
+            if not outage(error) or stopping.is_set():
+                raise
+            log_setback("Replies are waiting to be saved", error)
+            connection.close()
+            stopping.wait(OUTAGE_SECONDS)
+
+
+@transaction.atomic
+def _keep(panel: Panel, run: Run, replies: list[Reply], cost: float) -> None:
+    if (first := replies[0]).id:  # From an attempt that failed, perhaps only after it had committed.
+        if Reply.objects.filter(id=first.id, digest=first.digest, created_at=first.created_at).exists():
+            return
+        for reply in replies:
+            reply.pk = None
+    panel.keep(replies)
+    Run.objects.filter(id=run.id).update(
+        cost=F("cost") + cost,
+        calls=F("calls") + len(replies),
+        unpriced_calls=F("unpriced_calls") + sum(reply.cost is None for reply in replies),
+    )
 
 
 def _save_settled(panel: Panel, batch: Batch, scorer: Scorer) -> None:

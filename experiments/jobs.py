@@ -4,10 +4,11 @@ Every process loads this module as it starts, so what is slow to import is impor
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.signals import post_delete, pre_delete
 from django.dispatch import receiver
 from django.utils import timezone
@@ -25,19 +26,23 @@ from experiments.models import PROGRAM_STOPPED, SILENCE, Batch, Metric, Result, 
 ROWS_PER_PURGE = 50_000
 RESULTS_PER_PURGE = 5000
 MOST_RUNS_AT_ONCE = 20
+IS_SMALL = Q(slots__lte=10_000)
 
 
-def _next_batches() -> Iterator[int]:
-    """A few from each run, enough to keep every worker fed, so that a small run never queues behind a large one."""
-    waiting = Batch.objects.workable().filter(provider_id=None).exclude(run__source=Run.Source.TRAFFIC)
-    run_ids = waiting.order_by("run_id").values_list("run_id", flat=True).distinct()
-    for run_id in run_ids[:MOST_RUNS_AT_ONCE]:
-        batches = waiting.filter(run_id=run_id).order_by("id").values_list("id", flat=True)
+def _next_batches(size: Q) -> Iterator[int]:
+    """A few from each run, enough to keep every worker fed, so that runs take turns."""
+    runs = Run.finite.filter(size, Exists(_computed_batches().filter(run=OuterRef("id"))), status__in=Run.ACTIVE)
+    for run_id in runs.order_by("done", "id").values_list("id", flat=True)[:MOST_RUNS_AT_ONCE]:
+        batches = _computed_batches().filter(run_id=run_id).order_by("id").values_list("id", flat=True)
         yield from batches[: live_workers().count() + 2]
 
 
+def _computed_batches() -> QuerySet[Batch]:
+    return Batch.objects.workable().filter(provider_id=None)
+
+
 def _live_batches() -> Iterable[int]:
-    waiting = Batch.objects.workable().filter(provider_id=None, run__source=Run.Source.TRAFFIC)
+    waiting = _computed_batches().filter(run__source=Run.Source.TRAFFIC)
     return waiting.values_list("id", flat=True)
 
 
@@ -68,8 +73,8 @@ def _fail_calling(provider_id: int, reason: str) -> None:
         _fail(reason, id=run_id)
 
 
-def _scored_runs() -> Iterable[int]:
-    scored = Run.finite.filter(status__in=Run.ACTIVE, batches=None, received=F("slots"))
+def _scored_runs(size: Q) -> Iterable[int]:
+    scored = Run.finite.filter(size, status__in=Run.ACTIVE, batches=None, received=F("slots"))
     return scored.values_list("id", flat=True)[:MOST_RUNS_AT_ONCE]
 
 
@@ -77,6 +82,10 @@ def _finish(run_id: int) -> None:
     from experiments.actions import finish_run
 
     finish_run(run_id)
+
+
+def _fail_finishing(run_id: int, reason: str) -> None:
+    _fail(reason, id=run_id)
 
 
 def _deserted() -> QuerySet[Run]:
@@ -95,10 +104,11 @@ def _fail(reason: str, **which: int) -> None:
     fail_runs(Run.objects.filter(**which), reason)
 
 
-register(JobType("score", _next_batches, _score, _fail_scoring))
+for suffix, size, queue in (("", ~IS_SMALL, Queue.BATCHES), ("-small", IS_SMALL, Queue.SMALL)):
+    register(JobType(f"score{suffix}", partial(_next_batches, size), _score, _fail_scoring, queue))
+    register(JobType(f"finish{suffix}", partial(_scored_runs, size), _finish, _fail_finishing, queue))
 register(JobType("score-live", _live_batches, _score, _fail_scoring, Queue.LIVE))
 register(JobType("call", _providers_in_demand, _call, _fail_calling, Queue.CALLS))
-register(JobType("finish", _scored_runs, _finish, lambda run_id, reason: _fail(reason, id=run_id)))
 register(JobType("give-up", lambda: _deserted().values_list("id", flat=True)[:MOST_RUNS_AT_ONCE], _give_up, patience=1))
 
 

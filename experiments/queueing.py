@@ -1,5 +1,10 @@
 """Turning a run's scorers into the batches that workers take."""
 
+from itertools import pairwise
+
+from django.db import transaction
+
+from core.heartbeats import live_workers
 from experiments.models import Batch, Run, Scorer
 
 LARGEST_BATCH = 25_000
@@ -37,6 +42,21 @@ def queue(run: Run, groups: list[list[Scorer]], *, retry: bool = False) -> None:
     run.revision += 1
     run.save()
     return None
+
+
+def share_out(batch: Batch, most_parts: int) -> None:
+    """Cut what remains of a slow batch into a part for each worker that has none. It keeps the first."""
+    others = Batch.objects.workable().filter(provider_id=None, run=batch.run).exclude(id=batch.id)
+    left = batch.limit - batch.start
+    parts = min(most_parts, left, live_workers().count() - others.count())
+    if parts < 2:
+        return
+    cuts = [*(batch.start + left * part // parts for part in range(1, parts)), batch.stop]
+    with transaction.atomic():
+        if Batch.objects.filter(id=batch.id, start=batch.start, stop=batch.stop).update(stop=cuts[0]):
+            shared = {"run": batch.run, "scorer_ids": batch.scorer_ids, "retry": batch.retry}
+            Batch.objects.bulk_create(Batch(start=start, stop=stop, **shared) for start, stop in pairwise(cuts))
+            batch.stop = cuts[0]
 
 
 def _follow(run: Run, groups: list[list[Scorer]]) -> None:

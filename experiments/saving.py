@@ -87,7 +87,7 @@ def record_changes(run_id: int, revision: int, changed: Changed) -> None:
 def _save(
     batch: Batch, stop: int, outcomes: Outcomes, reply_ids: Mapping[int, int] | None, made: Sequence[Made]
 ) -> None:
-    unchanged = Batch.objects.filter(id=batch.id, start=batch.start)
+    unchanged = Batch.objects.filter(id=batch.id, start=batch.start, stop=batch.stop)
     if not (unchanged.update(start=stop) if stop < batch.stop else unchanged.delete()[0]):
         raise Interrupted
     if batch.retry:

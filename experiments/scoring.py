@@ -11,6 +11,7 @@ from evaluators.sandbox.policy import open_session
 from evaluators.sandbox.session import Session
 from experiments.live.arrivals import live_rows
 from experiments.models import Batch, Run, Scorer
+from experiments.queueing import share_out
 from experiments.results import datapoints_at, slots_per_read, with_outputs
 from experiments.saving import Outcomes, failed_slots, save_outcomes
 from experiments.scorers import callable_of
@@ -46,9 +47,13 @@ def score_batch(batch_id: int) -> None:
                 failed = [(slot, row, None) for slot, row in found if isinstance(row, Failure) and slot < stop]
                 for scorer in scorers:
                     outcomes.setdefault(scorer, {}).setdefault(OWN, []).extend(failed)
-            growth = min(MOST_GROWTH, STEP_SECONDS / max(time.monotonic() - began, 1e-6))
-            step = max(1, min(most, int((stop - batch.start) * growth)))
+            rate = (stop - batch.start) / max(time.monotonic() - began, 1e-6)
+            step = max(1, min(most, (stop - batch.start) * MOST_GROWTH, int(rate * STEP_SECONDS)))
             save_outcomes(batch, stop, outcomes)
+            # The pace of a quick step is mostly that of starting up.
+            is_slow = time.monotonic() - began > STEP_SECONDS / 4 and not batch.run.is_live
+            if is_slow and (parts := int((batch.limit - batch.start) / rate / STEP_SECONDS)) > 1:
+                share_out(batch, parts)
 
 
 def rows_to_score(batch: Batch, start: int, stop: int, *, typed: bool) -> Sequence[tuple[int, Datapoint | Failure]]:

@@ -9,12 +9,15 @@ pages = get_asgi_application()
 from channels.auth import AuthMiddlewareStack  # noqa: E402
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 
-from hive.guards import bounded_bodies, same_origin_only  # noqa: E402
+from hive.guards import at_public_address, bounded_bodies, same_origin_only  # noqa: E402
+from hive.metrics import measured  # noqa: E402
 from hive.urls import socket_patterns  # noqa: E402
 
-application = ProtocolTypeRouter(
-    {
-        "http": bounded_bodies(pages),
-        "websocket": same_origin_only(AuthMiddlewareStack(URLRouter(socket_patterns))),
-    }
+application = at_public_address(
+    ProtocolTypeRouter(
+        {
+            "http": measured(bounded_bodies(pages)),
+            "websocket": same_origin_only(AuthMiddlewareStack(URLRouter(socket_patterns))),
+        }
+    )
 )

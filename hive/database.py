@@ -4,11 +4,17 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
+from core.logs import conceal
+
+# A server that has vanished is noticed within a minute, where the system's defaults take hours.
+POSTGRES_OPTIONS = {"connect_timeout": 10, "keepalives_idle": 20, "keepalives_interval": 10, "keepalives_count": 3}
+POOL = {"min_size": 2, "max_size": 30, "timeout": 15, "reconnect_timeout": 3, "max_idle": 60}
 SQLITE_PRAGMAS = "PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=67108864; PRAGMA cache_size=-32000"
 
 
@@ -20,11 +26,40 @@ def database_settings(url: str, data_dir: Path) -> dict[str, Any]:
             # A transaction that takes the write lock at its start waits for it. One that reads first fails.
             "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 60, "init_command": SQLITE_PRAGMAS},
         }
-    if not url.startswith(("postgres://", "postgresql://")):
+    try:
+        parts = urlsplit(url)
+        is_plain = parts.scheme in ("postgres", "postgresql") and "@" not in parts.path + parts.fragment
+        given = environ.Env.db_url_config(url) if is_plain else None
+    except ValueError:  # Its message may quote the password.
+        given = None
+    if not given or not given["NAME"]:
         raise ImproperlyConfigured(
-            "HIVE_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/DATABASE. Leave it unset for SQLite."
+            "HIVE_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/DATABASE, with any @, :, / or # in the "
+            "password percent-encoded. Leave it unset for SQLite."
         )
-    return dict(environ.Env.db_url_config(url))
+    conceal(given["PASSWORD"])
+    return {**given, "OPTIONS": POSTGRES_OPTIONS | given.get("OPTIONS", {})}
+
+
+def pool_connections() -> None:
+    """For the web server. Opening a connection to PostgreSQL, with its cold caches, takes longer than most pages."""
+    from django.db import connection
+    from psycopg_pool import ConnectionPool
+
+    if connection.vendor != "postgresql":
+        return
+    connection.close()
+    connection.settings_dict["OPTIONS"]["pool"] = POOL
+    pool = connection.pool  # type: ignore[attr-defined]
+
+    def check(one: Any) -> None:
+        try:
+            ConnectionPool.check_connection(one)
+        except Exception:
+            pool.drain()  # The server has restarted, and the pool would wait ever longer after each dead one.
+            raise
+
+    pool._check = check  # Django leaves no way to pass it.
 
 
 def _sqlite_file(data_dir: Path) -> Path:

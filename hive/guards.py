@@ -10,10 +10,30 @@ from django.http.request import split_domain_port, validate_host
 from core.api_replies import API, error_body
 from traces.ingest import LARGEST_BODY
 
+HEALTH = "/health"  # Load balancers ask for it by a bare IP address.
+
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 Application = Callable[..., Awaitable[None]]
+
+
+def at_public_address(application: Application) -> Application:
+    """With HIVE_PUBLIC_URL, every request is taken as made to it, whichever headers the proxy passes on."""
+    public = urlsplit(settings.PUBLIC_URL)
+
+    async def readdressed(scope: Message, receive: Receive, send: Send) -> None:
+        if scope["path"] == HEALTH or _is_known(dict(scope["headers"]).get(b"host", b"").decode("latin-1")):
+            others = [header for header in scope["headers"] if header[0] != b"host"]
+            scheme = public.scheme if scope["type"] == "http" else public.scheme.replace("http", "ws")
+            scope = scope | {"scheme": scheme, "headers": [*others, (b"host", public.netloc.encode())]}
+        await application(scope, receive, send)
+
+    return readdressed if settings.PUBLIC_URL else application
+
+
+def _is_known(host: str) -> bool:
+    return validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
 
 
 def same_origin_only(application: Application) -> Application:
@@ -22,7 +42,7 @@ def same_origin_only(application: Application) -> Application:
     async def guarded(scope: Message, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])
         host, origin = (headers.get(name, b"").decode("latin-1").lower() for name in (b"host", b"origin"))
-        if validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS) and urlsplit(origin).netloc == host:
+        if _is_known(host) and urlsplit(origin).netloc == host:
             await application(scope, receive, send)
         else:
             await send({"type": "websocket.close"})

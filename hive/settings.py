@@ -2,24 +2,49 @@
 
 from pathlib import Path
 
-import environ
 import platformdirs
 from csp.constants import NONCE, NONE, SELF
+from django.http.request import split_domain_port
 
-from hive import data_folder
+from core.logs import conceal
+from hive import data_folder, environment
 from hive.database import database_settings
 
-env = environ.Env()
-
 BASE_DIR = Path(__file__).resolve().parent.parent
-DATA_DIR = data_folder.prepare(Path(env.str("HIVE_DATA_DIR", "") or platformdirs.user_data_dir("hive-evals")))
-SECRET_KEY = data_folder.kept_token(DATA_DIR / "secret-key", 32)
+DATA_DIR = data_folder.prepare(Path(environment.text("HIVE_DATA_DIR") or platformdirs.user_data_dir("hive-evals")))
+_given_key = environment.secret("HIVE_SECRET_KEY", shortest=50)
+SECRET_KEY, SECRET_KEY_IS_GIVEN = (
+    _given_key or conceal(data_folder.kept_token(DATA_DIR / "secret-key", 32)),
+    bool(_given_key),
+)
 MACHINE_ID = data_folder.kept_token(DATA_DIR / "machine-id", 4)
 
 DEBUG = False
-OTHER_HOSTS = [host.strip() for host in env.list("HIVE_ALLOWED_HOSTS", default=[])]
+MODEL_TIMEOUT = environment.seconds("HIVE_MODEL_TIMEOUT", 180)
+METRICS_TOKEN = environment.secret("HIVE_METRICS_TOKEN", shortest=16)
+
+_public = environment.public_address("HIVE_PUBLIC_URL")
+PUBLIC_URL = _public.geturl()
+OTHER_HOSTS = [
+    *environment.text("HIVE_ALLOWED_HOSTS").replace(",", " ").split(),
+    *split_domain_port(_public.netloc)[: bool(PUBLIC_URL)],
+]
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *OTHER_HOSTS]
-DATABASES = {"default": database_settings(env.str("HIVE_DATABASE_URL", ""), DATA_DIR)}
+# See `hive.guards.at_public_address` for how a request gets that scheme and host.
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _public.scheme == "https"
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = SESSION_COOKIE_SECURE
+SECURE_HSTS_SECONDS = 30 * 86_400 * SESSION_COOKIE_SECURE  # Browsers' built-in lists take only a year or more.
+ALLAUTH_TRUSTED_PROXY_COUNT = int(SESSION_COOKIE_SECURE)  # Hive speaks no TLS, so there is one.
+
+DATABASES = {"default": database_settings(environment.text("HIVE_DATABASE_URL"), DATA_DIR)}
+# It counts sign-in attempts, which every server must see.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "core_cache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
@@ -34,6 +59,7 @@ INSTALLED_APPS = [
     "core",
     "allauth",
     "allauth.account",
+    "allauth.socialaccount",
     "django_htmx",
     "drf_spectacular_sidecar",
     "django.contrib.auth",
@@ -53,6 +79,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "projects.middleware.SignInRequiredMiddleware",
+    "projects.middleware.name_the_actor",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
@@ -99,6 +126,22 @@ ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*", "password2*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+ACCOUNT_RATE_LIMITS = {"login": "120/m/ip", "login_failed": "30/m/ip,5/5m/key"}  # An office shares one address.
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_EMAIL_SUBJECT_PREFIX = ""
+PASSWORD_RESET_TIMEOUT = 86_400
+
+globals().update(_mail := environment.mail("HIVE_EMAIL_URL"))
+SENDS_MAIL = bool(_mail)
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = environment.text("HIVE_EMAIL_FROM") or f"hive@{_public.hostname or 'localhost'}"
+
+_oidc = environment.identity_provider()
+OIDC_ID, OIDC_NAME = (_oidc["provider_id"], _oidc["name"]) if _oidc else ("", "")
+INSTALLED_APPS += ["allauth.socialaccount.providers.openid_connect"] * bool(_oidc)  # It is slow to import.
+SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_oidc] if _oidc else []}}
+SOCIALACCOUNT_ADAPTER = "projects.single_sign_on.InvitedOrKnownAdapter"
+SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
 
 # Browsers share cookies between the ports of a host, so these must differ from any other local server's.
 SESSION_COOKIE_NAME = "hive_session"
@@ -146,15 +189,18 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": [],
 }
 
+LOG_FORMAT = environment.choice("HIVE_LOG_FORMAT", "text", "json")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {message}", "style": "{"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"text": {"()": "core.logs.TextLines"}, "json": {"()": "core.logs.JsonLines"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"level": "WARNING", "handlers": []},
-        # Their warnings quote the path, and an invitation's path is its secret.
+        "hive": {"level": "INFO" if LOG_FORMAT == "json" else "WARNING"},
+        "dbos": {"level": "ERROR", "handlers": ["console"], "propagate": False},  # Or it makes a handler of its own.
+        # They would warn of every address that is refused or not found.
         "django.request": {"level": "ERROR"},
         "django.security.csrf": {"level": "ERROR"},
     },

@@ -6,7 +6,9 @@ from experiments.progress import RunProgress
 from hive import api_docs, views
 
 urlpatterns = [
-    path("health", views.health),
+    path("health", views.health, name="health"),
+    path("status/", views.status, name="status"),
+    path("status/metrics", views.metrics, name="metrics"),
     path("workers/", views.workers, name="workers"),
     path("api/v1/schema/", api_docs.schema, name="api-schema"),
     path("api/v1/docs/", api_docs.page, name="api-docs"),

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
@@ -92,6 +93,7 @@ def page_context(request: HttpRequest) -> dict[str, Any]:
     return {
         "project": getattr(request, "project", None) or last.first(),
         "my_projects": mine,
+        "sso_name": settings.OIDC_NAME,
         "can_review": role >= Role.REVIEWER,
         "can_edit": role >= Role.EDITOR,
         "can_admin": role >= Role.ADMIN,

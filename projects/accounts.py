@@ -1,11 +1,16 @@
+import logging
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
 from django.db import transaction
 from django.http import HttpRequest
+from django.urls import reverse
 
+from core import audit
 from projects.invitations import accept
 from projects.models import User
+
+logger = logging.getLogger(__name__)
 
 
 class InvitationOnlyAdapter(DefaultAccountAdapter):
@@ -20,6 +25,20 @@ class InvitationOnlyAdapter(DefaultAccountAdapter):
             user.save()
             accept(request.invitation, user)
         return user
+
+    def get_reset_password_from_key_url(self, key: str) -> str:
+        return str(self.request.build_absolute_uri(reverse("account_reset_password_from_key", args=key.split("-", 1))))
+
+    def set_password(self, user: User, password: str) -> None:
+        super().set_password(user, password)
+        audit.record("Set a new password", actor=user.email)
+
+    def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
+        """An error page would tell a stranger that the address has an account."""
+        try:
+            super().send_mail(template_prefix, email, context)
+        except OSError as error:
+            logger.error("Could not send mail through HIVE_EMAIL_URL: %s", error)
 
     def add_message(
         self, request: HttpRequest, level: int, message_template: str = "", *args: Any, **kwargs: Any

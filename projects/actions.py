@@ -5,6 +5,7 @@ from itertools import count
 from django.db import transaction
 from django.utils.text import slugify
 
+from core import audit
 from core.errors import Refusal
 from core.text import choices_hint, clean_name, quoted
 from projects.models import ApiKey, Project
@@ -19,13 +20,17 @@ def create_project(name: str) -> Project:
     stem = slugify(name)[:40] or "project"
     slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     slug = next(slug for slug in slugs if not Project.objects.filter(slug=slug).exists())
-    return Project.objects.get_or_create(name=name, defaults={"slug": slug})[0]
+    project, is_new = Project.objects.get_or_create(name=name, defaults={"slug": slug})
+    if is_new:
+        audit.record(f"Made the project {quoted(name)}", project)
+    return project
 
 
 @transaction.atomic
 def rename_project(project: Project, name: str) -> Project:
-    project.name = _free_name(name, project.id)
+    former, project.name = project.name, _free_name(name, project.id)
     project.save(update_fields=["name"])
+    audit.record(f"Renamed the project {quoted(former)} to {quoted(project.name)}", project)
     return project
 
 
@@ -46,10 +51,12 @@ def ensure_project(name: str) -> Project:
     return find_project(name) or create_project(name)
 
 
+@transaction.atomic
 def create_key(project: Project, name: str) -> str:
     """The key itself, which is not stored."""
     key = f"hive_{new_token()}"
-    project.keys.create(name=clean_name(name), hint=key[:10], digest=digest(key))
+    made = project.keys.create(name=clean_name(name), hint=key[:10], digest=digest(key))
+    audit.record(f"Made the API key {quoted(made.name)}, which begins {made.hint}", project)
     return key
 
 

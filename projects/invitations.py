@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from core import audit
 from core.errors import Refusal
 from projects.actions import DEFAULT_PROJECT, create_project
 from projects.models import Invitation, Project, Role, User
@@ -14,10 +15,13 @@ from projects.tokens import digest, new_token
 LIFETIME = timedelta(days=7)
 
 
+@transaction.atomic
 def invite(project: Project | None, role: Role) -> str:
     """The link's token, which is not stored."""
     token = new_token()
     Invitation.objects.create(project=project, role=role, digest=digest(token), expires_at=timezone.now() + LIFETIME)
+    if project:
+        audit.record(f"Made an invitation for the {role.label.lower()} role", project)
     return token
 
 
@@ -45,8 +49,12 @@ def accept(invitation: Invitation, user: User) -> None:
         membership, _ = user.memberships.get_or_create(project=invitation.project, defaults={"role": invitation.role})
         membership.role = max(membership.role, invitation.role)
         membership.save()
+        role = membership.get_role_display().lower()
+        audit.record(f"Joined by invitation, with the {role} role", invitation.project, actor=user.email)
         return
     user.is_site_admin = True
     user.save(update_fields=["is_site_admin"])
-    if not Project.objects.exists():
-        create_project(DEFAULT_PROJECT)
+    with audit.acting_as(lambda: audit.Actor(user.email)):
+        audit.record("Made the first account")
+        if not Project.objects.exists():
+            create_project(DEFAULT_PROJECT)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -13,7 +14,13 @@ SECONDS = 60
 def remember(reply: HttpResponse, kind: str, secret: str) -> HttpResponse:
     """In a cookie, as the session is stored in the database, where no key may be."""
     reply.set_cookie(
-        f"hive_new_{kind}", encrypt(secret), SECONDS, path=reply["Location"], httponly=True, samesite="Strict"
+        f"hive_new_{kind}",
+        encrypt(secret),
+        SECONDS,
+        path=reply["Location"],
+        httponly=True,
+        samesite="Strict",
+        secure=settings.SESSION_COOKIE_SECURE,
     )
     return reply
 

@@ -19,11 +19,13 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-POSTGRES = pytest.StashKey[str]()
+POSTGRES = pytest.StashKey[postgres.Server]()
 
 
 def pytest_addoption(parser):
     parser.addoption("--database", choices=["sqlite", "postgresql"], default="sqlite")
+    parser.addoption("--kills", type=int, default=3, help="how many times tests/faults/test_kills.py kills Hive")
+    parser.addoption("--seed", type=int, default=1, help="for the moments of faults")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -38,7 +40,7 @@ def pytest_configure(config):
     os.environ["DJANGO_SETTINGS_MODULE"] = "hive.settings"
     if config.getoption("database") == "postgresql" and (binaries := postgres.find_binaries()):
         config.stash[POSTGRES] = resources.enter_context(postgres.throwaway_server(binaries, durable=False))
-        os.environ["HIVE_DATABASE_URL"] = postgres.new_database(config.stash[POSTGRES])
+        os.environ["HIVE_DATABASE_URL"] = config.stash[POSTGRES].new_database()
     django.setup()
     django.conf.settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 
@@ -46,7 +48,13 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     """Tests that touch no database have nothing to add on the second one."""
     if config.getoption("database") == "postgresql":
-        items[:] = [item for item in items if {"db", "hive", "shared_server"} & set(item.fixturenames)]
+        items[:] = [
+            item
+            for item in items
+            if {"db", "transactional_db", "hive", "shared_server", "postgres_server"} & set(item.fixturenames)
+        ]
+    else:
+        items[:] = [item for item in items if "postgres_server" not in item.fixturenames]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -56,10 +64,16 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture
+def postgres_server(request):
+    """For what only PostgreSQL can do."""
+    return request.config.stash[POSTGRES]
+
+
+@pytest.fixture
 def hive(request, tmp_path):
     """A new installation, used through real processes."""
     server = request.config.stash.get(POSTGRES, None)
-    with Hive(tmp_path, postgres.new_database(server) if server else "") as installation:
+    with Hive(tmp_path, server.new_database() if server else "") as installation:
         yield installation
 
 
@@ -67,7 +81,7 @@ def hive(request, tmp_path):
 def shared_server(request, tmp_path_factory):
     """One running Hive, with a `key`, for the tests that only talk to it."""
     server = request.config.stash.get(POSTGRES, None)
-    with Hive(tmp_path_factory.mktemp("shared"), postgres.new_database(server) if server else "") as installation:
+    with Hive(tmp_path_factory.mktemp("shared"), server.new_database() if server else "") as installation:
         key, running = installation.run("create_key").stdout.strip(), installation.serve("--workers", 1)
         running.key = key
         yield running

@@ -11,7 +11,7 @@ from rest_framework.exceptions import NotFound
 
 from analysis.summary import summarize
 from core.errors import Refusal
-from core.purging import delete_beside_jobs
+from core.purging import delete_on_record
 from core.text import choices_hint, quoted, storable
 from datasets.actions import visible_datasets
 from datasets.api.reading import Conditions, Filter, RowPage, RowQuery, records_at, row_page, selected
@@ -262,7 +262,8 @@ class OneMonitor(_TrafficApi):
     @endpoint("delete_monitor")
     def delete(self, monitor_id: int) -> None:
         """Its scores and alerts go with it. The spans stay."""
-        delete_beside_jobs(self.monitor(monitor_id).run)
+        run = self.monitor(monitor_id).run
+        delete_on_record(run, f"the monitor {quoted(run.name)}")
 
 
 class MonitorsRows(_TrafficApi):
@@ -285,7 +286,8 @@ class Alerts(_TrafficApi):
 class OneAlert(_TrafficApi):
     @endpoint("delete_alert")
     def delete(self, monitor_id: int, alert_id: int) -> None:
-        self.monitor(monitor_id).alerts.get(id=alert_id).delete()
+        alert = self.monitor(monitor_id).alerts.get(id=alert_id)
+        delete_on_record(alert, f"the alert on {quoted(alert.metric)}")
 
 
 def _alert_report(alert: Alert) -> AlertReport:

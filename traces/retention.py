@@ -6,9 +6,11 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from core import audit
 from core.errors import Refusal
 from core.jobs import stopping
 from core.purging import return_space
+from core.text import counted
 from datasets.models import Datapoint, Growth
 from datasets.open import BLOCK, writing
 from datasets.open.blocks import forget_block
@@ -24,10 +26,12 @@ STEP = 2000
 SLICE_SECONDS = 2.0
 
 
+@transaction.atomic
 def set_retention(project: Project, days: int | None) -> None:
     if days is not None and not 1 <= days <= MOST_DAYS:
         raise Refusal(f"Spans are kept for 1 to {MOST_DAYS:,} days, or for ever.")
     Traffic.objects.filter(id=traffic_of(project).id).update(keep_days=days)
+    audit.record(f"Set spans to be kept for {counted(days, 'day') if days else 'ever'}", project)
 
 
 def sweep(traffic_id: int) -> None:

@@ -12,8 +12,10 @@ from uuid import uuid4
 
 import msgspec
 import requests
+from django.db import transaction
 from django.utils import timezone
 
+from core import audit
 from core.encryption import decrypt, encrypt
 from core.errors import Refusal
 from core.text import clean_name, quoted
@@ -29,6 +31,7 @@ class NotDelivered(Refusal):
     """Its message never quotes the address."""
 
 
+@transaction.atomic
 def create_webhook(name: str, address: str, own_address: str) -> str:
     """The secret that signs its messages, which is not shown again."""
     name, address = clean_name(name), address.strip()
@@ -43,6 +46,7 @@ def create_webhook(name: str, address: str, own_address: str) -> str:
     secret = SECRET_PREFIX + b64encode(secrets.token_bytes(32)).decode()
     hidden = {"encrypted_address": encrypt(address), "encrypted_secret": encrypt(secret)}
     Webhook.objects.create(name=name, host=parts.hostname, own_address=own_address, **hidden)
+    audit.record(f"Added the webhook {quoted(name)}, to {parts.hostname}")
     return secret
 
 

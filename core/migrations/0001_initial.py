@@ -1,4 +1,15 @@
+import django.utils.timezone
+from django.core.management import call_command
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.db.migrations.state import StateApps
+
+import core.fields
+import core.models
+
+
+def count_attempts(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor) -> None:
+    call_command("createcachetable", "core_cache", verbosity=0)
 
 
 class Migration(migrations.Migration):
@@ -8,10 +19,22 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="AuditEntry",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("actor", models.TextField()),
+                ("project_id", models.BigIntegerField(db_index=True, null=True)),
+                ("project_name", models.TextField(default="")),
+                ("action", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Listener",
             fields=[
                 ("id", models.CharField(max_length=100, primary_key=True, serialize=False)),
                 ("public", models.BooleanField()),
+                ("address", models.TextField()),
             ],
         ),
         migrations.CreateModel(
@@ -28,11 +51,24 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Site",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("cache_seed", models.BigIntegerField(default=core.models._new_seed)),
+                ("key_check", models.CharField(default="", max_length=64)),
+                ("wrapped_key", models.TextField(default="")),
+            ],
+        ),
+        migrations.CreateModel(
             name="Worker",
             fields=[
                 ("id", models.CharField(max_length=100, primary_key=True, serialize=False)),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("seen_at", models.DateTimeField()),
-                ("busy", models.BooleanField(default=False)),
+                ("jobs", core.fields.JSONTextField(default=list)),
+                ("trouble", models.TextField(default="")),
+                ("confinement_fault", models.TextField(null=True)),
             ],
         ),
+        migrations.RunPython(count_attempts, migrations.RunPython.noop),
     ]

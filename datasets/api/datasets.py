@@ -9,8 +9,8 @@ from django.http import Http404, HttpResponseBase
 from msgspec import Meta
 
 from core.errors import Refusal
-from core.purging import delete_beside_jobs
-from core.text import clean_name
+from core.purging import delete_on_record
+from core.text import clean_name, quoted
 from datasets import editing
 from datasets.actions import current_version, find_version, rename_dataset, versions_of, visible_datasets
 from datasets.api.reading import (
@@ -144,7 +144,8 @@ class OneDataset(ProjectApi):
     @endpoint("delete_dataset")
     def delete(self, dataset_id: int) -> None:
         """Its versions and all their runs go with it."""
-        delete_beside_jobs(dataset_in(self.project, dataset_id))
+        dataset = dataset_in(self.project, dataset_id)
+        delete_on_record(dataset, f"the dataset {quoted(str(dataset.name))}")
 
 
 class Versions(ProjectApi):

@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, redirect
 
 from core.dialogs import page_behind
 from core.errors import Refusal
+from core.purging import delete_on_record
 from core.text import quoted
 from datasets.models import SavedView
 from datasets.saved_views import save_view
@@ -29,6 +30,6 @@ def save(request: ProjectRequest) -> HttpResponse:
 @project_view(Role.EDITOR, WRITE)
 def delete(request: ProjectRequest, view_id: int) -> HttpResponse:
     view = get_object_or_404(request.project.views, id=view_id)
-    view.delete()
+    delete_on_record(view, f"the view {quoted(view.name)}")
     messages.success(request, f"Deleted the view {quoted(view.name)}.")
     return redirect(page_behind(request, request.project.get_absolute_url()))

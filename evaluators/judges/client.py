@@ -13,8 +13,10 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 import requests
+from django.conf import settings
 from requests.adapters import HTTPAdapter
 
+from core import lease
 from core.encryption import decrypt
 from core.errors import Refusal
 from core.text import shorten, storable
@@ -22,8 +24,9 @@ from evaluators.judges import protocols
 from evaluators.judges.tasks import Question, Task
 from evaluators.models import Provider
 
-TIMEOUT_SECONDS = (10, 180)  # To connect, and to answer.
+CONNECT_SECONDS = 10
 ATTEMPTS = 5
+UNANSWERED_ATTEMPTS = 3  # Fewer, as each may have been paid for.
 OUTAGE_CALLS = 8  # Given up on with no reply between them, before the run pauses.
 FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 120
@@ -61,12 +64,20 @@ class Connection:
     def send(self, url: str, body: dict[str, Any] | None = None) -> tuple[int, Mapping[str, str], Any]:
         """The status, the headers, and the body as JSON or else as text. A redirect never takes the key along."""
         method, data = ("GET", None) if body is None else ("POST", json.dumps(body))
+        deadline = time.monotonic() + settings.MODEL_TIMEOUT
         with self.session.request(
-            method, url, data=data, timeout=TIMEOUT_SECONDS, allow_redirects=False, **self.network
+            method,
+            url,
+            data=data,
+            timeout=(CONNECT_SECONDS, settings.MODEL_TIMEOUT),
+            allow_redirects=False,
+            **self.network,
         ) as response:
             content = bytearray()
             for chunk in response.iter_content(2**16):
                 content += chunk
+                if time.monotonic() > deadline:  # Some send blanks for as long as they hang.
+                    raise requests.ReadTimeout
                 if len(content) > LARGEST_REPLY:
                     raise CallFailed(f"{self.label} sent a reply of more than {LARGEST_REPLY >> 20} MB.")
         with suppress(ValueError, RecursionError):
@@ -109,7 +120,7 @@ class ModelClient(Connection):
             raise
 
     def _ask(self, question: Question) -> protocols.Answer:
-        failures, limited, delay, tried = 0, 0, 0.0, frozenset[str]()
+        failures, unanswered, limited, delay, tried = 0, 0, 0, 0.0, frozenset[str]()
         while True:
             self._wait(delay)
             adjustments = self.adjustments | tried
@@ -120,8 +131,9 @@ class ModelClient(Connection):
                 status, headers, reply = self.send(protocols.url(self.provider), body)
             except requests.RequestException as error:
                 failures += 1
-                if isinstance(error, requests.ReadTimeout):  # It may have been paid for, so it is not sent again.
-                    raise CallFailed(f"{self.label} did not answer within {TIMEOUT_SECONDS[1]} seconds.") from None
+                if isinstance(error, requests.ReadTimeout):
+                    unanswered += 1
+                    self._note_silence(unanswered)
                 if failures >= ATTEMPTS:
                     raise ProviderUnusable(self.unreachable(error)) from None
                 continue
@@ -144,6 +156,13 @@ class ModelClient(Connection):
                 if self.failed_in_a_row >= OUTAGE_CALLS:
                     raise ProviderUnusable(f"{self.label} seems to be down ({complaint}).")
                 raise CallFailed(f"{self.label} answered {complaint}.")
+
+    def _note_silence(self, times: int) -> None:
+        """One row may be too much for a model. Many, with no answer between them, are the provider's fault."""
+        self.failed_in_a_row += times == 1
+        if times >= UNANSWERED_ATTEMPTS:
+            cause = f"{self.label} did not answer within {settings.MODEL_TIMEOUT:g} seconds, {times} times."
+            raise (ProviderUnusable if self.failed_in_a_row >= OUTAGE_CALLS else CallFailed)(cause) from None
 
     def _answer(self, reply: Any, tried: frozenset[str], seconds: float) -> protocols.Answer:
         try:
@@ -177,6 +196,7 @@ class ModelClient(Connection):
         until = time.monotonic() + seconds
         while (left := max(until, self.not_before) - time.monotonic()) > 0 and not self.stopped.wait(left):
             pass
+        lease.wait_until_held(self.stopped)
         if self.stopped.is_set():
             raise Abandoned
 

@@ -70,7 +70,7 @@ class _WarmProcess:
             control = self.running[1]
             socket.send_fds(control, [encode(setting)], [theirs.fileno()])
             if not (child_id := control.recv(32)):
-                raise OSError("The process that starts evaluators has died.")
+                raise ConnectionError("The process that starts evaluators has died.")
             return Child(ours.makefile("rb"), ours.makefile("wb"), lambda: self._kill(control, child_id))
 
     def _start(self) -> tuple[subprocess.Popen[bytes], socket.socket]:

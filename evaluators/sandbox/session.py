@@ -6,7 +6,6 @@ import re
 import signal
 import tempfile
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -15,12 +14,13 @@ from typing import Self, TypeVar
 from core.errors import Refusal
 from evaluators.sandbox import limits, wire
 from evaluators.sandbox.child import Rows
-from evaluators.sandbox.processes import Child, start_child
+from evaluators.sandbox.processes import KILLED, Child, start_child
 from evaluators.sandbox.warm import LIBRARIES
 from hive_sdk.encoding import encode
 from hive_sdk.outcomes import OWN, Failure
 
 WATCH_SECONDS = 0.1
+_FROM_OUTSIDE = (-KILLED, signal.SIGTERM)
 TIMED_OUT = "The evaluator took longer than the limit"
 
 Reply = TypeVar("Reply")
@@ -28,6 +28,10 @@ Reply = TypeVar("Reply")
 
 class _Died(Exception):
     pass
+
+
+class _Ended(_Died):
+    """By a signal from outside, as when a machine shuts down or runs out of memory. The row may be blameless."""
 
 
 class Session:
@@ -46,7 +50,7 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self._close()
 
-    def score(self, function: str, rows: Rows, seconds: float | None = None) -> wire.Scored:
+    def score(self, function: str, rows: Rows, seconds: float | None = None, *, again: bool = True) -> wire.Scored:
         """Scores the first of these rows, and as many more as it reaches in time and before any crash."""
         if self.child is None:
             self._start()
@@ -57,6 +61,8 @@ class Session:
         except _Died as death:
             culprit, reason = self.counter[0], str(death)
             self._close()
+            if again and isinstance(death, _Ended):
+                return self.score(function, rows, seconds, again=False)
         if not 0 <= culprit < len(rows):
             if len(rows) > 1:  # It died between rows, perhaps for the size of the batch.
                 return self.score(function, rows[: len(rows) // 2], seconds)
@@ -68,7 +74,7 @@ class Session:
             scored.rows += 1
         return scored
 
-    def _start(self) -> wire.Loaded:
+    def _start(self, *, again: bool = True) -> wire.Loaded:
         try:
             folder = Path(self.resources.enter_context(tempfile.TemporaryDirectory("", "hive-evaluator-", None, True)))
             self.scratch = folder / "scratch"
@@ -85,6 +91,8 @@ class Session:
             return loaded
         except BaseException as error:
             self._close()
+            if again and isinstance(error, _Ended | ConnectionError):
+                return self._start(again=False)
             if isinstance(error, _Died):
                 raise Refusal(f"While it was loading: {error}") from error
             raise
@@ -98,8 +106,10 @@ class Session:
                 reply = wire.receive(self.child.incoming, shape, wire.LARGEST_REPLY)
             except (EOFError, OSError, ValueError):
                 reply = None
-        if verdict or reply is None:
-            raise _Died(verdict[0] if verdict else _cause(self._kill()))
+        if verdict:
+            raise _Died(verdict[0])
+        if reply is None:
+            raise (_Ended if -self._kill() in _FROM_OUTSIDE else _Died)(_cause(self._kill()))
         return reply
 
     @contextmanager
@@ -108,11 +118,11 @@ class Session:
         verdict, answered = list[str](), threading.Event()
 
         def watch() -> None:
-            row, since = self.counter[0], time.monotonic()
+            row, waited = self.counter[0], 0.0
             while not verdict and not answered.wait(WATCH_SECONDS):
-                if self.counter[0] != row:
-                    row, since = self.counter[0], time.monotonic()
-                if time.monotonic() - since > patience:
+                # Counted in looks, so that the time for which this process was frozen is not the row's.
+                row, waited = self.counter[0], waited + WATCH_SECONDS if self.counter[0] == row else 0
+                if waited > patience:
                     verdict.append(f"{TIMED_OUT} of {patience:g} seconds, and was stopped.")
                 elif _is_overfull(self.scratch):
                     verdict.append(

@@ -9,7 +9,7 @@ from django.utils.http import content_disposition_header
 from core.dialogs import delete_dialog
 from core.errors import Refusal
 from core.text import counted, whole_number
-from evaluators.actions import save_evaluator
+from evaluators.actions import save_evaluator, set_network
 from evaluators.choices import Choice
 from evaluators.models import ENDINGS, EvaluatorVersion, Language
 from evaluators.presenting import diff_lines
@@ -55,8 +55,7 @@ def restore(request: ProjectRequest, evaluator_id: int, number: int) -> HttpResp
 def allow_network(request: ProjectRequest, evaluator_id: int, number: int) -> HttpResponse:
     found = _version(request, evaluator_id, number)
     require_site_admin(request.user)
-    found.network_allowed = "allow" in request.POST
-    found.save(update_fields=["network_allowed"])
+    set_network(found, allowed="allow" in request.POST)
     return redirect("evaluator-version", request.project.slug, evaluator_id, number)
 
 

@@ -10,7 +10,7 @@ from msgspec import UNSET, Meta, UnsetType
 from rest_framework.exceptions import NotFound
 
 from core.errors import Refusal
-from core.purging import delete_beside_jobs
+from core.purging import delete_on_record
 from core.text import choices_hint, clean_name, quoted
 from datasets.api.datasets import Version, version_in
 from datasets.api.reading import Filter, selected
@@ -214,7 +214,8 @@ class OneRun(RunApi):
 
     @endpoint("delete_run")
     def delete(self, run_id: int) -> None:
-        delete_beside_jobs(self.run(run_id))
+        run = self.run(run_id)
+        delete_on_record(run, f"the run {quoted(run.name)}")
 
 
 class Cancel(RunApi):

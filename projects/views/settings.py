@@ -8,7 +8,8 @@ from django.urls import reverse
 
 from core.dialogs import delete_dialog
 from core.errors import Refusal
-from projects import actions, invitations
+from core.purging import delete_on_record
+from projects import actions, invitations, people
 from projects.access import FORM, WRITE, ProjectRequest, project_view, require_site_admin
 from projects.models import Role, User
 from projects.shown_once import remember, shown_once
@@ -18,7 +19,7 @@ from projects.shown_once import remember, shown_once
 def overview(request: ProjectRequest) -> HttpResponse:
     project = request.project
     context = {
-        "site_admins": User.objects.filter(is_site_admin=True),
+        "site_admins": User.objects.filter(is_site_admin=True, is_active=True),
         "memberships": project.memberships.filter(user__is_site_admin=False)
         .select_related("user")
         .order_by("user__email"),
@@ -38,16 +39,27 @@ def invite(request: ProjectRequest) -> HttpResponse:
 
 @project_view(Role.ADMIN, WRITE)
 def withdraw_invitation(request: ProjectRequest, invitation_id: int) -> HttpResponse:
-    get_object_or_404(request.project.invitations, id=invitation_id).delete()
+    invitation = get_object_or_404(request.project.invitations, id=invitation_id)
+    delete_on_record(invitation, f"an invitation for the {invitation.get_role_display().lower()} role")
     messages.success(request, "That link no longer works.")
+    return redirect(_address(request))
+
+
+@project_view(Role.ADMIN, WRITE)
+def add_member(request: ProjectRequest) -> HttpResponse:
+    role = _posted_role(request)
+    try:
+        people.add_member(request.project, person := people.find_person(request.POST.get("email", "")), role)
+        messages.success(request, f"{person.email} now has the {role.label.lower()} role.")
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
     return redirect(_address(request))
 
 
 @project_view(Role.ADMIN, WRITE)
 def change_role(request: ProjectRequest, membership_id: int) -> HttpResponse:
     membership = get_object_or_404(request.project.memberships, id=membership_id)
-    membership.role = _posted_role(request)
-    membership.save(update_fields=["role"])
+    people.set_role(membership, _posted_role(request))
     messages.success(request, f"{membership.user.email} now has the {membership.get_role_display().lower()} role.")
     return redirect(_address(request))
 

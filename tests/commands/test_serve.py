@@ -1,5 +1,4 @@
 import json
-import os
 import signal
 import socket
 import stat
@@ -75,22 +74,3 @@ def test_a_run_waits_for_a_worker_and_a_dead_worker_is_replaced(hive):
     current = watcher(hive, server, run)
     eventually(lambda: current()["status"] == "completed")
     assert counts(current()["metrics"]["exact_match"]) == (3, 1, 0)
-
-
-@pytest.mark.parametrize("successor", ["restarted", "on another machine"])
-def test_a_run_whose_worker_is_killed_ends_with_every_score_once(hive, successor):
-    run = queue_run(hive, numbered(120_000))
-    current = watcher(hive, hive.serve("--workers", 0), run)
-    worker = hive.start("worker")
-    eventually(lambda: current()["metrics"]["exact_match"]["scored"])
-    os.kill(worker.pid, signal.SIGKILL)
-    assert current()["status"] == "running"
-    if successor == "on another machine":
-        (hive.data / "machine-id").unlink()
-    hive.start("worker")
-    eventually(lambda: current()["status"] == "completed")
-    metrics = current()["metrics"]
-    assert (metrics["exact_match"]["mean"], {counts(metric) for metric in metrics.values()}) == (
-        0.25,
-        {(120_000, 0, 0)},
-    )

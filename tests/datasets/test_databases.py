@@ -5,7 +5,6 @@ import sqlalchemy
 from django.conf import settings
 from django.db import connection as own_connection
 
-from benchmarks import postgres
 from core.errors import Refusal
 from datasets.connections import save_connection
 from datasets.models import Connection, Dataset
@@ -31,7 +30,7 @@ class Source:
 @pytest.fixture
 def source(request, tmp_path, project):
     server = request.config.stash.get(POSTGRES, None)
-    source = Source(postgres.new_database(server) if server else f"sqlite:///{tmp_path}/my logs.db")
+    source = Source(server.new_database() if server else f"sqlite:///{tmp_path}/my logs.db")
     source.run('CREATE TABLE "Logs" (id bigint, question text, answer text, cost numeric, asked timestamp)')
     source.run("""INSERT INTO "Logs" VALUES (812345678901234567, 'a: 5', '007', 0.25, '2026-03-01 08:30:00')""")
     return source

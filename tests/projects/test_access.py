@@ -1,24 +1,21 @@
+"""Every address that Hive answers, asked for by every kind of person. One that is not listed here fails the test."""
+
 import re
 
+import pytest
+from asgiref.sync import async_to_sync
+from asgiref.testing import ApplicationCommunicator
 from django.db import transaction
-from django.http import QueryDict
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from datasets.saved_views import save_view
-from datasets.selection import Selection
-from evaluators.actions import save_evaluator
-from experiments.metrics import named_metrics
-from projects.actions import create_key, create_project
-from projects.invitations import invite
+from projects.actions import create_project
+from projects.api import ProjectApi
 from projects.models import Role
-from reviews.opinions import rows_of
-from reviews.queues import create_queue
 from tests.support.api import Api
-from tests.support.evaluators import judge
-from tests.support.files import LOGS, as_csv
-from tests.support.inline import start, store, upload, work
-from tests.support.traffic import call, new_monitor, send
+from tests.support.evaluators import connect
+from tests.support.furnishing import furnish
+from traces.models import Webhook
 
 SITE_ADMIN = 99
 NEEDS = {
@@ -35,11 +32,23 @@ NEEDS = {
     "evaluator-new evaluator-upload evaluator-restore evaluator-delete draft-check draft-datapoint draft-test "
     "draft-try draft-save view-save view-delete run-metric run-pin run-share-evaluator run-dataset query "
     "dataset-row dataset-delete-rows dataset-column dataset-restore dataset-update dataset-fetch",
-    Role.ADMIN: "retention project-rename "
+    Role.ADMIN: "retention project-rename project-audit member-add "
     "project-delete invitation-withdraw member-role member-remove key-create key-revoke",
     SITE_ADMIN: "invite evaluator-network connection-new connection-delete",
 }
 LEAST_ROLE = {name: role for role, names in NEEDS.items() for name in names.split()}
+OUTSIDE_PROJECTS = {
+    "anyone": "health join account_login account_logout account_inactive account_reset_password api-docs "
+    "account_reset_password_done api-schema "
+    "account_reset_password_from_key account_reset_password_from_key_done sso openid_connect_callback",
+    "signed in": "home projects workers account_change_password account_set_password",
+    "site admin": "project-create providers provider-new provider-edit provider-delete provider-test webhooks "
+    "webhook-test webhook-delete people person-change audit status metrics",
+}
+AUDIENCE = {name: who for who, names in OUTSIDE_PROJECTS.items() for name in names.split()}
+TAKE_A_KEY = ("receive",)  # Beside the API's own views.
+ANSWER_404 = ("unknown_route", "unsupported")
+SOCKETS = {"UploadProgress": Role.EDITOR, "RunProgress": Role.VIEWER, "ProgressConsumer": None}
 
 
 def routes(resolver, prefix="/"):
@@ -47,86 +56,125 @@ def routes(resolver, prefix="/"):
         if isinstance(each, URLResolver):
             yield from routes(each, prefix + str(each.pattern))
         else:
-            yield each.name, prefix + str(each.pattern)
+            yield each, prefix + str(each.pattern)
 
 
-def project_routes():
-    return [(name, route) for name, route in routes(get_resolver()) if route.startswith("/p/")]
+def address_of(route, values):
+    route = route.replace("monitors/<int:run", "monitors/<int:monitor")
+    address = re.sub(r"<(?:\w+:)?(\w+)>", lambda match: str(values.get(match[1], 1)), route)
+    return address + "?base={0}&new={0}".format(values["run_id"]) * ("/compare/" in route)
 
 
-def furnish(project, sign_in):
-    """One of everything that an address can name."""
-    (run,) = start(store(project, as_csv(LOGS)), "length")
-    work()
-    create_key(project, "key")
-    invite(project, Role.VIEWER)
-    monitor = new_monitor(api := Api(project), "length")
-    send(api, [call("answer", trace=project.id)])
-    return {
-        "new_id": run.id,
-        "place": 1,
-        "question_id": (question := project.questions.create(name="right", instructions="Is it?")).id,
-        "queue_id": create_queue(run, question, Selection(rows_of(run)), 2, 1).id,
-        "trace_id": f"{project.id:032x}",
-        "monitor_id": monitor.split("/")[1],
-        "alert_id": api("POST", f"{monitor}/alerts", {"metric": "char_count", "rule": "above", "threshold": 1})["id"],
-        "slug": project.slug,
-        "run_id": run.id,
-        "scorer_id": run.scorers.earliest("id").id,
-        "dataset_id": run.version.dataset_id,
-        "upload_id": upload(project, as_csv(LOGS)).id,
-        "number": 1,
-        "ending": "csv",
-        "connection_id": project.connections.create(name="logs").id,
-        "metric_id": named_metrics(run)[0].metric.id,
-        "view_id": save_view(project, "run", "view", QueryDict()).id,
-        "language": "judge",
-        "evaluator_id": save_evaluator(project, None, judge()).evaluator_id,
-        "key_id": project.keys.first().id,
-        "invitation_id": project.invitations.get().id,
-        "membership_id": sign_in(Role.VIEWER, of=project).user.memberships.get().id,
-    }
-
-
-def statuses(client, route, values):
-    address = re.sub(
-        r"<\w+:(\w+)>", lambda match: str(values[match[1]]), route.replace("monitors/<int:run", "monitors/<int:monitor")
-    )
-    address += "?base={0}&new={0}".format(values["run_id"]) * ("/compare/" in route)
+def statuses(client, route, values, methods=("get", "post")):
+    form = {"role": Role.VIEWER, "question": values["question_id"], "scorer": values["scorer_id"]}
     with transaction.atomic():
         found = {
-            client.get(address).status_code,
-            client.post(
-                address, {"role": Role.VIEWER, "question": values["question_id"], "scorer": values["scorer_id"]}
-            ).status_code,
+            getattr(client, method)(address_of(route, values), *[form] * (method == "post")).status_code
+            for method in methods
         }
         transaction.set_rollback(True)
     return found - {405}
 
 
-def test_each_route_admits_its_role_and_no_lower_one(project, sign_in):
-    values = furnish(project, sign_in)
-    clients = {role: sign_in(role) for role in Role} | {SITE_ADMIN: sign_in(site_admin=True)}
-    assert {name for name, _ in project_routes()} == set(LEAST_ROLE)
-    for name, route in project_routes():
-        for role, client in clients.items():
-            found = statuses(client, route, values)
+def is_sent_to_sign_in(client, route, values):
+    return all(
+        getattr(client, method)(address_of(route, values)).get("Location", "").startswith("/accounts/login/")
+        for method in ("get", "post")
+    )
+
+
+@async_to_sync
+async def is_accepted(client, address, origin="http://testserver"):
+    from hive.asgi import application
+
+    cookies = "; ".join(f"{name}={cookie.value}" for name, cookie in client.cookies.items())
+    headers = {b"host": b"testserver", b"origin": origin.encode(), b"cookie": cookies.encode()}
+    socket = ApplicationCommunicator(application, {"type": "websocket", "path": address, "headers": headers.items()})
+    await socket.send_input({"type": "websocket.connect"})
+    answer = await socket.receive_output(20)
+    await socket.send_input({"type": "websocket.disconnect", "code": 1000})
+    await socket.wait(20)
+    return answer["type"] == "websocket.accept"
+
+
+class Walk:
+    def __init__(self, project, sign_in, provider):
+        self.ours, self.theirs = furnish(project, sign_in), furnish(elsewhere := create_project("theirs"), sign_in)
+        self.members = {role: sign_in(role) for role in Role} | {SITE_ADMIN: sign_in(site_admin=True)}
+        self.outsider, self.key = sign_in(Role.ADMIN, of=elsewhere), Api(project).client
+        webhook = Webhook.objects.create(name="hook")
+        self.ours |= {
+            "provider_id": connect(provider).id,
+            "name": "mock",
+            "webhook_id": webhook.id,
+            "user_id": self.outsider.user.id,
+        }
+
+    def project_page(self, name, route):
+        for role, client in self.members.items():
+            found = statuses(client, route, self.ours)
             found -= {200} if name == "row-labels" else set()  # Anyone may read them.
             assert found <= {200, 302, 400, 422} if role >= LEAST_ROLE[name] else found == {403}, (name, role)
+        assert all(is_sent_to_sign_in(client, route, self.ours) for client in (Client(), self.key)), name
+        assert statuses(self.outsider, route, self.ours) == {404}, name
+        if "_id>" in route or "/compare/" in route:  # Their object under our project's address.
+            found = statuses(self.members[Role.ADMIN], route, self.theirs | {"slug": "default"})
+            assert found == {302 if name == "upload" else 404}, name  # A lost upload leads back to the start.
+
+    def site_page(self, name, route):
+        if AUDIENCE[name] == "anyone":
+            assert statuses(Client(), route, self.ours) <= {200, 302, 404, 410}, name
+            return
+        refused = {401} if name == "metrics" else {403}
+        for client in (Client(), self.key):
+            assert (
+                statuses(client, route, self.ours) == {401}
+                if name == "metrics"
+                else is_sent_to_sign_in(client, route, self.ours)
+            ), name
+        for role, client in (self.members | {None: self.outsider}).items():
+            found = statuses(client, route, self.ours)
+            assert (
+                found <= {200, 302, 400} if role == SITE_ADMIN or AUDIENCE[name] == "signed in" else found == refused
+            ), (name, role)
+
+    def key_route(self, route):
+        """No session opens one. What another project's key can reach is in tests/api/test_keys.py."""
+        for client in (Client(), self.outsider, *self.members.values()):
+            found = statuses(client, route, self.ours, ("get", "post", "put", "patch", "delete"))
+            assert found == {401}, route
+
+    def socket(self, consumer, route):
+        needs, address = SOCKETS[consumer], address_of(route, self.ours)
+        assert not any(is_accepted(client, address) for client in (Client(), self.outsider)), route
+        assert not is_accepted(self.members[SITE_ADMIN], address, "http://testserver:9"), route
+        assert not is_accepted(self.members[Role.ADMIN], address_of(route, self.theirs | {"slug": "default"})), route
+        for role, client in self.members.items():
+            assert is_accepted(client, address) == bool(needs and role >= needs), (route, role)
 
 
-def test_nothing_of_another_project_can_be_reached(project, sign_in):
-    theirs = furnish(create_project("theirs"), sign_in)
-    admin = sign_in(Role.ADMIN)
-    for name, route in project_routes():
-        assert statuses(Client(), route, theirs) == {302}, name
-        assert statuses(admin, route, theirs) == {404}, name
-        if (
-            "_id>" in route or "/compare/" in route
-        ):  # Their object under our project's address. A lost upload leads back to the start.
-            assert statuses(admin, route, theirs | {"slug": "default"}) == {302 if name == "upload" else 404}, name
-    assert "theirs" not in admin.get("/projects/").text
-    assert admin.post("/projects/new/", {"name": "mine"}).status_code == 403
+def test_every_route_admits_only_whom_it_should(project, sign_in, provider, monkeypatch):
+    from hive.urls import socket_patterns
+
+    monkeypatch.setattr("channels.db.close_old_connections", lambda: None)  # It would end the test's transaction.
+    walk, named = Walk(project, sign_in, provider), set()
+    for pattern, route in routes(get_resolver()):
+        view = getattr(pattern.callback, "cls", pattern.callback)
+        named.add(pattern.name)
+        if pattern.name in LEAST_ROLE:
+            walk.project_page(pattern.name, route)
+        elif pattern.name in AUDIENCE:
+            walk.site_page(pattern.name, route)
+        elif view.__name__ in TAKE_A_KEY or (isinstance(view, type) and issubclass(view, ProjectApi)):
+            walk.key_route(route)
+        elif view.__name__ in ANSWER_404:
+            assert {Client().get(address).status_code for address in ("/api/nothing", "/v1/nothing")} == {404}
+        else:
+            pytest.fail(f"Say who may use {route}")
+    assert named - {None} == {*LEAST_ROLE, *AUDIENCE}
+    for pattern in socket_patterns:
+        walk.socket(pattern.callback.consumer_class.__name__, f"/{pattern.pattern}")
+    assert "theirs" not in walk.members[Role.ADMIN].get("/projects/").text
 
 
 def test_forms_need_their_token_and_pages_carry_the_policy(editor):

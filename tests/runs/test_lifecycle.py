@@ -56,7 +56,7 @@ def test_a_later_evaluator_scores_every_row_and_redoes_nothing(run, jobs_before)
 
 def test_a_waiting_run_says_what_it_waits_for(run):
     assert "none is running" in report(run)["waiting_for"]
-    heartbeats.beat("worker", busy=False)
+    heartbeats.arrive("worker")
     work(most=1)
     (second,) = start(run.version, "length")
     assert (report(run)["waiting_for"], "1 other run" in report(second)["waiting_for"]) == (None, True)

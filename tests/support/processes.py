@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import requests
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -76,12 +77,30 @@ class Hive:
         server.first_link = link and link[1]
         return server
 
-    def kill(self, process):
+    def elsewhere(self, name):
+        """Another machine, which shares only the database."""
+        (folder := self.folder / name).mkdir()
+        return Hive(folder, self.env["HIVE_DATABASE_URL"])
+
+    def kill(self, process, family=None):
         """`kill -9` of the process and of all that it started."""
         if process.poll() is None:
-            family = [process, *process.children(recursive=True)]
+            family = family or [process, *process.children(recursive=True)]
             for each in family:
                 with suppress(psutil.NoSuchProcess):
                     each.kill()
             process.wait()
             eventually(lambda: all(map(has_ended, family)))
+
+
+class Visitor(requests.Session):
+    """Someone with a browser that runs no scripts."""
+
+    def submit(self, page, form, to=None):
+        shown = self.get(page)
+        token = re.search(r'csrfmiddlewaretoken" value="(\w+)', shown.text)[1]
+        origin = re.match(r"\w+://[^/]+", shown.url)[0]
+        return self.post(to or shown.url, form | {"csrfmiddlewaretoken": token}, headers={"Origin": origin})
+
+    def join(self, link, email="admin@example.com", password="correct horse battery"):
+        return self.submit(link, {"email": email, "password1": password, "password2": password})

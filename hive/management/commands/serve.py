@@ -8,6 +8,7 @@ from typing import Any
 
 import uvicorn
 from django.conf import settings
+from django.db import connection
 from django.urls import reverse
 
 from core import offloading
@@ -15,6 +16,8 @@ from core.commands import HiveCommand
 from core.errors import Refusal
 from core.exposure import listening
 from core.pool import default_size, worker_pool
+from core.secret_key import lock_key_again
+from hive.database import pool_connections
 from projects.invitations import invite_first_account
 
 EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -36,9 +39,16 @@ class Command(HiveCommand):
         else:
             name = f"[{host}]" if ":" in host else host
             settings.ALLOWED_HOSTS.append(name)
-        address = f"http://{name}:{listener.getsockname()[1]}"
+        bound, port = listener.getsockname()[:2]
+        address = f"http://{name}:{port}"
+        public = settings.PUBLIC_URL or address
 
-        with listener, listening(*listener.getsockname()[:2]), worker_pool(workers), suppress(KeyboardInterrupt):
+        with (
+            listener,
+            listening(bound, port, public),
+            worker_pool(workers),
+            suppress(KeyboardInterrupt),
+        ):
             config = uvicorn.Config(
                 "hive.asgi:application",
                 lifespan="off",
@@ -51,10 +61,14 @@ class Command(HiveCommand):
             config.load()
             offloading.enabled.set()
             threading.Thread(target=_warm_up, daemon=True).start()
-            self.stdout.write(f"Hive is running at {address}/ with its data in {settings.DATA_DIR}")
+            store = "PostgreSQL" if connection.vendor == "postgresql" else settings.DATA_DIR
+            self.announce(f"Hive is running at {address}/ with its data in {store}")
+            if settings.PUBLIC_URL:
+                self.announce(f"Its pages work only at {public}/")
             if token := invite_first_account():
-                self.stdout.write(f"Create the first account at {address}{reverse('join', args=[token])}")
-            self.stdout.flush()
+                self.announce(f"Create the first account at {public}{reverse('join', args=[token])}")
+            lock_key_again()
+            pool_connections()
             uvicorn.Server(config).run([listener])
 
 

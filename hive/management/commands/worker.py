@@ -22,12 +22,12 @@ class Command(HiveCommand):
         if supervised:
             threading.Thread(target=_stop_with_parent, daemon=True).start()
         else:
-            self.say("Waiting for work. Press Ctrl-C to stop.")
+            self.announce("Waiting for work. Press Ctrl-C to stop.")
 
         from core.worker import work_until_stopped
 
         gc.freeze()
-        work_until_stopped()
+        work_until_stopped(_confinement_fault)
         # A job that outlasted the grace period is safe to cut short, and its thread would hold up the exit.
         os._exit(0)
 
@@ -35,3 +35,9 @@ class Command(HiveCommand):
 def _stop_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
     stopping.set()
+
+
+def _confinement_fault() -> str | None:
+    from evaluators.sandbox.policy import confinement_fault
+
+    return confinement_fault()

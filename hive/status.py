@@ -1,0 +1,66 @@
+"""How the workers and their queues stand, for the status page and for Prometheus."""
+
+import shutil
+from collections import Counter
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import F, Sum
+
+from core.heartbeats import live_workers
+from core.jobs import JOB_TYPES, Queue
+from core.models import Worker
+from experiments.models import Batch, Run
+
+PURPOSES = {
+    Queue.BATCHES: "Large runs, and clearing up",
+    Queue.IMPORTS: "Large imports",
+    Queue.SMALL: "Small runs and imports",
+    Queue.CALLS: "Calls to models and webhooks",
+    Queue.LIVE: "Monitors",
+}
+
+
+@dataclass(frozen=True)
+class QueueStatus:
+    name: str
+    purpose: str
+    running: int
+    waiting: int
+    places: int
+
+
+@dataclass(frozen=True)
+class Status:
+    workers: list[Worker]
+    queues: list[QueueStatus]
+    runs: dict[str, int]  # By state.
+    rows_to_score: int  # Counted once for each pass that they still need.
+    free_bytes: int
+    database: str
+
+
+def current_status() -> Status:
+    workers = list(live_workers().order_by("id"))
+    running = Counter(JOB_TYPES[name].queue for worker in workers for name in worker.jobs if name in JOB_TYPES)
+    wanted = Counter(job_type.queue for job_type in JOB_TYPES.values() for _ in job_type.wanted())
+    states = Counter(Run.finite.values_list("status", flat=True))
+    batches = Batch.objects.filter(run__in=Run.finite.filter(status__in=Run.ACTIVE))
+    return Status(
+        workers=workers,
+        queues=[
+            QueueStatus(
+                queue.value,
+                PURPOSES[queue],
+                running[queue],
+                max(0, wanted[queue] - running[queue]),
+                queue.jobs_at_once * len(workers),
+            )
+            for queue in Queue
+        ],
+        runs={state: states[state] for state in Run.State.values},
+        rows_to_score=int(batches.aggregate(left=Sum(F("stop") - F("start"), default=0))["left"]),
+        free_bytes=shutil.disk_usage(settings.DATA_DIR).free,
+        database=connection.display_name,
+    )
