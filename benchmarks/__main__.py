@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks import workload
 from benchmarks.evaluators import AS_USERS_FILE
 from benchmarks.installation import Installation, Measured, Session, prepared
-from benchmarks.pages import REQUESTS, RUN, milliseconds, repeat, time_changes, time_pages
+from benchmarks.pages import REQUESTS, RUN, milliseconds, repeat, through_pages, time_changes, time_pages
 from benchmarks.provider import ScriptedProvider
 from evaluators.library import templates
 
@@ -57,7 +57,7 @@ def _measure(hive: Installation, file: Path, rows: int) -> None:
         repeat("Test pane: sentence_count", lambda _: _test_pane(session, "sentence_count", "test"))
         repeat("Test pane: keyword_overlap", lambda _: _test_pane(session, "keyword_overlap", "test"))
         repeat("Try on 100 rows: sentence_count", lambda _: _test_pane(session, "sentence_count", "try"))
-        report("Upload, import and score over HTTP", milliseconds(partial(_through_pages, session, file)) / 1000)
+        report("Upload, import and score over HTTP", milliseconds(partial(through_pages, session, file)) / 1000)
         _judge(hive, session, file.parent)
 
 
@@ -89,18 +89,6 @@ def _judge(hive: Installation, session: Session, folder: Path) -> None:
         f"{f'{len(provider.calls):,} judge calls':<44}{seconds:8.2f} s {ideal / seconds:8.0%} of the ideal rate; "
         f"{ideal / run.seconds:.0%} for the whole command; at most {provider.most_at_once} at once"
     )
-
-
-def _through_pages(session: Session, file: Path) -> None:
-    """The requests that the upload page makes."""
-    upload = json.loads(session.post("/p/default/uploads/", {"name": file.name, "size": file.stat().st_size}))
-    with file.open("rb") as content:
-        for number, chunk in enumerate(iter(partial(content.read, upload["chunk_bytes"]), b"")):
-            session.post(f"{upload['url']}chunks/{number}/", chunk)
-    session.get(upload["url"])
-    session.post(upload["url"], {"evaluator": workload.EVALUATORS})
-    while [run["status"] for run in json.loads(session.get("/api/v1/runs/"))["results"]] != ["completed"] * 4:
-        time.sleep(0.5)
 
 
 main()

@@ -22,6 +22,7 @@ import psutil
 from benchmarks import postgres
 
 MANAGE = Path(__file__).resolve().parent.parent / "manage.py"
+EMAIL, PASSWORD = "bench@example.com", os.urandom(12).hex()
 
 
 @dataclass
@@ -70,9 +71,9 @@ class Installation:
         with subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, text=True) as server:
             try:
                 link = next(filter(None, (re.search(r"(http://\S+)(/join/\S+)", line) for line in server.stdout or ())))
-                session, password = Session(link[1], self.key), os.urandom(12).hex()
+                session = Session(link[1], self.key)
                 session.get(link[2])
-                session.post(link[2], {"email": "bench@example.com", "password1": password, "password2": password})
+                session.post(link[2], {"email": EMAIL, "password1": PASSWORD, "password2": PASSWORD})
                 yield session
             finally:
                 server.terminate()
@@ -85,6 +86,12 @@ class Session:
     def __init__(self, address: str, key: str) -> None:
         self.address, self.key, self.cookies = address, key, CookieJar()
         self.opener = build_opener(ProxyHandler({}), HTTPCookieProcessor(self.cookies))
+
+    def another(self) -> "Session":
+        """The same account, in another browser."""
+        (other := Session(self.address, self.key)).get("/accounts/login/")
+        other.post("/accounts/login/", {"login": EMAIL, "password": PASSWORD})
+        return other
 
     def get(self, path: str, part: str = "") -> str:
         """`part` names a part of the page, as its script would."""

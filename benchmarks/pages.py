@@ -1,11 +1,15 @@
 """The pages of runs and comparisons. Each filter is one that no earlier request had, so no figure is cached."""
 
+import json
 import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 from urllib.parse import urlencode
 
+from benchmarks import workload
 from benchmarks.installation import Session
 
 REQUESTS = 20
@@ -89,3 +93,20 @@ def time_changes(session: Session, rows: int) -> None:
     repeat("Edit a row, and the page after it", edit)
     repeat("What an edit changed", lambda n: session.get(f"{DATASET}changes/?version={n + 2}"))
     repeat("Edited dataset, filtered", lambda n: session.get(f"{DATASET}?f=latency_ms+%3E{100 + n}", "view"))
+
+
+def through_pages(session: Session, file: Path) -> None:
+    """The requests that the upload page makes."""
+    earlier = len(_statuses(session))
+    upload = json.loads(session.post("/p/default/uploads/", {"name": file.name, "size": file.stat().st_size}))
+    with file.open("rb") as content:
+        for number, chunk in enumerate(iter(partial(content.read, upload["chunk_bytes"]), b"")):
+            session.post(f"{upload['url']}chunks/{number}/", chunk)
+    session.get(upload["url"])
+    session.post(upload["url"], {"evaluator": workload.EVALUATORS})
+    while _statuses(session) != ["completed"] * (earlier + 1):
+        time.sleep(0.5)
+
+
+def _statuses(session: Session) -> list[str]:
+    return [run["status"] for run in json.loads(session.get("/api/v1/runs/"))["results"]]

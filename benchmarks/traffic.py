@@ -61,7 +61,7 @@ def _batches(folder: Path, spans: int, draw: random.Random) -> list[Path]:
     return paths
 
 
-def _send(address: str, key: str, body: bytes) -> None:
+def send_spans(address: str, key: str, body: bytes) -> None:
     headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/x-protobuf"}
     requests.post(f"{address}/v1/traces", body, headers=headers, timeout=60).raise_for_status()
 
@@ -79,7 +79,7 @@ def _ingest(session: Session, batches: list[Path]) -> float:
 
     before, began = models(), time.perf_counter()
     with ThreadPoolExecutor(SENDERS) as threads:
-        list(threads.map(lambda path: _send(session.address, session.key, path.read_bytes()), batches))
+        list(threads.map(lambda path: send_spans(session.address, session.key, path.read_bytes()), batches))
     assert models() - before == len(batches) * BATCH // SPANS_PER_TRACE
     return len(batches) * BATCH / (time.perf_counter() - began)
 
@@ -94,7 +94,7 @@ def _paced(address: str, key: str, batches: list[Path], pace: int, sent: Any) ->
     with ThreadPoolExecutor(SENDERS) as threads:
         for place, path in enumerate(batches):
             time.sleep(max(0, began + place * BATCH / pace - time.perf_counter()))
-            threads.submit(_send, address, key, path.read_bytes()).add_done_callback(lambda _: sent.release())
+            threads.submit(send_spans, address, key, path.read_bytes()).add_done_callback(lambda _: sent.release())
 
 
 @contextmanager
@@ -133,7 +133,7 @@ def _timed(session: Session, path: str) -> float:
 def _delay(session: Session, draw: random.Random) -> float:
     seed = draw.random()
     trace_id, began = random.Random(seed).randbytes(16).hex(), time.perf_counter()
-    _send(session.address, session.key, export_request(1, random.Random(seed)))
+    send_spans(session.address, session.key, export_request(1, random.Random(seed)))
     while not any(
         "is_brief" in span["scores"] for span in json.loads(session.get(f"/api/v1/traces/{trace_id}/"))["spans"]
     ):

@@ -7,6 +7,7 @@ from itertools import count as count_from
 
 from core.errors import Refusal
 
+DEEPEST_NESTING = 100  # Of JSON that users send.
 LONGEST_NAME = 200
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")

@@ -9,11 +9,10 @@ import numpy as np
 from django.http import QueryDict
 
 from core.errors import Refusal
-from core.text import quoted
+from core.text import DEEPEST_NESTING, quoted
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, cell_text, depth_of, outermost, put
 from datasets.mapping import Batch, as_texts, keys_from
 from datasets.models import DatasetVersion
-from datasets.readers.limits import DEEPEST_NESTING
 from datasets.stored import read_batch
 
 _ORDER = [ColumnRole.ID, *TEXT_FIELDS, ColumnRole.SCORE, ColumnRole.METADATA]

@@ -8,14 +8,14 @@ import msgspec
 from msgspec import Meta
 
 from core.errors import Refusal
-from core.text import listed, storable
+from core.text import DEEPEST_NESTING, listed, storable
 from datasets.cautions import cautions_for
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, depth_of, keys_of, names_with_role
 from datasets.feeds import Feed
 from datasets.mapping import Batch, Cells, keys_from
 from datasets.models import DatasetVersion
 from datasets.readers.base import BATCH_BYTES, BATCH_ROWS, BadFile
-from datasets.readers.limits import DEEPEST_NESTING, LONGEST_VALUE, MOST_COLUMNS
+from datasets.readers.limits import LONGEST_VALUE, MOST_COLUMNS
 from datasets.readers.log import Log
 from datasets.stored import read_batch
 from hive_sdk.rows import by_column

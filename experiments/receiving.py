@@ -13,9 +13,8 @@ from msgspec import Meta
 
 from core.bulk import select_tuples
 from core.errors import Refusal
-from core.text import choices_hint, counted, quoted
+from core.text import DEEPEST_NESTING, choices_hint, counted, quoted
 from datasets.columns import depth_of
-from datasets.readers.limits import DEEPEST_NESTING
 from experiments.actions import locked
 from experiments.models import PROGRAM_STOPPED, SILENCE, Result, Run, Scorer
 from experiments.queueing import queue

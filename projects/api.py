@@ -14,7 +14,7 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
-from core.text import LONGEST_NAME
+from core.text import DEEPEST_NESTING, LONGEST_NAME
 from projects.models import Project
 
 MOST_PER_PAGE = 1000
@@ -113,7 +113,9 @@ def _read_body(body: bytes, shape: type) -> object:
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise ParseError(f"The request's JSON is not right: {error}.") from error
     except RecursionError as error:
-        raise ParseError("The request's JSON is nested too deeply.") from error
+        raise ParseError(
+            f"The request's JSON is nested too deeply. A row may have {DEEPEST_NESTING} levels."
+        ) from error
 
 
 class KeysProject(ProjectApi):

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from core.text import DEEPEST_NESTING
 from datasets.columns import Column, ColumnRole, Record, ValueType, depth_of, opened
-from datasets.readers.limits import DEEPEST_NESTING
 from datasets.value_types import ISO
 
 OUTPUT = "output"

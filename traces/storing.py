@@ -8,13 +8,12 @@ from django.db import transaction
 
 from core.bulk import insert_rows, select_sql, select_tuples
 from core.errors import Refusal
-from core.text import storable
+from core.text import DEEPEST_NESTING, storable
 from datasets.columns import Record, depth_of
 from datasets.models import DatasetVersion
 from datasets.open import writing
 from datasets.open.snapshots import Numbers
 from datasets.open.writing import Row
-from datasets.readers.limits import DEEPEST_NESTING
 from projects.models import Project
 from traces.conventions import beside_facts
 from traces.models import SpanKey, Traffic

@@ -12,9 +12,10 @@ from typing import Any
 
 import msgspec
 
+from core.text import DEEPEST_NESTING
 from datasets.columns import WrittenNumber, depth_of
 from datasets.readers.base import BadFile
-from datasets.readers.limits import DEEPEST_NESTING, LONGEST_VALUE, MOST_COLUMNS
+from datasets.readers.limits import LONGEST_VALUE, MOST_COLUMNS
 from datasets.readers.log import Log
 
 READ_CHARACTERS = 2**20

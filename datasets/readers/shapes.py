@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from core.text import quoted
+from core.text import DEEPEST_NESTING, quoted
 from datasets.columns import (
     ANNOTATIONS,
     ENVELOPES,
@@ -26,7 +26,6 @@ from datasets.columns import (
     put,
     same_name,
 )
-from datasets.readers.limits import DEEPEST_NESTING
 from datasets.readers.log import Log
 from datasets.value_types import TEXT, are_numbers
 from datasets.vocabulary import SCORE, words

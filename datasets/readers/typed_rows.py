@@ -8,9 +8,10 @@ from decimal import Decimal
 from math import isfinite
 from typing import Any
 
+from core.text import DEEPEST_NESTING
 from datasets.columns import Record, depth_of
 from datasets.readers.base import BadFile, Reader
-from datasets.readers.limits import DEEPEST_NESTING, LONGEST_VALUE
+from datasets.readers.limits import LONGEST_VALUE
 from datasets.readers.table import column_names
 
 _AS_THEY_ARE = {str, int, bool, type(None)}

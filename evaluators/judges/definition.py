@@ -9,9 +9,8 @@ from typing import Any, Literal
 import msgspec
 
 from core.errors import Refusal
-from core.text import choices_hint, quoted
+from core.text import DEEPEST_NESTING, choices_hint, quoted
 from datasets.columns import depth_of
-from datasets.readers.limits import DEEPEST_NESTING
 from evaluators.judges.tasks import BAD_MODEL, NamesModel
 from evaluators.judges.template import names_in
 from evaluators.traits import Traits

@@ -10,7 +10,6 @@ from concurrent.futures import ALL_COMPLETED, FIRST_COMPLETED, Future, ThreadPoo
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import islice
 from typing import Self
 
 from django.db import transaction
@@ -28,6 +27,7 @@ from hive_sdk.outcomes import Failure, Outcome, Value
 TICK_SECONDS = 0.1
 ROWS_AHEAD = 2000  # Of the first row that still waits for its reply.
 ROWS_PER_LOOKUP = 200
+CHARACTERS_PER_LOOKUP = 20_000_000
 TRIAL_SECONDS = 200
 
 
@@ -142,8 +142,13 @@ class Panel:
         if self.rows_ended or len(self.line) >= ROWS_AHEAD or len(self.unsent) >= 2 * self.provider.concurrency:
             return
         wanted = max(ROWS_PER_LOOKUP, 2 * self.provider.concurrency)
-        verdicts = [self._verdict(number, row) for number, row in islice(self.rows, wanted)]
-        self.rows_ended = len(verdicts) < wanted
+        verdicts, size = list[Verdict](), 0
+        while len(verdicts) < wanted and size < CHARACTERS_PER_LOOKUP:
+            if (row := next(self.rows, None)) is None:
+                self.rows_ended = True
+                break
+            verdicts.append(verdict := self._verdict(*row))
+            size += len(verdict.question.text) if verdict.question else 0
         self.line += verdicts
         asked = [
             (each, each.question, self.task.digest(self.provider, each.question)) for each in verdicts if each.question

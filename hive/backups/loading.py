@@ -38,6 +38,7 @@ def load_backup(archive: zipfile.ZipFile, manifest: Manifest, advance: Callable[
             _drop_tables()
             executor = MigrationExecutor(connection)
             state = executor.migrate([step for step in manifest.migrations if step in executor.loader.graph.nodes])
+            connection.check_constraints()  # It also defers again those that a migration made immediate.
             models = kept_models(state.apps)
             for label, table in manifest.tables.items():
                 _load(archive, models[label], table, advance)

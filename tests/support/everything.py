@@ -44,9 +44,9 @@ def _review(project, editor):
     saved = save_evaluator(project, editor.user, judge("lenient"))
     (run,) = start(store(project, graded_rows(10), "graded.csv"), "lenient")
     work()
-    queue = new_queue(editor, run, size=5)
+    queue = new_queue(editor, run, size=5, name="true")
     Reviewer(editor, queue).label()
-    editor.post(f"/p/default/runs/{run.id}/agreement/keep/", {"judge": "lenient", "human": "right"})
+    editor.post(f"/p/default/runs/{run.id}/agreement/keep/", {"judge": "lenient", "human": "true"})
     draft = {
         "language": "judge",
         "text": "So? {{ outputs }}",

@@ -11,8 +11,8 @@ from typing import Any, ClassVar
 import msgspec
 
 from core.errors import Refusal
+from core.text import DEEPEST_NESTING
 from datasets.columns import Record
-from datasets.readers.limits import DEEPEST_NESTING
 from traces.otlp.ids import checked_ids
 from traces.otlp.limits import MOST_SPANS, Tally
 from traces.spans import BadSpan, Span
