@@ -14,7 +14,7 @@ from core import lease
 from core.jobs import JOB_TYPES, JobType, Queue, perform, stopping
 from core.outages import log_setback, outage
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 5.0  # Seldom, as `dispatch` wakes a queue that has work.
 RETRY_SECONDS = 2.0
 STRANDED_SECONDS = 5.0
 TROUBLE_SHOWN_SECONDS = 30.0
@@ -71,8 +71,8 @@ def launch(worker_id: str) -> None:
         DBOS.register_queue(queue.value, worker_concurrency=queue.jobs_at_once, polling_interval_sec=POLL_SECONDS)
 
 
-def dispatch() -> None:
-    """Queue the wanted jobs that are not queued or running, and forget those that have ended."""
+def dispatch() -> bool:
+    """Queue the wanted jobs that are not queued or running, and forget those that have ended. True if any remain."""
     known = DBOS.list_workflows(load_output=False)
     ended = [workflow for workflow in known if workflow.status not in ACTIVE]
     for workflow in ended:
@@ -82,17 +82,19 @@ def dispatch() -> None:
                 fail(subject, f"Workers died {MOST_CRASHES} times on this, perhaps for lack of memory.")
     ended += _stranded(known)
     active = {workflow.deduplication_id for workflow in known if workflow.status in ACTIVE}
+    waiting = {str(workflow.queue_name) for workflow in known if workflow.status == "ENQUEUED"}
     for job_type, subject in _wanted():
         key = f"{job_type.name}:{subject}"
         if key not in active:
             active.add(key)
+            waiting.add(job_type.queue.value)
             with suppress(refusals.DBOSQueueDeduplicatedError), SetEnqueueOptions(deduplication_id=key):
                 DBOS.enqueue_workflow(job_type.queue.value, _job, job_type.name, subject)
-    if active:
-        for queue in Queue:
-            DBOS.wake_queue(queue.value)
+    for name in waiting:
+        DBOS.wake_queue(name)
     if ended:
         DBOS.delete_workflows([workflow.workflow_id for workflow in ended])
+    return bool(active)
 
 
 def _stranded(known: list[WorkflowStatus]) -> list[WorkflowStatus]:

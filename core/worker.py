@@ -21,7 +21,9 @@ from core.outages import log_setback
 
 logger = logging.getLogger(__name__)
 
-IDLE_SECONDS = 0.2
+# Between looks for work: while there is any, and at most while nothing is written. Some work comes due with time alone.
+BUSY_SECONDS, IDLE_SECONDS = 0.2, 0.8
+GLANCE_SECONDS = 0.05
 GRACE_SECONDS = 5.0
 # A job's end is recorded by the engine just after the job says that it has ended.
 SETTLE_SECONDS = 0.01
@@ -52,14 +54,32 @@ def _dispatch_until_stopped() -> None:
                 # Holders are listed first: a worker is enrolled before its first claim.
                 engine.adopt(engine.job_holders() - heartbeats.undismissed_ids())
                 next_adoption = time.monotonic() + heartbeats.BEAT_SECONDS
-            engine.dispatch()
+            state = _database_state()
+            _wait_for_news(state, is_busy=engine.dispatch())
         except Exception as error:
             log_setback("Could not look for work", error)
             connection.close()
             stopping.wait(engine.RETRY_SECONDS)
-        if engine.job_ended.wait(IDLE_SECONDS):
-            engine.job_ended.clear()
-            time.sleep(SETTLE_SECONDS)
+
+
+def _wait_for_news(state: object, *, is_busy: bool) -> None:
+    """Looking for work takes a dozen queries, so an idle worker asks only whether anything has been written."""
+    began = time.monotonic()
+    while not engine.job_ended.wait(BUSY_SECONDS if is_busy else GLANCE_SECONDS):
+        waited = time.monotonic() - began
+        if is_busy or waited > IDLE_SECONDS or stopping.is_set():
+            return
+        if waited > BUSY_SECONDS and _database_state() != state:
+            return
+    engine.job_ended.clear()
+    time.sleep(SETTLE_SECONDS)
+
+
+def _database_state() -> object:
+    """It changes whenever another connection commits."""
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA data_version" if connection.vendor == "sqlite" else "SELECT pg_current_snapshot()")
+        return cursor.fetchone()
 
 
 def _keep_beating(worker_id: str) -> None:

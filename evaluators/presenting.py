@@ -49,10 +49,17 @@ def score_cell(value: Value, direction: str | None, passing: Passing | None, top
     return Cell(mark + text, tone, None if top is None else 100 * value / top)
 
 
-def headline(name: str, summary: Summary, kind: Kind | None, rows: int) -> dict[str, Any]:
+def headline(name: str, summary: Summary, kind: Kind | None, rows: int, *, people: bool = False) -> dict[str, Any]:
     estimate, interval = wording.estimate(summary, kind)
     pending = rows - summary["scored"] - summary["skipped"] - summary["errors"]
-    return {"name": name, "estimate": estimate, "interval": interval, "summary": summary, "pending": pending}
+    return {
+        "name": name,
+        "estimate": estimate,
+        "interval": interval,
+        "summary": summary,
+        "pending": pending,
+        "people": people,
+    }
 
 
 def card(measure: Measure, whole: Profile, filtered: Profile | None = None, rows: int | None = None) -> dict[str, Any]:

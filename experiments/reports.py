@@ -12,7 +12,14 @@ from django.utils.safestring import SafeString, mark_safe
 
 from core.downloads import as_download
 
-_STYLES = ("vendor/tabler/tabler.min.css", "css/theme.css", "css/frame.css", "css/data.css", "css/analysis.css")
+_STYLES = (
+    "vendor/tabler/tabler.min.css",
+    "css/theme.css",
+    "css/frame.css",
+    "css/data.css",
+    "css/analysis.css",
+    "css/review.css",
+)
 _SCRIPTS = ("vendor/plotly/plotly-cartesian.min.js", "js/charts.js")
 
 

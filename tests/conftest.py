@@ -14,6 +14,8 @@ from benchmarks.provider import ScriptedProvider
 from tests.support.needs import unavailable
 from tests.support.processes import Hive
 
+pytest.register_assert_rewrite("tests.support.workload", "tests.support.api", "tests.support.everything")
+
 settings.register_profile(
     "quick", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -24,6 +24,8 @@ def test_links_lead_somewhere_and_examples_work(page, request):
 
 def test_every_setting_and_command_is_in_the_manual():
     read = "".join((ROOT / "hive" / name).read_text() for name in ("settings.py", "environment.py"))
-    assert set(re.findall(r'"(HIVE_\w+)"', read)) == set(re.findall(r"HIVE_\w+", (ROOT / "docs/settings.md").read_text()))
+    assert set(re.findall(r'"(HIVE_\w+)"', read)) == set(
+        re.findall(r"HIVE_\w+", (ROOT / "docs/settings.md").read_text())
+    )
     commands = {path.stem for path in ROOT.glob("*/management/commands/[a-z]*.py")}
     assert commands == set(re.findall(r"^    hive (\w+)", (ROOT / "docs/commands.md").read_text(), re.MULTILINE))

@@ -32,7 +32,13 @@ def tend(run_id: int) -> None:
     rows = np.flatnonzero(during(run.version, now - timedelta(days=1)))
     traces = clusters_of(frozen_of(run.version).column(GROUP)[rows])
     headlines = [
-        headline(named.name, summarize(named.measure(run_frame(run)).on(rows), traces), named.kind, len(rows))
+        headline(
+            named.name,
+            summarize(named.measure(run_frame(run)).on(rows), traces),
+            named.kind,
+            len(rows),
+            people=named.metric.scorer.is_human,
+        )
         for named in [each for each in named_metrics(run) if not each.metric.scorer.is_retired][:MOST_HEADLINES]
     ]
     itself.update(headlines=headlines)

@@ -31,7 +31,13 @@ def run_list(request: ProjectRequest) -> HttpResponse:
     pages = Paginator(with_metrics(runs), RUNS_IN_DATASET if in_dataset else RUNS_PER_PAGE)
     page = pages.get_page(request.GET.get("page"))
     listed = [
-        (run, [headline(named.name, summary, named.kind, run.version.rows) for named, summary in summaries(run)])
+        (
+            run,
+            [
+                headline(named.name, summary, named.kind, run.version.rows, people=named.metric.scorer.is_human)
+                for named, summary in summaries(run)
+            ],
+        )
         for run in page
     ]
     baseline = with_metrics(request.project.runs.filter(is_baseline=True)).first()

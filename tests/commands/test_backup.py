@@ -52,10 +52,8 @@ def test_everything_goes_to_the_other_database_and_back(
     original = [without_its_date(client.get(f"/api/v1/{route}", headers=headers).getvalue()) for route in routes]
     call_command("backup", last := tmp_path / "first.backup")
     tables = tables_in(last)
-    assert [label for label, (_, rows) in tables.items() if not rows] == [
-        "socialaccount.socialapp",
-        "socialaccount.socialtoken",
-    ]
+    unused = {"socialaccount.socialapp", "socialaccount.socialtoken", "account.emailconfirmation"}
+    assert {label for label, (_, rows) in tables.items() if not rows} == unused
 
     for step, url in enumerate(["", postgres_server.new_database(), ""]):
         (folder := tmp_path / str(step)).mkdir()

@@ -94,11 +94,11 @@ def test_frames_that_are_deleted_or_damaged_are_made_again(site, chance):
     frames, workload = site.hive.data / "frames", Workload(site)
     eventually(lambda: shutil.rmtree(frames, ignore_errors=True) or "import" not in workload.unfinished())
     workload.verify()
-    run = site.run(site("GET", workload.upload)["dataset"]["id"], "exact_match")
-    site.finished(run)
+    for _ in range(2):
+        site.finished(run := site.run(site("GET", workload.upload)["dataset"]["id"], "exact_match"))
     whole = site("GET", f"{run}/summary")
     site.hive.kill(site.server)
-    files = list(frames.iterdir())
+    files = sorted(frames.iterdir(), key=os.path.getmtime)
     assert len(files) >= 2
     os.truncate(files[0], 1000)
     for path in files[1:]:

@@ -40,7 +40,7 @@ def test_a_silent_workers_jobs_are_adopted_and_it_does_no_harm_when_it_wakes(hiv
     calls, _ = len(provider.calls), hive.start("worker")
     eventually(lambda: len(provider.calls) > calls + 64, 30)  # The promise that is made in the manual.
     first.resume()
-    workload.verify()
+    workload.verify(late_replies=32)
     assert provider.most_at_once <= 16
     eventually(lambda: first.output().count("Waiting for work") == 2)
     assert ("others took its jobs" in first.output(), "Traceback" in first.output()) == (True, False)

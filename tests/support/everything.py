@@ -10,7 +10,8 @@ from tests.support.evaluators import connect, judge
 from tests.support.furnishing import furnish
 from tests.support.inline import finished, start, store, work
 from tests.support.reviewing import Reviewer, graded_rows, lenient, new_queue
-from tests.support.traffic import call, send, settle
+from tests.support.traffic import call, new_monitor, send, settle
+from traces.watching import watch
 from traces.webhooks import create_webhook
 
 AWKWARD = {
@@ -31,8 +32,12 @@ def make_everything(project, sign_in, provider):
     _review(project, editor)
     _datasets_and_prompts(project, api, editor)
     _honeyhive(api)
-    send(api, [call("another answer")])
+    monitor = new_monitor(api, "length")
+    api("POST", f"{monitor}/alerts", {"metric": "char_count", "rule": "above", "threshold": 1, "fewest_rows": 2})
+    send(api, [call("another answer") for _ in range(5)])
     settle()
+    send(api, [call("a span that waits to be scored")])
+    watch(int(monitor.split("/")[1]))
     create_webhook("chat", "http://127.0.0.1:1/hook", "http://localhost")
     EmailAddress.objects.create(user=editor.user, email=editor.user.email, verified=True)
     SocialAccount.objects.create(user=editor.user, provider="acme", uid="1", extra_data={"userinfo": {"sub": "1"}})

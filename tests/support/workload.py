@@ -113,13 +113,14 @@ class Workload:
         calls = len(self.site.provider.calls)
         eventually(lambda: len(self.site.provider.calls) > calls + 32 or "judge run" not in self.unfinished())
 
-    def verify(self):
+    def verify(self, late_replies=0):
+        """`late_replies` were under way in a frozen worker, which still counts them when it wakes."""
         eventually(lambda: time.sleep(0.2) or not self.unfinished(), 150)
         self._verify_import()
         (metric,) = self.site.finished(self.python_run)["metrics"].values()
         assert (metric["mean"], metric["scored"], metric["errors"], metric["skipped"]) == (4.5, SCORED, 0, 0)
         assert self.site.cells(self.python_run) == [n % 10 for n in range(SCORED)]
-        self._verify_judge()
+        self._verify_judge(late_replies)
 
     def _verify_import(self):
         upload = self.site("GET", self.upload)
@@ -127,7 +128,7 @@ class Workload:
         rows = self.site.exported(f"datasets/{upload['dataset']['id']}")
         assert [row["inputs"]["question"] for row in rows] == [f"q {n}" for n in range(IMPORTED)]
 
-    def _verify_judge(self):
+    def _verify_judge(self, late_replies):
         details = self.site.finished(self.judge_run)
         (metric,) = details["metrics"].values()
         interval = binomtest(JUDGED // 4, JUDGED).proportion_ci(method="wilson")
@@ -140,4 +141,4 @@ class Workload:
             if self.mark in call.prompt.split()
         }
         assert list(map(int, self.site.cells(self.judge_run, "explanations"))) == [last[n] for n in range(JUDGED)]
-        assert details["calls"] == JUDGED
+        assert JUDGED <= details["calls"] <= JUDGED + late_replies
