@@ -2,15 +2,13 @@
 
 import random
 import statistics
-import sys
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
-from benchmarks import workload
-from benchmarks.installation import Installation, Session, prepared
+from benchmarks.bench import Bench, timed
+from benchmarks.installation import Session
 from benchmarks.pages import through_pages
 from benchmarks.spans import SPANS_PER_TRACE, export_request
 from benchmarks.traffic import BATCH, send_spans
@@ -28,37 +26,25 @@ PAGES = (
 )
 
 
-def main() -> None:
-    with ExitStack() as stack:
-        options, folder, url = prepared(stack, str(__doc__))
-        workload.write_csv(large := folder / "large.csv", options.rows, options.seed)
-        workload.write_csv(small := folder / "small.csv", options.rows // 10, options.seed + 1)
-        hive = Installation(folder / "data", url)
-        hive.measure("evaluate", small, *workload.MAPPING, *(f"-e{name}" for name in workload.EVALUATORS))
-        session, done = stack.enter_context(hive.signed_in()), threading.Event()
-        people, batch = [session.another() for _ in range(PEOPLE)], BATCH // SPANS_PER_TRACE
-        with ThreadPoolExecutor(PEOPLE + 1) as threads:
-            visits = [
-                threads.submit(_repeat, _browsing(person), THINKING_SECONDS, done, seed)
-                for seed, person in enumerate(people)
-            ]
-            spans = threads.submit(
-                _repeat,
-                lambda draw: send_spans(session.address, session.key, export_request(batch, draw)),
-                BATCH / SPANS_A_SECOND,
-                done,
-                0,
-            )
-            began = time.perf_counter()
-            try:
-                through_pages(session, large)
-            finally:
-                done.set()
-        print(f"Uploaded, imported and scored {options.rows:,} rows in {time.perf_counter() - began:.0f} s")
-        failures = _report("Pages", [each for visit in visits for each in visit.result()]) + _report(
-            "Batches of spans", spans.result()
-        )
-        sys.exit(bool(failures))
+def measure(bench: Bench) -> None:
+    session, done, traces = bench.session, threading.Event(), BATCH // SPANS_PER_TRACE
+    people = [session.another() for _ in range(PEOPLE)]
+
+    def send(draw: random.Random) -> None:
+        send_spans(session.address, session.key, export_request(traces, draw))
+
+    with ThreadPoolExecutor(PEOPLE + 1) as threads:
+        visits = [
+            threads.submit(_repeat, _browsing(person), THINKING_SECONDS, done, seed)
+            for seed, person in enumerate(people)
+        ]
+        spans = threads.submit(_repeat, send, BATCH / SPANS_A_SECOND, done, 0)
+        try:
+            bench.add("Upload, import and score", timed(lambda: through_pages(session, bench.file))[1], "s")
+        finally:
+            done.set()
+    _report(bench, "Pages", [each for visit in visits for each in visit.result()])
+    _report(bench, "Batches of spans", spans.result())
 
 
 def _browsing(person: Session) -> Callable[[random.Random], object]:
@@ -86,16 +72,10 @@ def _repeat(
     return outcomes
 
 
-def _report(name: str, outcomes: list[float | Exception]) -> int:
-    seconds, failures = (
-        [each for each in outcomes if isinstance(each, float)],
-        [str(each) for each in outcomes if isinstance(each, Exception)],
-    )
-    figures = statistics.median(seconds), statistics.quantiles(seconds, n=20, method="inclusive")[-1], max(seconds)
-    print(f"{name}: {len(outcomes):,}, of which {len(failures)} failed {set(failures) or ''}")
-    print("  {:.2f} s at the median, {:.2f} s at the 95th percentile, {:.2f} s at most".format(*figures))
-    return len(failures)
-
-
-if __name__ == "__main__":
-    main()
+def _report(bench: Bench, name: str, outcomes: list[float | Exception]) -> None:
+    seconds = sorted(each for each in outcomes if isinstance(each, float))
+    bench.add(f"{name} that failed", len(outcomes) - len(seconds), "", target=0, note=f"of {len(outcomes):,}")
+    if seconds:
+        bench.add(
+            f"{name}, the median and the longest wait", statistics.median(seconds), "s", note=f"{seconds[-1]:.1f}"
+        )

@@ -1,5 +1,7 @@
 """The workload's three evaluators, as a user would write them."""
 
+from typing import Any
+
 AS_USERS_FILE = """
 import string
 from collections import Counter
@@ -24,3 +26,10 @@ def f1_score(outputs, ground_truth):
 def compression_ratio(outputs, inputs):
     return len(outputs) / len(inputs["article"])
 """
+
+
+def as_plain_functions() -> dict[str, Any]:
+    """For a peer's environment, which has no Hive."""
+    names: dict[str, Any] = {"evaluator": lambda function=None, **_: function or (lambda marked: marked)}
+    exec(AS_USERS_FILE, names)
+    return {name: names[name] for name in ("exact_match", "f1_score", "compression_ratio")}

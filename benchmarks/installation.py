@@ -1,15 +1,13 @@
 """A Hive of the benchmark's own, driven as users drive it: by commands and over HTTP."""
 
-import argparse
 import json
 import os
 import re
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.cookiejar import CookieJar
 from pathlib import Path
@@ -18,8 +16,9 @@ from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
 
 import psutil
+import psycopg
 
-from benchmarks import postgres
+from benchmarks import workload
 
 MANAGE = Path(__file__).resolve().parent.parent / "manage.py"
 EMAIL, PASSWORD = "bench@example.com", os.urandom(12).hex()
@@ -32,29 +31,16 @@ class Measured:
     largest_process: int  # Resident bytes, sampled twenty times a second.
 
 
-def prepared(stack: ExitStack, description: str, rows: int = 1_000_000) -> tuple[argparse.Namespace, Path, str]:
-    """The command line's options, a temporary folder, and the address of a new database."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--rows", type=int, default=rows)
-    parser.add_argument("--database", choices=["sqlite", "postgresql"], default="sqlite")
-    parser.add_argument("--seed", type=int, default=1)
-    options = parser.parse_args()
-    folder, url = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hive-benchmark-"))), ""
-    if options.database == "postgresql":
-        binaries = postgres.find_binaries() or sys.exit("PostgreSQL's server programs are not installed.")
-        url = stack.enter_context(postgres.throwaway_server(binaries, durable=True)).new_database()
-    return options, folder, url
-
-
 class Installation:
     def __init__(self, folder: Path, database_url: str) -> None:
-        self.folder = folder
+        self.folder, self.database_url = folder, database_url
         self.env = {**os.environ, "HIVE_DATA_DIR": str(folder), "HIVE_DATABASE_URL": database_url}
+        self.has_account = False
         self.key = subprocess.check_output(self._command("create_key"), env=self.env, text=True).strip()
 
-    def measure(self, *arguments: object) -> Measured:
+    def measure(self, *arguments: object, as_json: bool = True) -> Measured:
         began, largest = time.perf_counter(), 0
-        command = self._command(*arguments, "--json")
+        command = self._command(*arguments, *["--json"] * as_json)
         with psutil.Popen(command, env=self.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
             while process.poll() is None:
                 with suppress(psutil.Error):
@@ -63,17 +49,36 @@ class Installation:
             seconds = time.perf_counter() - began
             if process.returncode:
                 sys.exit(f"This failed: {' '.join(command)}")
-            return Measured(json.load(process.stdout), seconds, largest)
+            return Measured(as_json and json.load(process.stdout), seconds, largest)
+
+    def stored_bytes(self) -> int:
+        """The database and the cache of frames."""
+        files = sum(path.stat().st_size for path in self.folder.rglob("*") if path.is_file())
+        if not self.database_url:
+            return files
+        with psycopg.connect(self.database_url) as database:
+            return files + int(database.execute("SELECT pg_database_size(current_database())").fetchall()[0][0])
+
+    def evaluate(self, file: Path, evaluators: Iterable[str], means: dict[str, float]) -> Measured:
+        run = self.measure("evaluate", file, *workload.MAPPING, *(f"-e{name}" for name in evaluators))
+        workload.check_means(run.result["metrics"], means)
+        return run
 
     @contextmanager
     def signed_in(self) -> Iterator["Session"]:
-        command = self._command("serve", "--port", 0)
+        command, began = self._command("serve", "--port", 0), time.perf_counter()
         with subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, text=True) as server:
             try:
-                link = next(filter(None, (re.search(r"(http://\S+)(/join/\S+)", line) for line in server.stdout or ())))
-                session = Session(link[1], self.key)
-                session.get(link[2])
-                session.post(link[2], {"email": EMAIL, "password1": PASSWORD, "password2": PASSWORD})
+                assert server.stdout is not None
+                (address,) = re.findall(r"running at (\S+)/", server.stdout.readline())
+                (session := Session(address, self.key)).get("/accounts/login/")
+                self.start_seconds, self.server = time.perf_counter() - began, psutil.Process(server.pid)
+                if self.has_account:
+                    session = session.another()
+                else:
+                    (link,) = re.findall(r"/join/\S+", server.stdout.readline())
+                    session.post(link, {"email": EMAIL, "password1": PASSWORD, "password2": PASSWORD})
+                    self.has_account = True
                 yield session
             finally:
                 server.terminate()
@@ -105,6 +110,13 @@ class Session:
             headers["Content-Type"] = "application/octet-stream"
         content = body if isinstance(body, bytes) else urlencode(body, doseq=True).encode()
         return self._send(Request(self.address + path, content, headers))
+
+    def call(self, route: str, body: Any = None, **query: Any) -> Any:
+        """The API. With a body, it is a POST."""
+        address = f"{self.address}/api/v1/{route}/?{urlencode(query, doseq=True)}"
+        return json.loads(
+            self._send(Request(address, body and json.dumps(body).encode(), {"Authorization": f"Bearer {self.key}"}))
+        )
 
     def _send(self, request: Request) -> str:
         with self.opener.open(request) as response:

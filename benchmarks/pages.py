@@ -1,7 +1,6 @@
-"""The pages of runs and comparisons. Each filter is one that no earlier request had, so no figure is cached."""
+"""Pages of runs, comparisons and datasets. No filter is used twice, so no figure comes from a cache."""
 
 import json
-import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,89 +9,83 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from benchmarks import workload
+from benchmarks.bench import REQUESTS, Bench, timed
 from benchmarks.installation import Session
 
-REQUESTS = 20
-RUN, WIDE_RUN, COMPARISON = "/p/default/runs/1/", "/p/default/runs/3/", "/p/default/compare/?base=1&new=2"
-DATASET = "/p/default/datasets/1/"
+RUN, DATASET = "/p/default/runs/1/", "/p/default/datasets/1/"
 
 Query = Callable[[int], dict[str, object]]
 
 
-def milliseconds(action: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    action()
-    return 1000 * (time.perf_counter() - began)
+def measure(bench: Bench) -> None:
+    workload.write_csv(again := bench.folder / "again.csv", bench.rows, bench.seed, attempt=1)
+    session = bench.session
+    bench.add_job("Upload, import and score over HTTP", timed(lambda: through_pages(session, again))[1])
+    again.unlink()
+    _read(bench, f"/p/default/compare/?base=1&new={session.call('runs')['results'][0]['run']}")
+    _change(bench)
 
 
-def repeat(name: str, request: Callable[[int], str]) -> None:
-    sizes: list[int] = []
-    first, *rest = (milliseconds(lambda n=n: sizes.append(len(request(n)))) for n in range(REQUESTS + 1))  # type: ignore[misc]
-    slow = statistics.quantiles(rest, n=20, method="inclusive")[-1]
-    times = f"{statistics.median(rest):7.0f} ms median {slow:5.0f} ms p95 {first:6.0f} ms first"
-    print(f"{name:<44}{times} {max(sizes) / 1000:6.0f} kB", flush=True)
+def add_view(bench: Bench, session: Session, name: str, path: str, part: str, query: Query) -> None:
+    joint = "&" if "?" in path else "?"
+    bench.add_page(name, lambda n: session.get(path + joint + urlencode(query(n), doseq=True), part))
 
 
-def time_pages(session: Session, rows: int, words: list[str]) -> None:
-    """`words` are some of the file's, from common to rare."""
+def slower(base: int) -> Query:
+    return lambda n: {"f": f"latency_ms >= {base + n}"}  # Nearly all rows, which is the most work.
 
-    def timed(name: str, path: str, part: str, query: Query) -> None:
-        joint = "&" if "?" in path else "?"
-        repeat(name, lambda n: session.get(path + joint + urlencode(query(n), doseq=True), part))
 
-    def slower(base: int) -> Query:
-        return lambda n: {"f": f"latency_ms >= {base + n}"}  # Nearly all rows, which is the most work.
+def _read(bench: Bench, comparison: str) -> None:
+    session, rows, words = bench.session, bench.rows, workload.some_words(bench.file, REQUESTS + 1)
+    page = partial(add_view, bench, session)
 
     def by(field: str, base: int) -> Query:
         return lambda n: {**slower(base)(n), "metric": "f1_score", "by": field}
 
-    timed("Run page", RUN, "", lambda n: {})
-    timed("Filter that keeps most rows", RUN, "view", slower(100))
-    timed(
+    page("Run page", RUN, "", lambda n: {})
+    page("Filter that keeps most rows", RUN, "view", slower(100))
+    page(
         "Filter on a score and a category", RUN, "view", lambda n: {"f": [f"f1_score < {0.5 + n / 99}", "model = tiny"]}
     )
-    timed("Sort by a score", RUN, "rows", lambda n: {"sort": "f1_score", "page": n + 1})
-    timed(
+    page("Sort by a score", RUN, "rows", lambda n: {"sort": "f1_score", "page": n + 1})
+    page(
         "Middle page, filtered and sorted",
         RUN,
         "rows",
         lambda n: {**slower(100)(n), "sort": "-topic", "page": rows // 100},
     )
-    timed("Row drawer", RUN, "drawer", lambda n: {"row": n + 1})
-    timed("Breakdown by a category", RUN, "chart", by("topic", 100))
-    timed("Breakdown by a number", RUN, "chart", by("article.length", 100))
-    timed("Scatter", RUN, "chart", lambda n: {**by("compression_ratio", 100)(n), "chart": "scatter"})
-    timed("Weak spots", RUN, "spots", slower(100))
-    timed("Text search, common to rare words", RUN, "view", lambda n: {"q": words[n]})
+    page("Row drawer", RUN, "drawer", lambda n: {"row": n + 1})
+    page("Breakdown by a category", RUN, "chart", by("topic", 100))
+    page("Breakdown by a number", RUN, "chart", by("article.length", 100))
+    page("Scatter", RUN, "chart", lambda n: {**by("compression_ratio", 100)(n), "chart": "scatter"})
+    page("Weak spots", RUN, "spots", slower(100))
+    page("Text search, common to rare words", RUN, "view", lambda n: {"q": words[n]})
     with ThreadPoolExecutor(1) as thread:
         searches = [thread.submit(session.get, f"{RUN}?q={word}+a", "view") for word in words]
-        timed("Filter, during a search", RUN, "view", slower(50))
+        page("Filter, during a search", RUN, "view", slower(50))
         thread.shutdown(cancel_futures=True)
     searches[0].result()
-    timed("Comparison of two files", COMPARISON, "", lambda n: {})
-    timed("Comparison, filtered", COMPARISON, "view", slower(100))
+    page("Comparison of two files", comparison, "", lambda n: {})
+    page("Comparison, filtered", comparison, "view", slower(100))
     changes = {"f": "f1_score.outcome != better", "sort": "f1_score.change"}
-    timed("Comparison's rows, sorted by change", COMPARISON, "rows", lambda n: {**changes, "page": n + 1})
-    timed("Comparison, where it got worse", COMPARISON, "spots", slower(100))
-    timed("30 metrics: filter", WIDE_RUN, "view", slower(100))
-    timed("30 metrics: weak spots", WIDE_RUN, "spots", slower(100))
-    timed("100,000 values: filter", WIDE_RUN, "rows", lambda n: {"f": f"user = u{n}"})
-    timed("100,000 values: suggestions", WIDE_RUN, "filter-values", lambda n: {"on": "user", "holding": f"u{n}"})
-    timed("100,000 values: breakdown", WIDE_RUN, "chart", lambda n: {**slower(100)(n), "by": "user"})
-    timed("List of runs", "/p/default/", "", lambda n: {})
-    timed("Dataset page, sorted", DATASET, "", lambda n: {"sort": "latency_ms"})
-    timed("API: one run", "/api/v1/runs/1/", "", lambda n: {})
+    page("Comparison's rows, sorted by change", comparison, "rows", lambda n: {**changes, "page": n + 1})
+    page("Comparison, where it got worse", comparison, "spots", slower(100))
+    page("List of runs", "/p/default/", "", lambda n: {})
+    page("Dataset page, sorted", DATASET, "", lambda n: {"sort": "latency_ms"})
+    page("List of datasets", "/p/default/datasets/", "", lambda n: {})
+    page("API: a page of rows, filtered", "/api/v1/runs/1/rows/", "", lambda n: {"where": f"latency_ms >= {100 + n}"})
+    page("API: one run", "/api/v1/runs/1/", "", lambda n: {})
 
 
-def time_changes(session: Session, rows: int) -> None:
+def _change(bench: Bench) -> None:
     """Each makes a version of the first dataset, so these come after the pages that read it."""
-
-    def edit(n: int) -> str:
-        return session.post(f"{DATASET}row/?row={1 + n * (rows // 25)}", {"cell-1": f"edit {n}"})
-
-    repeat("Edit a row, and the page after it", edit)
-    repeat("What an edit changed", lambda n: session.get(f"{DATASET}changes/?version={n + 2}"))
-    repeat("Edited dataset, filtered", lambda n: session.get(f"{DATASET}?f=latency_ms+%3E{100 + n}", "view"))
+    session, step = bench.session, bench.rows // 25
+    bench.add_page(
+        "Edit a row, and the page after it",
+        lambda n: session.post(f"{DATASET}row/?row={1 + n * step}", {"cell-1": f"edit {n}"}),
+        None,
+    )
+    bench.add_page("What an edit changed", lambda n: session.get(f"{DATASET}changes/?version={n + 2}"))
 
 
 def through_pages(session: Session, file: Path) -> None:
@@ -109,4 +102,4 @@ def through_pages(session: Session, file: Path) -> None:
 
 
 def _statuses(session: Session) -> list[str]:
-    return [run["status"] for run in json.loads(session.get("/api/v1/runs/"))["results"]]
+    return [run["status"] for run in session.call("runs")["results"]]

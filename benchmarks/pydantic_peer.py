@@ -10,18 +10,14 @@ from pydantic_evals import Case, Dataset
 from pydantic_evals.evaluators import Evaluator
 from pydantic_evals.reporting import EvaluationReportAdapter
 
-from benchmarks.evaluators import AS_USERS_FILE
+from benchmarks.evaluators import as_plain_functions
 
-names: dict[str, Any] = {"evaluator": lambda function=None, **_: function or (lambda marked: marked)}
-exec(AS_USERS_FILE, names)
+functions = as_plain_functions()
 
 
 class Scores(Evaluator):
     async def evaluate(self, ctx: Any) -> dict[str, float]:
-        return {
-            name: float(names[name](ctx.output, ctx.inputs))
-            for name in ("exact_match", "f1_score", "compression_ratio")
-        }
+        return {name: float(function(ctx.output, ctx.inputs)) for name, function in functions.items()}
 
 
 async def replay(row: dict[str, str]) -> str:

@@ -1,43 +1,27 @@
-"""python -m benchmarks.transfers [--rows N] [--database sqlite|postgresql]
-
-Imports and exports of the workload in each format, with a tenth of the rows beside them for the memory's growth.
-"""
+"""Imports and exports of the workload in each format."""
 
 import csv
 import json
 import sys
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 
 import duckdb
 import psycopg
 
-from benchmarks import postgres, workload
-from benchmarks.installation import Installation, Measured, prepared
+from benchmarks import workload
+from benchmarks.bench import Bench
+from benchmarks.installation import Installation, Measured
 
 EXCEL_ROWS = 100_000
 
 
-def main() -> None:
-    with ExitStack() as stack:
-        options, folder, url = prepared(stack, "Time imports and exports against a plain loop over the same file.")
-        binaries = postgres.find_binaries() or sys.exit("PostgreSQL's server programs are not installed.")
-        server = stack.enter_context(postgres.throwaway_server(binaries, durable=False))
-        hive, measured, floors = Installation(folder / "data", url), [], []
-        for rows in (options.rows // 10, options.rows):
-            workload.write_csv(file := folder / "logs.csv", rows, options.seed)
-            began = time.perf_counter()
-            workload.plain_loop(file)
-            floors.append(time.perf_counter() - began)
-            measured.append(dict(_transfers(hive, file, server.new_database(), rows)))
-        print(f"{options.rows:,} rows, {options.database}. The plain loop takes {floors[1]:.1f} s.")
-        for name, small in measured[0].items():
-            large, floor = measured[1].get(name, small), floors[name in measured[1]]
-            growth = f"{large.largest_process / small.largest_process:.2f} times that of a tenth"
-            memory = f"{large.largest_process / 1e6:5.0f} MB, {'on a tenth of the rows' if large is small else growth}"
-            print(f"{name:<24}{large.seconds:7.1f} s {large.seconds / floor:6.2f} times the loop {memory}")
+def measure(bench: Bench) -> None:
+    measured = dict(_transfers(bench.new_hive("transfers"), bench.file, bench.postgres.new_database(), bench.rows))
+    for name, each in measured.items():
+        bench.add_job(name, each.seconds)
+    for name in ("Import CSV", "Import Parquet", "Export CSV", "Export Parquet"):
+        bench.add(f"{name}: largest process", measured[name].largest_process / 1e6, "MB")
 
 
 def _transfers(hive: Installation, file: Path, database: str, rows: int) -> Iterator[tuple[str, Measured]]:
@@ -75,6 +59,3 @@ def _in_other_formats(file: Path, database: str) -> dict[str, list[object]]:
             while chunk := content.read(2**20):
                 copy.write(chunk)
     return {"JSON Lines": [lines], "Parquet": [parquet], "PostgreSQL": [database, "--query", "logs"]}
-
-
-main()

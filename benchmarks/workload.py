@@ -1,14 +1,19 @@
 """The reference workload: logged summaries of about 1.2 kB a row, and a plain loop that scores them."""
 
 import csv
+import json
+import math
 import string
+import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+COLUMNS = ("article", "expected", "output", "model", "topic", "latency_ms")
 MAPPING = ("--input", "article", "--expected", "expected", "--output", "output")
 EVALUATORS = ("exact_match", "f1_score", "compression_ratio")
 
@@ -23,8 +28,8 @@ def write_csv(path: Path, rows: int, seed: int, attempt: int = 0) -> None:
     """Another `attempt` has the same articles, and other outputs."""
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(("article", "expected", "output", "model", "topic", "latency_ms"))
-        writer.writerows(_logs(rows, np.random.default_rng(seed), np.random.default_rng([seed, attempt + 1])))
+        writer.writerow(COLUMNS)
+        writer.writerows(logs(rows, seed, attempt))
 
 
 def write_wide_csv(path: Path, rows: int) -> None:
@@ -50,7 +55,8 @@ def some_words(path: Path, count: int) -> list[str]:
     return [ranked[place] for place in places]
 
 
-def _logs(rows: int, chance: np.random.Generator, luck: np.random.Generator) -> Iterator[tuple[object, ...]]:
+def logs(rows: int, seed: int, attempt: int = 0) -> Iterator[tuple[Any, ...]]:
+    chance, luck = np.random.default_rng(seed), np.random.default_rng([seed, attempt + 1])
     letters = list(string.ascii_lowercase)
     words = ["the", "a", "so,", "stop.", *("".join(chance.choice(letters, chance.integers(2, 9))) for _ in range(5000))]
     frequency = 1 / np.arange(10, len(words) + 10)
@@ -76,7 +82,7 @@ def plain_loop(path: Path) -> dict[str, float]:
 
     rows, matches, f1, ratio = 0, 0, 0.0, 0.0
     with path.open(newline="", encoding="utf-8") as file:
-        for row in csv.DictReader(file):
+        for row in map(json.loads, file) if path.suffix == ".jsonl" else csv.DictReader(file):
             output, expected = row["output"], row["expected"]
             said, wanted = bag(output), bag(expected)
             size = said.total() + wanted.total()
@@ -85,3 +91,9 @@ def plain_loop(path: Path) -> dict[str, float]:
             f1 += 2 * (said & wanted).total() / size if size else 1
             ratio += len(output) / len(row["article"])
     return {name: total / rows for name, total in zip(EVALUATORS, (matches, f1, ratio), strict=True)}
+
+
+def check_means(metrics: Mapping[str, Any], means: dict[str, float]) -> None:
+    for name, mean in means.items():
+        if not math.isclose(metrics[name]["mean"], mean, rel_tol=1e-9, abs_tol=1e-12):
+            sys.exit(f"{name}: Hive gives {metrics[name]['mean']}, and the plain loop {mean}.")

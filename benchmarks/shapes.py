@@ -1,0 +1,116 @@
+"""Files and projects unlike the reference workload."""
+
+import csv
+import json
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from benchmarks import workload
+from benchmarks.bench import Bench, timed
+from benchmarks.installation import Installation, Session
+from benchmarks.pages import add_view, slower
+
+RUNS = 500
+_TO_CHINESE = {ord(" "): None} | {code: 0x4E00 + 37 * code for code in range(ord("a"), ord("z") + 1)}
+
+Row = dict[str, Any]
+
+
+def _long(row: Row) -> Row:
+    return row | {"article": row["article"] * 50}
+
+
+def _wide(row: Row) -> Row:
+    return row | {
+        f"field_{n}": row["latency_ms"] * n % 997 if n % 2 else f"kind {row['latency_ms'] % (n + 2)}"
+        for n in range(194)
+    }
+
+
+def _deep(row: Row) -> Row:
+    inner: Row = {"topic": row["topic"]}
+    for level in range(20):
+        inner = {"level": level, "steps": [row["latency_ms"], row["model"]], "inner": inner}
+    return row | {"context": inner}
+
+
+def _chinese(row: Row) -> Row:
+    return row | {name: row[name][::2].translate(_TO_CHINESE) for name in ("article", "expected", "output")}
+
+
+# Each with what the number of rows is divided by, to keep its file near the reference's size.
+SHAPES: dict[str, tuple[Callable[[Row], Row], int, str]] = {
+    "50 kB texts": (_long, 50, "csv"),
+    "200 columns": (_wide, 5, "csv"),
+    "JSON 20 deep": (_deep, 2, "jsonl"),
+    "Chinese": (_chinese, 1, "csv"),
+}
+
+
+def measure(bench: Bench) -> None:
+    hive = bench.new_hive("shapes")
+    with hive.signed_in() as session:
+        for name, (reshape, divisor, ending) in SHAPES.items():
+            _write(file := bench.folder / f"{name}.{ending}", max(100, bench.rows // divisor), bench.seed, reshape)
+            means, loop = timed(partial(workload.plain_loop, file))
+            run = hive.evaluate(file, workload.EVALUATORS, means)
+            file.unlink()
+            bench.add_job(f"{name}: `evaluate`", run.seconds, loop)
+            _pages(bench, session, name, run.result)
+        _many_metrics(bench, hive, session)
+        _many_runs(bench, session)
+
+
+def _write(path: Path, rows: int, seed: int, reshape: Callable[[Row], Row]) -> None:
+    records = (reshape(dict(zip(workload.COLUMNS, row, strict=True))) for row in workload.logs(rows, seed))
+    with path.open("w", newline="", encoding="utf-8") as file:
+        if path.suffix == ".jsonl":
+            file.writelines(json.dumps(record) + "\n" for record in records)
+        else:
+            csv.writer(file).writerows([first := next(records), first.values()])
+            csv.writer(file).writerows(record.values() for record in records)
+
+
+def _pages(bench: Bench, session: Session, name: str, run: Row) -> None:
+    page, address = partial(add_view, bench, session), f"/p/default/runs/{run['run']}/"
+    page(f"{name}: run page, filtered", address, "", slower(100))
+    page(f"{name}: weak spots", address, "spots", slower(200))
+    page(f"{name}: dataset page", f"/p/default/datasets/{run['dataset_id']}/", "", lambda n: {"page": n + 1})
+
+
+def _many_metrics(bench: Bench, hive: Installation, session: Session) -> None:
+    workload.write_wide_csv(file := bench.folder / "wide.csv", bench.rows)
+    scores = (f"--score=score_{number}" for number in range(workload.WIDE_METRICS))
+    run = hive.measure("evaluate", file, "--input=question", *scores)
+    bench.add_job("30 metrics: `evaluate`", run.seconds)
+    _pages(bench, session, "30 metrics", run.result)
+    page, address = partial(add_view, bench, session), f"/p/default/runs/{run.result['run']}/"
+    page("100,000 values: filter", address, "rows", lambda n: {"f": f"user = u{n}"})
+    page("100,000 values: suggestions", address, "filter-values", lambda n: {"on": "user", "holding": f"u{n}"})
+    page("100,000 values: breakdown", address, "chart", lambda n: {**slower(100)(n), "by": "user"})
+
+
+def _many_runs(bench: Bench, session: Session) -> None:
+    rows = [
+        {"inputs": {"question": f"q {n}"}, "ground_truth": {"expected": f"a {n % 2}"}, "outputs": "a 1"}
+        for n in range(20)
+    ]
+    dataset = session.call("datasets", {"name": "small", "rows": rows})["id"]
+
+    def run_all() -> int:
+        for _ in range(RUNS):
+            (run,) = session.call("runs", {"dataset_id": dataset, "evaluators": ["exact_match", "f1_score"]})["runs"]
+        while any(session.call("runs", status=status, limit=1)["results"] for status in ("waiting", "running")):
+            time.sleep(0.5)
+        return int(run["run"])
+
+    last, seconds = timed(run_all)
+    bench.add("500 runs: started by the API, until all are scored", seconds, "s")
+    page = partial(add_view, bench, session)
+    page("500 runs: their list", "/p/default/", "", lambda n: {"page": n % 5 + 1})
+    page("500 runs: their dataset", f"/p/default/datasets/{dataset}/", "", lambda n: {})
+    page("500 runs: a comparison", "/p/default/compare/", "", lambda n: {"base": last - n - 1, "new": last})
+    page("500 runs: the API's list", "/api/v1/runs/", "", lambda n: {})
