@@ -2,10 +2,17 @@
 
 import errno
 import logging
+from collections.abc import Callable
+from threading import Event
+from typing import TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
 
 logger = logging.getLogger(__name__)
+
+RETRY_SECONDS = 1.0
+
+Result = TypeVar("Result")
 
 
 def outage(error: BaseException | None) -> str | None:
@@ -26,3 +33,19 @@ def log_setback(what: str, error: Exception) -> None:
         logger.warning("%s. %s", what, cause)
     else:
         logger.error(what, exc_info=error)
+
+
+def outlasting_outages(action: Callable[[], Result], meanwhile: str, given_up: Event | None = None) -> Result:
+    """Try it again for as long as an outage lasts. Call it outside any transaction."""
+    is_first, given_up = True, given_up or Event()
+    while True:
+        try:
+            return action()
+        except Exception as error:
+            if not outage(error) or given_up.is_set():
+                raise
+            if is_first:
+                log_setback(meanwhile, error)
+            is_first = False
+            connection.close()
+            given_up.wait(RETRY_SECONDS)

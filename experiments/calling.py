@@ -4,15 +4,16 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from analysis.wording import dollars
 from core.errors import Refusal
 from core.jobs import Interrupted, stopping
-from core.outages import log_setback, outage
+from core.outages import outage, outlasting_outages
 from core.text import counted
 from evaluators.judges.client import ProviderUnusable
 from evaluators.judges.panel import ROWS_PER_LOOKUP, Budget, Panel, Verdict
@@ -27,7 +28,6 @@ from hive_sdk import Datapoint
 from hive_sdk.outcomes import OWN, Failure, Outcome, Value
 
 CATCHING_UP_SECONDS = 0.5
-OUTAGE_SECONDS = 1.0
 SLICE_SECONDS = 8.0  # If other work is waiting for the same provider.
 
 
@@ -136,20 +136,9 @@ def _advance(panel: Panel, run: Run) -> None:
     if replies := panel.advance():
         for reply in replies:
             reply.is_of_traffic = run.is_live
-        _keep_until_saved(panel, run, replies, panel.charged - before)
-
-
-def _keep_until_saved(panel: Panel, run: Run, replies: list[Reply], cost: float) -> None:
-    """They are paid for. To give up while the database is away or full would pay again on every attempt."""
-    while True:
-        try:
-            return _keep(panel, run, replies, cost)
-        except Exception as error:
-            if not outage(error) or stopping.is_set():
-                raise
-            log_setback("Replies are waiting to be saved", error)
-            connection.close()
-            stopping.wait(OUTAGE_SECONDS)
+        # They are paid for. To give up while the database is away or full would pay again on every attempt.
+        keep = partial(_keep, panel, run, replies, panel.charged - before)
+        outlasting_outages(keep, "Replies are waiting to be saved", stopping)
 
 
 @transaction.atomic

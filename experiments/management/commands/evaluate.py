@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from core.errors import Refusal
+from core.outages import outlasting_outages
 from core.pool import StandbyWorkers
 from core.text import choices_hint, clean_name, quoted, storable
 from datasets.actions import current_version, visible_datasets
@@ -131,12 +132,15 @@ class Command(FileCommand):
         return _start(version, choices, options, outputs)
 
     def _wait(self, runs: list[Run], ensure_workers: Callable[[], None]) -> None:
+        def look() -> list[Run]:
+            ensure_workers()  # Also if the server that was doing the work stops.
+            return list(_again(runs))
+
         try:
             with progress_bar("Scoring", sum(run.total for run in runs), " rows") as bar:
                 while any(run.is_active for run in runs):
-                    ensure_workers()  # Also if the server that was doing the work stops.
                     time.sleep(POLL_SECONDS)
-                    runs = list(_again(runs))
+                    runs = outlasting_outages(look, "The run will go on when the database is back")
                     bar.update(sum(run.done for run in runs) - bar.n)
         except KeyboardInterrupt:
             for run in runs:
