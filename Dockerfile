@@ -1,11 +1,11 @@
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.14-slim AS build
 RUN python -m venv /opt/hive
 COPY requirements.txt /source/
 RUN /opt/hive/bin/pip install --no-cache-dir --requirement /source/requirements.txt
 COPY . /source
 RUN /opt/hive/bin/pip install --no-cache-dir --no-deps /source
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim
 # Python evaluators are confined with libseccomp.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libseccomp2 \

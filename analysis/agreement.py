@@ -1,7 +1,5 @@
 """How well two opinions of the same rows agree. The second is the reference."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import atanh, sqrt, tanh

@@ -1,7 +1,5 @@
 """The bars of a distribution. Each is a filter, and is counted by that filter, so a click gives just its rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil, floor, log10

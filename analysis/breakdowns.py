@@ -1,7 +1,5 @@
 """A metric's mean at each level of a field."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """How far a metric moved between two sides, and the one rule that says whether that is more than chance."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from math import ceil, exp, hypot, isfinite, lgamma, log2, sqrt

@@ -4,8 +4,6 @@ A trace names tones in `meta` rather than colours, which the page takes from its
 lists its filters, and the layout's `meta` says how a drag becomes one.
 """
 
-from __future__ import annotations
-
 from html import escape
 from typing import Any
 

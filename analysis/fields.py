@@ -1,10 +1,9 @@
 """What rows can be filtered, sorted and grouped by: one array for each field, loaded when it is first used."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -49,17 +48,13 @@ class Field:
     label: str = ""
     verb: str = "is"
     holding: Callable[[str], Mask] | None = None  # For the length of a text: the rows in which that holds a phrase.
-    _values: Any = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         self.label = self.label or self.key
 
-    @property
+    @cached_property
     def values(self) -> Any:
-        # `cached_property` holds one lock for all instances on Python 3.11, and a load may take seconds.
-        if self._values is None:
-            self._values = self.load()
-        return self._values
+        return self.load()
 
     @property
     def is_outcome(self) -> bool:

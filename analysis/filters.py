@@ -5,8 +5,6 @@
 A name or a value that holds any of = ! < > ~ , " is written as a JSON string, and "" stands for a blank.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping

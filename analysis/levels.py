@@ -1,7 +1,5 @@
 """A field cut into a few levels that do not overlap, each of which is a filter."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any

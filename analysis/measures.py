@@ -1,7 +1,5 @@
 """One metric's scores on some rows, with what is needed to read them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """One page of sorted rows, without sorting them all."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

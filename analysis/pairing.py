@@ -1,7 +1,5 @@
 """Which rows of two sides are about the same case: those with one id, or with the same inputs. Never by position."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any

@@ -1,7 +1,5 @@
 """All that a card says of one measure on some rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

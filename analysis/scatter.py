@@ -1,7 +1,5 @@
 """Two metrics against each other: a point for each row, or a grid of counts when there are many."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from math import atanh, sqrt, tanh
 from typing import Any

@@ -4,8 +4,6 @@ Every slice is tested on every measure, and the Benjamini-Yekutieli rule, which 
 limits false discoveries. Then the clearest is taken, and the next only if it is still weak without those rows.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations

@@ -1,7 +1,5 @@
 """One metric's headline figures."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from analysis.fields import category_counts

@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar
 
 from benchmarks import postgres, workload
 from benchmarks.figures import Figure
@@ -17,10 +16,8 @@ from benchmarks.installation import Installation, Measured, Session
 REQUESTS = 20
 PAGE_MILLISECONDS = 200
 
-Result = TypeVar("Result")
 
-
-def timed(action: Callable[[], Result]) -> tuple[Result, float]:
+def timed[Result](action: Callable[[], Result]) -> tuple[Result, float]:
     began = time.perf_counter()
     return action(), time.perf_counter() - began
 

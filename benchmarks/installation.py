@@ -65,7 +65,7 @@ class Installation:
         return run
 
     @contextmanager
-    def signed_in(self) -> Iterator["Session"]:
+    def signed_in(self) -> Iterator[Session]:
         command, began = self._command("serve", "--port", 0), time.perf_counter()
         with subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, text=True) as server:
             try:
@@ -92,7 +92,7 @@ class Session:
         self.address, self.key, self.cookies = address, key, CookieJar()
         self.opener = build_opener(ProxyHandler({}), HTTPCookieProcessor(self.cookies))
 
-    def another(self) -> "Session":
+    def another(self) -> Session:
         """The same account, in another browser."""
         (other := Session(self.address, self.key)).get("/accounts/login/")
         other.post("/accounts/login/", {"login": EMAIL, "password": PASSWORD})

@@ -71,7 +71,7 @@ class ScriptedProvider:
         return _rendered(call, said if isinstance(said, Say) else Say(said))
 
     @contextmanager
-    def serving(self) -> Iterator["ScriptedProvider"]:
+    def serving(self) -> Iterator[ScriptedProvider]:
         provider = self
 
         class Handler(BaseHTTPRequestHandler):

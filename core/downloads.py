@@ -1,5 +1,4 @@
 from collections.abc import AsyncIterator, Iterator
-from typing import TypeVar
 
 from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIRequest
@@ -7,10 +6,8 @@ from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
-Response = TypeVar("Response", bound=HttpResponseBase)
 
-
-def as_download(response: Response, title: str, ending: str) -> Response:
+def as_download[Response: HttpResponseBase](response: Response, title: str, ending: str) -> Response:
     name = slugify(title, allow_unicode=True)[:100] or "hive"
     response["Content-Disposition"] = str(content_disposition_header(True, f"{name}.{ending}"))
     return response

@@ -1,7 +1,5 @@
 """Frames in memory and on disk. Both copies are disposable: the database can always rebuild them."""
 
-from __future__ import annotations
-
 import logging
 import pickle
 import threading

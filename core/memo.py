@@ -2,11 +2,9 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 from cachetools import LRUCache, cached
-
-T = TypeVar("T")
 
 
 class Memo:
@@ -17,7 +15,7 @@ class Memo:
         keep = cached(self._kept, key=lambda key, _: key, condition=threading.Condition())
         self._get = keep(lambda _, work: work())
 
-    def get(self, key: Hashable, work: Callable[[], T]) -> T:
+    def get[T](self, key: Hashable, work: Callable[[], T]) -> T:
         result: T = self._get(key, work)
         return result
 

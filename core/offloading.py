@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import django
 from django.db import DatabaseError, InterfaceError, connection
@@ -18,7 +18,6 @@ from django.db import DatabaseError, InterfaceError, connection
 IDLE_SECONDS = 120  # Then a helper ends, and gives its memory back.
 HELPERS = max(1, min(4, (os.cpu_count() or 1) // 2))
 
-Result = TypeVar("Result")
 
 enabled = threading.Event()  # By `serve`.
 _guard = threading.Lock()
@@ -28,7 +27,7 @@ class HelperDied(Exception):
     """The next call gets a new one."""
 
 
-def offloaded(function: Callable[..., Result], *arguments: Any) -> Result:
+def offloaded[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     if not enabled.is_set():
         return function(*arguments)
     from loky import BrokenProcessPool
@@ -64,6 +63,6 @@ def _begin() -> None:
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:
     try:
         return function(*arguments)
-    except (DatabaseError, InterfaceError):
+    except DatabaseError, InterfaceError:
         connection.close()
         raise

@@ -4,15 +4,12 @@ import errno
 import logging
 from collections.abc import Callable
 from threading import Event
-from typing import TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
 
 logger = logging.getLogger(__name__)
 
 RETRY_SECONDS = 1.0
-
-Result = TypeVar("Result")
 
 
 def outage(error: BaseException | None) -> str | None:
@@ -35,7 +32,7 @@ def log_setback(what: str, error: Exception) -> None:
         logger.error(what, exc_info=error)
 
 
-def outlasting_outages(action: Callable[[], Result], meanwhile: str, given_up: Event | None = None) -> Result:
+def outlasting_outages[Result](action: Callable[[], Result], meanwhile: str, given_up: Event | None = None) -> Result:
     """Try it again for as long as an outage lasts. Call it outside any transaction."""
     is_first, given_up = True, given_up or Event()
     while True:

@@ -69,6 +69,6 @@ class ProgressConsumer(AsyncJsonWebsocketConsumer):
     async def _current(self) -> Progress | None:
         try:
             progress: Progress = await database_sync_to_async(self.read)(**self.scope["url_route"]["kwargs"])
-        except (Http404, PermissionDenied):
+        except Http404, PermissionDenied:
             return None
         return progress

@@ -195,7 +195,7 @@ class WrittenNumber(float):
     __slots__ = ("text",)
     text: str
 
-    def __new__(cls, text: str) -> "WrittenNumber":
+    def __new__(cls, text: str) -> WrittenNumber:
         number = super().__new__(cls, text)
         number.text = text
         return number
@@ -206,7 +206,7 @@ class ShownText(str):
 
     text: str
 
-    def __new__(cls, digits: str, text: str) -> "ShownText":
+    def __new__(cls, digits: str, text: str) -> ShownText:
         number = super().__new__(cls, digits)
         number.text = text
         return number

@@ -100,7 +100,7 @@ class FileCommand(ProjectCommand):
                         self.say(note)
                 with transaction.atomic():
                     yield importing.publish()
-        except (Refusal, KeyboardInterrupt):
+        except Refusal, KeyboardInterrupt:
             purge_all()
             raise
 
@@ -113,7 +113,7 @@ class ExportCommand(ProjectCommand):
         self.add_json_argument(parser)
         super().add_arguments(parser)
 
-    def export(self, source: "VersionRows", options: dict[str, Any]) -> None:
+    def export(self, source: VersionRows, options: dict[str, Any]) -> None:
         from datasets.exports.sending import write_file
         from datasets.selection import Selection
 

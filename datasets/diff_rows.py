@@ -1,7 +1,5 @@
 """The rows that differ between two versions, for the explorer."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

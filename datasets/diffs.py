@@ -1,7 +1,5 @@
 """What differs between two versions of a dataset, row by row, in the columns that both have."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any

@@ -109,14 +109,14 @@ def _is_short_enough(column: Column, cell: object) -> bool:
     return column.type is ValueType.LONG_TEXT or are_short([cell], [stored_text(cell)], column)
 
 
-def _joined(old: "pd.Series[float]", new: "pd.Series[float]") -> object:
+def _joined(old: pd.Series[float], new: pd.Series[float]) -> object:
     if not isinstance(old.dtype, pd.CategoricalDtype):
         return np.append(old, new)
     names = in_order(list(dict.fromkeys([*old.cat.categories, *new.cat.categories])))
     return categories(np.concatenate([each.cat.set_categories(names).cat.codes for each in (old, new)]), names)
 
 
-def _filled(column: Column, values: "pd.Series[float]") -> int:
+def _filled(column: Column, values: pd.Series[float]) -> int:
     return int(np.count_nonzero(values) if column.type is ValueType.LONG_TEXT else values.count())
 
 

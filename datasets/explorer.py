@@ -4,8 +4,6 @@ The address holds the whole view: its selection, `col` for each chosen column, `
 for descending), `page` and `row`. A request names the part of the page that it wants in `HX-Target`.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The menu that builds a condition: it offers a field's values with their counts, and its form becomes a filter."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -3,8 +3,6 @@
 An import feeds it from the file, and learns each column's type from it. A rebuild feeds it from the database.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import count

@@ -85,7 +85,7 @@ class Batch:
         columns = [cells for (its_role, _), cells in self.cells.items() if its_role is role]
         return row_hashes(columns) if columns else np.zeros(len(self.keys), np.int64)
 
-    def only(self, places: list[int]) -> "Batch":
+    def only(self, places: list[int]) -> Batch:
         cells = {column: [some[place] for place in places] for column, some in self.cells.items()}
         return Batch([self.keys[place] for place in places], cells, [self.metadata[place] for place in places])
 

@@ -1,7 +1,5 @@
 """A card for each of a dataset's columns: how full it is, and how its values or its lengths are spread."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What the explorer needs of the rows that a page shows, and a dataset version's rows in that form."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass

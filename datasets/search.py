@@ -4,8 +4,6 @@ The database scans the stored JSON, which settles nearly every row. Where a matc
 no user wrote (a key, an escape, another run's output), the row's cells are read and checked.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """The rows that an address selects: `f` for each condition, `q` for a phrase, and `group` for clustered intervals."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass

@@ -20,7 +20,7 @@ def syntax_error(source: str) -> SyntaxError | None:
             compile(source, "<evaluator>", "exec", dont_inherit=True)
     except SyntaxError as error:
         return error
-    except (ValueError, RecursionError, MemoryError):
+    except ValueError, RecursionError, MemoryError:
         return SyntaxError("This is nested too deeply to be read")
     return None
 

@@ -1,7 +1,5 @@
 """The top of a run's page: a card for each metric, and the share of rows that pass them all."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One case of a comparison, in the table and in the drawer: how its scores moved, and its outputs word by word."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial

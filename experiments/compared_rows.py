@@ -1,7 +1,5 @@
 """A comparison's cases for the explorer: each with its metadata, both sides' scores and how they changed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """Two runs, or two parts of one, paired case by case. Pages and commands take their differences from here."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any

@@ -4,8 +4,6 @@ A filter on metadata or text narrows every figure. One on scores narrows only th
 worse, every run is worse.
 """
 
-from __future__ import annotations
-
 import json
 from dataclasses import replace
 from typing import Any

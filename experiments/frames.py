@@ -1,7 +1,5 @@
 """A run's frame: a value and a status for each metric, by position, kept current by deltas."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any

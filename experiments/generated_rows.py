@@ -1,7 +1,5 @@
 """The rows of a run that made its own outputs, which stand where a logged column would."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from typing import Any
 

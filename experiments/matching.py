@@ -1,7 +1,5 @@
 """Which metrics of two runs measure the same thing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 

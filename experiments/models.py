@@ -18,7 +18,7 @@ PROGRAM_STOPPED = "Its program stopped before it had sent every result."
 
 
 class FiniteRuns(models.Manager["Run"]):
-    def get_queryset(self) -> models.QuerySet["Run"]:
+    def get_queryset(self) -> models.QuerySet[Run]:
         return super().get_queryset().exclude(source=Run.Source.TRAFFIC)
 
 

@@ -1,7 +1,5 @@
 """The panels under a run's cards: a breakdown or a scatter, the weak spots, and the errors by cause."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable
 from typing import Any

@@ -52,7 +52,7 @@ class Prompt(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         named = {"temperature": self.temperature, "top_p": self.top_p}
         return {name: value for name, value in named.items() if value is not None} | self.parameters
 
-    def asks_the_same_as(self, other: "Prompt") -> bool:
+    def asks_the_same_as(self, other: Prompt) -> bool:
         return msgspec.structs.replace(self, name=other.name) == other
 
 

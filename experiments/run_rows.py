@@ -1,7 +1,5 @@
 """A run's rows for the explorer: its dataset's, with a field and a column for each metric."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast

@@ -1,7 +1,5 @@
 """A comparison in words, the same on its page and in a terminal."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from analysis import wording

@@ -48,18 +48,17 @@ def pool_connections() -> None:
 
     if connection.vendor != "postgresql":
         return
-    connection.close()
-    connection.settings_dict["OPTIONS"]["pool"] = POOL
-    pool = connection.pool  # type: ignore[attr-defined]
 
     def check(one: Any) -> None:
         try:
             ConnectionPool.check_connection(one)
         except Exception:
-            pool.drain()  # The server has restarted, and the pool would wait ever longer after each dead one.
+            # The server has restarted, and the pool would wait ever longer after each dead connection.
+            connection.pool.drain()  # type: ignore[attr-defined]
             raise
 
-    pool._check = check  # Django leaves no way to pass it.
+    connection.close()
+    connection.settings_dict["OPTIONS"]["pool"] = POOL | {"check": check}
 
 
 def _sqlite_file(data_dir: Path) -> Path:

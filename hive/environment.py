@@ -4,14 +4,14 @@ import math
 import os
 from hashlib import sha256
 from typing import Any
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from core.logs import conceal
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
+MAIL_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
 
 
 def text(name: str) -> str:
@@ -49,27 +49,29 @@ def public_address(name: str) -> SplitResult:
         parts = urlsplit(value.lower().rstrip("/"))
         is_origin = parts.hostname and parts.port != 0 and not (parts.path or parts.query or parts.fragment)
         host = parts.netloc.removesuffix(f":{DEFAULT_PORTS[parts.scheme]}").encode("idna").decode()
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         is_origin = False
     if not is_origin or "@" in host:
         raise ImproperlyConfigured(f"{name} must look like https://hive.example.com, with no path.")
     return parts._replace(netloc=host)
 
 
-def mail(name: str) -> dict[str, Any]:
-    """Django's EMAIL_… settings."""
+def mailers(name: str) -> dict[str, Any]:
     try:
-        if (value := text(name)).startswith(("smtp://", "smtp+tls://", "smtp+ssl://")):
-            found: dict[str, Any] = environ.Env.email_url_config(value)
-            conceal(found["EMAIL_HOST_PASSWORD"] or "")
-            return found | {
-                "EMAIL_PORT": found["EMAIL_PORT"] or {"smtp+tls": 587, "smtp+ssl": 465}.get(urlsplit(value).scheme, 25)
-            }
-    except ValueError:
-        pass
-    if value:
-        raise ImproperlyConfigured(f"{name} must look like smtp+tls://USER:PASSWORD@HOST:587.")
-    return {}
+        parts = urlsplit(text(name) or "smtp://localhost")  # Django wants one, even if nothing is sent.
+        port = MAIL_PORTS[parts.scheme]
+        options = {
+            "host": parts.hostname or "localhost",
+            "port": parts.port or port,
+            "username": unquote(parts.username or ""),
+            "password": conceal(unquote(parts.password or "")),
+            "use_tls": parts.scheme == "smtp+tls",
+            "use_ssl": parts.scheme == "smtp+ssl",
+            "timeout": 10,
+        }
+    except ValueError, KeyError:
+        raise ImproperlyConfigured(f"{name} must look like smtp+tls://USER:PASSWORD@HOST:587.") from None
+    return {"default": {"OPTIONS": options}}
 
 
 def identity_provider() -> dict[str, Any] | None:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import platformdirs
-from csp.constants import NONCE, NONE, SELF
 from django.http.request import split_domain_port
+from django.utils.csp import CSP
 
 from core.logs import conceal
 from hive import data_folder, environment
@@ -45,7 +45,6 @@ CACHES = {
         "OPTIONS": {"MAX_ENTRIES": 100_000},
     }
 }
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
     "hive",
@@ -73,7 +72,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.common.CommonMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
-    "csp.middleware.CSPMiddleware",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -94,6 +93,7 @@ TEMPLATES = [
             "builtins": ["django.templatetags.static", "django.contrib.humanize.templatetags.humanize", "core.links"],
             "context_processors": [
                 "django.template.context_processors.request",
+                "django.template.context_processors.csp",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "projects.access.page_context",
@@ -131,9 +131,8 @@ ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_EMAIL_SUBJECT_PREFIX = ""
 PASSWORD_RESET_TIMEOUT = 86_400
 
-globals().update(_mail := environment.mail("HIVE_EMAIL_URL"))
-SENDS_MAIL = bool(_mail)
-EMAIL_TIMEOUT = 10
+MAILERS = environment.mailers("HIVE_EMAIL_URL")
+SENDS_MAIL = bool(environment.text("HIVE_EMAIL_URL"))
 DEFAULT_FROM_EMAIL = environment.text("HIVE_EMAIL_FROM") or f"hive@{_public.hostname or 'localhost'}"
 
 _oidc = environment.identity_provider()
@@ -149,20 +148,18 @@ CSRF_COOKIE_NAME = "hive_csrf"
 CSRF_COOKIE_HTTPONLY = True
 CSRF_FAILURE_VIEW = "hive.views.csrf_failure"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
-CONTENT_SECURITY_POLICY = {
-    "DIRECTIVES": {
-        "default-src": [NONE],
-        "script-src": [SELF],
-        # The hash is the empty string's: Plotly makes an empty <style> and fills it through the CSSOM.
-        # The nonce is for CodeMirror's.
-        "style-src": [SELF, NONCE, "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"],
-        "img-src": [SELF, "data:"],
-        "font-src": [SELF],
-        "connect-src": [SELF],
-        "form-action": [SELF],
-        "base-uri": [NONE],
-        "frame-ancestors": [NONE],
-    }
+SECURE_CSP = {
+    "default-src": [CSP.NONE],
+    "script-src": [CSP.SELF],
+    # The hash is the empty string's: Plotly makes an empty <style> and fills it through the CSSOM.
+    # The nonce is for CodeMirror's.
+    "style-src": [CSP.SELF, CSP.NONCE, "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"],
+    "img-src": [CSP.SELF, "data:"],
+    "font-src": [CSP.SELF],
+    "connect-src": [CSP.SELF],
+    "form-action": [CSP.SELF],
+    "base-uri": [CSP.NONE],
+    "frame-ancestors": [CSP.NONE],
 }
 # Files arrive in chunks smaller than this, so it bounds a request and not an upload.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 2**20

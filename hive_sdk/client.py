@@ -1,7 +1,5 @@
 """A project's datasets, evaluators and runs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path

@@ -57,5 +57,5 @@ def code_version(given: object) -> str:
     code = code.func if isinstance(code, partial) else code
     try:
         return sha256(inspect.getsource(code if inspect.isroutine(code) else type(code)).encode()).hexdigest()[:12]
-    except (OSError, TypeError):
+    except OSError, TypeError:
         return ""

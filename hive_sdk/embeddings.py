@@ -1,7 +1,5 @@
 """Measures of meaning, on an ONNX text encoder. Its libraries are optional, and load on first use."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """`evaluate`: run a function over a dataset here, and read the results in Hive."""
 
-from __future__ import annotations
-
 import json
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -85,7 +83,7 @@ def evaluate(
     )
     local = as_evaluators(given)
     work = Work(bind_function(function) if function else None, {each.name: each.bind() for each in local})
-    program = {"has_function": bool(function), "evaluators": list(map(described, local, given))}
+    program = {"has_function": bool(function), "evaluators": list(map(described, local, given, strict=False))}
     program["version"] = _digest([function and code_version(function), for_hive, trials, metadata or {}])
     rows = _inline_rows(dataset, dataset_id, columns, is_narrowed=bool(where or sample), needs_outputs=not function)
     client, name = Client(url, api_key or hh_api_key, project or hh_project), name or getattr(function, "__name__", "")

@@ -126,7 +126,7 @@ def feed(
         crew.save(outbox, on_progress)
         try:
             outbox.close(PATIENCE_AFTER_INTERRUPT)
-        except (UnsentResults, KeyboardInterrupt):
+        except UnsentResults, KeyboardInterrupt:
             print(outbox.advice, file=sys.stderr)
         print(f"To do the remaining rows, call evaluate again with resume={outbox.run}.", file=sys.stderr)
         raise

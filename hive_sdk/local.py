@@ -75,7 +75,7 @@ async def _outcome(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None
 
 
 @cache
-def _loop() -> "AbstractEventLoop":
+def _loop() -> AbstractEventLoop:
     """One for the life of the process, since an async client stays bound to the loop that first used it.
 
     It has a thread of its own, so the caller may be inside a running loop, as in Jupyter.

@@ -121,7 +121,7 @@ def send_unsent(connection: Connection) -> Iterator[tuple[Path, Label, int | Hiv
             yield path, label, stored
         except HiveError as error:
             yield path, label, error
-        except (msgspec.DecodeError, FileNotFoundError):
+        except msgspec.DecodeError, FileNotFoundError:
             continue  # It is none of Hive's, or another process has just sent it.
         finally:
             _release(lock)

@@ -1,7 +1,5 @@
 """A run in Hive, and its comparison with another."""
 
-from __future__ import annotations
-
 import json
 import tempfile
 import time

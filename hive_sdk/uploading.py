@@ -87,6 +87,6 @@ def _write(rows: list[Row], file: IO[bytes]) -> str:
             raise EvaluatorError(f"Row {place} cannot be stored as JSON. {error}") from error
         try:
             digest.update(encode_sorted(row))
-        except (TypeError, UnicodeEncodeError):
+        except TypeError, UnicodeEncodeError:
             digest.update(line)
     return digest.hexdigest()

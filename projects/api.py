@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, Any, Generic, TypedDict, TypeVar, get_origin, get_type_hints
+from typing import Annotated, Any, TypedDict, get_origin, get_type_hints
 
 import msgspec
 from django.db.models import Model, QuerySet
@@ -19,8 +19,6 @@ from projects.models import Project
 
 MOST_PER_PAGE = 1000
 
-Item = TypeVar("Item")
-Stored = TypeVar("Stored", bound=Model)
 Method = Callable[..., Any]
 Name = Annotated[str, Meta(max_length=LONGEST_NAME)]
 Number = Annotated[int, Meta(ge=1, le=2**53)]
@@ -35,7 +33,7 @@ class Paging(Strict):
     limit: Annotated[int, Meta(ge=1, le=MOST_PER_PAGE)] = 100
 
 
-class Page(TypedDict, Generic[Item]):
+class Page[Item](TypedDict):
     results: list[Item]
     next: str | None
 
@@ -64,7 +62,9 @@ class ProjectApi(APIView):
             address = replace_query_param(address, name, str(value))
         return address
 
-    def newest_first(self, objects: QuerySet[Stored], paging: Paging, report: Callable[[Stored], Item]) -> Page[Item]:
+    def newest_first[Stored: Model, Item](
+        self, objects: QuerySet[Stored], paging: Paging, report: Callable[[Stored], Item]
+    ) -> Page[Item]:
         older = objects.filter(pk__lt=paging.cursor) if paging.cursor else objects
         found = list(older.order_by("-pk")[: paging.limit + 1])
         following = self.next_page(found[-2].pk) if len(found) > paging.limit else None

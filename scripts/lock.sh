@@ -3,11 +3,13 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 compile() {
-  uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+  uv pip compile --quiet --universal --python-version 3.14 --no-annotate \
     --custom-compile-command scripts/lock.sh "$@"
 }
 compile pyproject.toml --output-file requirements.txt "$@"
 compile pyproject.toml --extra embeddings --group dev --constraint requirements.txt --output-file requirements-dev.txt "$@"
 for release in 1.7.0 0.2.44; do
-  printf 'honeyhive==%s\nsetuptools<81\n' "$release" | compile - --output-file "tests/compat/honeyhive-$release.txt" "$@"
+  printf 'honeyhive==%s\nsetuptools<81\n' "$release" | compile - --output-file "tests/environments/honeyhive-$release.txt" "$@"
 done
+# It holds NumPy back, and would take an ancient numba that accepts any.
+printf 'ppi-python\nnumba>=0.68\n' | compile - --output-file tests/environments/ppi-python.txt "$@"

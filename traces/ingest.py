@@ -63,7 +63,7 @@ def receive(request: HttpRequest, keep: Keep = store) -> HttpResponse:
         return _reply(request, Status(message=rejection.message), rejection.status)
     except Refusal as refusal:
         return _reply(request, Status(message=str(refusal)), 413 if isinstance(refusal, TooMany) else 400)
-    except (OperationalError, InterfaceError, HelperDied):
+    except OperationalError, InterfaceError, HelperDied:
         logger.exception("An export of spans could not be stored")
         return _reply(request, Status(message="Hive cannot store spans just now. Send them again."), 503)
     reply = ExportTraceServiceResponse()

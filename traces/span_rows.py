@@ -1,7 +1,5 @@
 """Spans for the explorer: in the trace list, and under a monitor's figures."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Traces for the explorer. Each is its root span, with totals over all its spans."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from typing import Any

@@ -37,7 +37,7 @@ def create_webhook(name: str, address: str, own_address: str) -> str:
     name, address = clean_name(name), address.strip()
     try:
         parts = urlsplit(requests.Request("POST", address).prepare().url or "")
-    except (requests.RequestException, ValueError):
+    except requests.RequestException, ValueError:
         parts = urlsplit("")
     if parts.scheme not in ("http", "https") or not parts.hostname or not address.isprintable():
         raise Refusal("The address begins with https:// or http://, as a Slack incoming webhook's does.")

@@ -119,6 +119,6 @@ def _as_json(cell: Any) -> str | None:
     if isinstance(cell, str) and cell:
         try:
             _decode(cell)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return cell
     return None if cell is None else _encode(cell).decode()

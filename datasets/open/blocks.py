@@ -3,8 +3,6 @@
 One has the short metadata. The other has the lengths of texts, which are slow to read and seldom wanted.
 """
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress

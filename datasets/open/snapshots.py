@@ -1,7 +1,5 @@
 """Some rows of an open dataset as of one revision, in the form of a version that never changes."""
 
-from __future__ import annotations
-
 from copy import copy
 from typing import Any
 from uuid import uuid5

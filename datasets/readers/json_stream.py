@@ -95,7 +95,7 @@ class JsonStream:
             line = buffer[self.at : end]
             try:
                 row = _decode_object(line)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 return
             is_nested = not _CONTAINERS.isdisjoint(map(type, row.values()))
             if len(row) > MOST_COLUMNS or (is_nested and line.count("{") + line.count("[") > DEEPEST_NESTING):

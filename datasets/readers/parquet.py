@@ -20,7 +20,7 @@ SIGNATURE = b"PAR1"
 
 
 @contextmanager
-def duckdb_in_folder() -> Iterator[tuple["DuckDBPyConnection", Path]]:
+def duckdb_in_folder() -> Iterator[tuple[DuckDBPyConnection, Path]]:
     """One that downloads nothing, keeps to one core, and has a temporary folder for its files."""
     import duckdb
 
@@ -56,7 +56,7 @@ class ParquetReader(TypedReader):
                 is_nested = [
                     kind.id in ("struct", "list", "map", "array") or str(kind) == "JSON" for kind in rows.types
                 ]
-                selected = ", ".join(map(_selected, rows.columns, rows.types, is_nested))
+                selected = ", ".join(map(_selected, rows.columns, rows.types, is_nested, strict=False))
                 result = database.execute(f"SELECT {selected} FROM read_parquet(?, hive_partitioning = false)", [path])
                 while some := result.fetchmany(self.rows_wanted()):
                     self._check_unpacked(self.size_read)
@@ -66,7 +66,7 @@ class ParquetReader(TypedReader):
             except (duckdb.Error, RecursionError) as error:
                 raise BadFile(f"{name} is not a Parquet file that can be read. It may be cut short.") from error
 
-    def _check_stated_sizes(self, database: "DuckDBPyConnection", path: str) -> None:
+    def _check_stated_sizes(self, database: DuckDBPyConnection, path: str) -> None:
         """The footer gives a floor for both, as a repeated value is stored once. DuckDB unpacks a cell whole."""
         sizes = "sum(total_uncompressed_size), max(total_uncompressed_size // nullif(num_values, 0))"
         ((total, mean_cell),) = database.execute(f"SELECT {sizes} FROM parquet_metadata(?)", [path]).fetchall()

@@ -82,7 +82,7 @@ def table_names(address: str) -> list[str]:
 def _parsed(address: str) -> sqlalchemy.URL:
     try:
         url = sqlalchemy.make_url(address.strip())
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise Refusal(f"That is not a database's address. {EXAMPLES}") from None
     if "@" in (url.host or ""):  # The rest of the password would be shown as a part of the host's name.
         raise Refusal("The password in that address has an @, which must be written as %40.")

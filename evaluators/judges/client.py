@@ -167,7 +167,7 @@ class ModelClient(Connection):
     def _answer(self, reply: Any, tried: frozenset[str], seconds: float) -> protocols.Answer:
         try:
             answer = protocols.read_answer(self.provider, reply, seconds)
-        except (LookupError, TypeError, AttributeError):
+        except LookupError, TypeError, AttributeError:
             raise CallFailed(
                 f"{self.label} sent something that is no model's reply ({self.complaint(200, reply)})."
             ) from None

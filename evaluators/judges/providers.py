@@ -98,7 +98,7 @@ def try_connection(provider: Provider) -> str:
         raise Refusal(f"{connection.label} refused its key ({connection.complaint(status, reply)}).")
     try:
         models = [str(model["id"]) for model in reply["data"]]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         complaint = connection.complaint(status, reply)
         raise Refusal(
             f"{connection.label} gave no list of models ({complaint}). Should its address end in /v1?"

@@ -96,7 +96,7 @@ def _candidates(answer: str) -> Iterator[_Candidate]:
             continue
         try:
             pairs, end = _decoder.raw_decode(answer, start.start())
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             break  # What follows may be inside this broken object, so none of it can be taken for a whole one.
         prose.append(answer[at : start.start()])
         at, pairs = end, [(key.strip().lower(), value) for key, value in pairs]

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from core.errors import Refusal
 from evaluators.sandbox import limits, wire
@@ -22,8 +22,6 @@ from hive_sdk.outcomes import OWN, Failure
 WATCH_SECONDS = 0.1
 _FROM_OUTSIDE = (-KILLED, signal.SIGTERM)
 TIMED_OUT = "The evaluator took longer than the limit"
-
-Reply = TypeVar("Reply")
 
 
 class _Died(Exception):
@@ -97,14 +95,14 @@ class Session:
                 raise Refusal(f"While it was loading: {error}") from error
             raise
 
-    def _ask(self, frames: tuple[bytes, ...], shape: type[Reply], patience: float) -> Reply:
+    def _ask[Reply](self, frames: tuple[bytes, ...], shape: type[Reply], patience: float) -> Reply:
         assert self.child is not None
         with self._watched(patience) as verdict:
             with suppress(OSError):  # It may have said why it is going before it went.
                 wire.send(self.child.outgoing, *frames)
             try:
                 reply = wire.receive(self.child.incoming, shape, wire.LARGEST_REPLY)
-            except (EOFError, OSError, ValueError):
+            except EOFError, OSError, ValueError:
                 reply = None
         if verdict:
             raise _Died(verdict[0])

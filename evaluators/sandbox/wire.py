@@ -1,7 +1,7 @@
 """What passes between Hive and an evaluator's process: length-prefixed JSON, never pickle."""
 
 from dataclasses import dataclass, field
-from typing import IO, TypeVar
+from typing import IO
 
 import msgspec
 
@@ -10,8 +10,6 @@ from hive_sdk.outcomes import Outcome
 
 LARGEST_REPLY = 128 * 2**20
 NO_ROW = -1  # In the shared counter, while the child is between rows.
-
-Message = TypeVar("Message")
 
 
 @dataclass
@@ -52,7 +50,7 @@ def send(stream: IO[bytes], *frames: bytes) -> None:
     stream.flush()
 
 
-def receive(stream: IO[bytes], shape: type[Message], largest: int = 2**32) -> Message:
+def receive[Message](stream: IO[bytes], shape: type[Message], largest: int = 2**32) -> Message:
     """Raises EOFError if the other side has gone, and ValueError if it sends anything but this shape."""
     header = stream.read(4)
     size = int.from_bytes(header)

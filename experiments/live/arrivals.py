@@ -49,8 +49,8 @@ def live_rows(batch: Batch, start: int, stop: int) -> list[tuple[int, Datapoint]
 
 
 def by_number(
-    run: Run, start: int, stop: int, outcomes: "Outcomes", reply_ids: Mapping[int, int]
-) -> tuple["Outcomes", dict[int, int], list[int]]:
+    run: Run, start: int, stop: int, outcomes: Outcomes, reply_ids: Mapping[int, int]
+) -> tuple[Outcomes, dict[int, int], list[int]]:
     """With all these slots' numbers, ascending. Of a datapoint that came twice, the later outcome stands."""
     numbers = _numbers(run, start, stop)[0].tolist()
     slots = {slot for by_key in outcomes.values() for slot, _, _ in chain.from_iterable(by_key.values())}

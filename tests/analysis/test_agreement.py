@@ -1,4 +1,4 @@
-import sys
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ from sklearn.metrics import cohen_kappa_score, precision_recall_fscore_support
 
 from analysis.agreement import Opinions, agreement
 from analysis.correction import FEWEST_LABELS, corrected
+from tests.support.environments import python_with
 
 
 def judged(draw, rows, rate, passes_right, passes_wrong):
@@ -58,13 +59,16 @@ def test_kappas_interval_covers(rows):
     assert np.mean([low <= kappa <= high for _, low, high in filter(None, found)]) >= 0.93
 
 
-@pytest.mark.skipif(sys.version_info >= (3, 12), reason="ppi-python needs an older NumPy")
-def test_the_corrected_figure_is_ppi_pythons_on_a_large_sample():
-    from ppi_py import ppi_mean_ci
-
+def test_the_corrected_figure_is_ppi_pythons_on_a_large_sample(tmp_path):
     truth, judge = judged(np.random.default_rng(0), 60_000, 0.7, 0.97, 0.3)
     found = corrected(first_labelled(truth, 5000), judge, (0, 1))
-    low, high = (float(np.ravel(each)[0]) for each in ppi_mean_ci(truth[:5000], judge[:5000], judge[5000:], alpha=0.05))
+    np.save(tmp_path / "scores", [truth, judge])
+    program = """
+import numpy, ppi_py
+truth, judge = numpy.load("scores.npy")
+print(*numpy.ravel(ppi_py.ppi_mean_ci(truth[:5000], judge[:5000], judge[5000:], alpha=0.05)))
+"""
+    low, high = map(float, subprocess.check_output([python_with("ppi-python"), "-c", program], cwd=tmp_path).split())
     assert (found.mean, found.low, found.high) == pytest.approx(((low + high) / 2, low, high), abs=1e-4)
 
 

@@ -2,35 +2,24 @@
 
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
-from uv import find_uv_bin
 
 from hive_sdk import Client
-from tests.support.needs import unavailable
+from tests.support.environments import python_with
 from tests.support.processes import eventually
 
 HERE = Path(__file__).parent
 
 
-def python_with(release):
-    folder, lock = Path(sys.prefix, f"honeyhive-{release}"), HERE / f"honeyhive-{release}.txt"
-    with FileLock(f"{folder}.lock"):
-        for arguments in (
-            ["venv", "--allow-existing", "-p", sys.executable, folder],
-            ["pip", "sync", "--compile-bytecode", "-p", folder, lock],
-        ):
-            if (done := subprocess.run([find_uv_bin(), *arguments], capture_output=True, text=True)).returncode:
-                unavailable(f"honeyhive {release} could not be installed: {done.stderr[-500:]}")
-    return folder / "bin" / "python"
-
-
 @pytest.mark.parametrize("release", ["1.7.0", "0.2.44"])
 def test_its_experiments_are_runs_and_its_traces_are_monitored(hive, release):
-    python, key, server = python_with(release), hive.run("create_key").stdout.strip(), hive.serve("--workers", 1)
+    python, key, server = (
+        python_with(f"honeyhive-{release}"),
+        hive.run("create_key").stdout.strip(),
+        hive.serve("--workers", 1),
+    )
 
     def run(job):
         done = subprocess.run(

@@ -1,7 +1,5 @@
 """OTLP's JSON has ids in hexadecimal, so protobuf's own JSON parser would misread it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
