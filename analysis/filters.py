@@ -116,11 +116,13 @@ class Range:
         is_date = field.kind is FieldKind.DATE
         if self.low is not None:
             low = _bound(self.low, field)
-            found &= values >= low + self.low_open if is_date else values > low if self.low_open else values >= low
+            found &= (
+                values >= _after(low, self.low_open) if is_date else values > low if self.low_open else values >= low
+            )
         if self.high is not None:
             high = _bound(self.high, field)
             closed = not self.high_open
-            found &= values < high + closed if is_date else values <= high if closed else values < high
+            found &= values < _after(high, closed) if is_date else values <= high if closed else values < high
         return found
 
     def count_in(self, ordered: Numbers) -> int:
@@ -216,6 +218,11 @@ def _number(text: str) -> float | None:
     with suppress(ValueError):
         return number if isfinite(number := float(text)) else None
     return None
+
+
+def _after(moment: Any, steps: int) -> Any:
+    """In its own unit."""
+    return moment + np.timedelta64(int(steps), np.datetime_data(moment.dtype))
 
 
 def _bound(text: str, field: Field) -> Any:

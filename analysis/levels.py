@@ -110,11 +110,12 @@ def _periods(key: str, moments: NDArray[Any], most: int) -> tuple[list[Condition
     start, stop = first.astype(f"M8[{unit}]"), last.astype(f"M8[{unit}]")
     if name == "week":
         start = np.busday_offset(start, 0, roll="backward", weekmask="Mon")
-    starts = np.arange(start, stop + 1, step)
+    one = np.timedelta64(1, unit)
+    starts = np.arange(start, stop + one, step * one)
     # An hour is written with its minutes, so that it reads as a time.
-    ends = [(each, each + step - 1) for each in starts]
+    ends = [(each, each + (step - 1) * one) for each in starts]
     if unit == "h":
-        ends = [(low.astype("M8[m]"), low.astype("M8[m]") + 59) for low, _ in ends]
+        ends = [(low.astype("M8[m]"), low.astype("M8[m]") + np.timedelta64(59, "m")) for low, _ in ends]
     texts = [[str(end).replace("T", " ") for end in both] for both in ends]
     edges = starts[1:].astype(moments.dtype).view(np.int64).tolist()
     return [Range(key, low, high, high_open=False) for low, high in texts], edges

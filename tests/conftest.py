@@ -1,6 +1,8 @@
 """Chooses the database, and gives Hive a data folder of its own, before Django loads."""
 
 import os
+import shutil
+import signal
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -32,6 +34,7 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it, and so would its children.
     resources = ExitStack()
     config.add_cleanup(resources.close)
     os.environ["HIVE_DATA_DIR"] = resources.enter_context(tempfile.TemporaryDirectory(prefix="hive-tests-"))
@@ -71,11 +74,24 @@ def postgres_server(request):
     return request.config.stash[POSTGRES]
 
 
-@pytest.fixture
-def hive(request, tmp_path):
-    """A new installation, used through real processes."""
+@pytest.fixture(scope="session")
+def migrated(request, tmp_path_factory):
     server = request.config.stash.get(POSTGRES, None)
-    with Hive(tmp_path, server.new_database() if server else "") as installation:
+    installation = Hive(tmp_path_factory.mktemp("migrated"), server.new_database() if server else "")
+    installation.run("migrate")
+    return installation
+
+
+@pytest.fixture
+def hive(request, tmp_path, migrated):
+    """A new installation, used through real processes. Its empty tables are copied, which is quicker than migrating."""
+    url = migrated.env["HIVE_DATABASE_URL"]
+    with Hive(
+        tmp_path, url and request.config.stash[POSTGRES].new_database(f"TEMPLATE {url.rsplit('/', 1)[1]}")
+    ) as installation:
+        installation.data.mkdir()
+        if not url:
+            shutil.copy(migrated.data / "hive.sqlite3", installation.data)
         yield installation
 
 

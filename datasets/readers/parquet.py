@@ -56,7 +56,7 @@ class ParquetReader(TypedReader):
                 is_nested = [
                     kind.id in ("struct", "list", "map", "array") or str(kind) == "JSON" for kind in rows.types
                 ]
-                selected = ", ".join(map(_selected, rows.columns, rows.types, is_nested, strict=False))
+                selected = ", ".join(map(_selected, rows.columns, rows.types, is_nested, strict=True))
                 result = database.execute(f"SELECT {selected} FROM read_parquet(?, hive_partitioning = false)", [path])
                 while some := result.fetchmany(self.rows_wanted()):
                     self._check_unpacked(self.size_read)

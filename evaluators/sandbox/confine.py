@@ -7,6 +7,7 @@ import resource
 import signal
 import socket
 import sys
+import zoneinfo
 from pathlib import Path
 
 import pyseccomp as seccomp
@@ -70,7 +71,7 @@ def _limit_resources() -> None:
 
 def _limit_files(scratch: Path, network: bool) -> None:
     rules = Landlock(strict=False).allow_all_network()  # Sockets of every kind are left to seccomp.
-    python = (*sys.path, *hive_sdk.__path__, f"{sys.prefix}/lib", f"{sys.base_prefix}/lib")
+    python = (*sys.path, *hive_sdk.__path__, f"{sys.prefix}/lib", f"{sys.base_prefix}/lib", *zoneinfo.TZPATH)
     for path in map(Path, (*python, *_SYSTEM.split(), *(_NETWORK.split() if network else ()))):
         if os.access(path, os.F_OK):
             rules.add_path_rule(path, access=AccessFs.READ_FILE | (AccessFs.READ_DIR if path.is_dir() else 0))

@@ -163,7 +163,7 @@ def _pickers(request: ProjectRequest, runs: list[Run]) -> dict[str, Any]:
         "offered": offered,
         "swapped": swapped.urlencode(),
         "wheres": [(side, request.GET.get(f"{side}_where")) for side in ("base", "new")],
-        "ways": PairBy,
+        "ways": list(PairBy),
     }
 
 

@@ -27,7 +27,9 @@ def test_kappa_and_the_classes_figures_are_scikit_learns(classes):
     said = np.where(draw.random(900) < 0.7, true, draw.integers(classes, size=900))
     found = agreement(*(Opinions(pd.Categorical([f"c{each}" for each in side])) for side in (said, true)))
     assert found.kappa[1] < found.kappa[0] == pytest.approx(cohen_kappa_score(said, true))
-    theirs = precision_recall_fscore_support(true, said, labels=[int(each.name[1:]) for each in found.by_class])
+    theirs = precision_recall_fscore_support(
+        true, said, average=None, labels=[int(each.name[1:]) for each in found.by_class]
+    )
     assert np.allclose(
         [(each.precision[0], each.recall[0], each.f1[0]) for each in found.by_class], np.transpose(theirs[:3])
     )

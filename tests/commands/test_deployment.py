@@ -17,7 +17,7 @@ from core.logs import JsonLines, TextLines
 from hive import environment
 from hive.database import database_settings
 from tests.support.files import LOGS, as_csv
-from tests.support.processes import Visitor, eventually
+from tests.support.processes import Hive, Visitor, eventually
 from tests.support.proxy import tls_proxy
 
 TOKEN = "token-for-prometheus"
@@ -135,8 +135,8 @@ def test_an_older_database_is_copied_first_and_a_newer_one_is_refused(hive):
     assert "newer release" in hive.run("serve", "--port", 0, status=2).stderr
 
 
-def test_machines_agree_on_one_secret_key(postgres_server, hive):
-    with hive.elsewhere("second") as second:
+def test_machines_agree_on_one_secret_key(postgres_server, tmp_path):
+    with Hive(tmp_path, postgres_server.new_database()) as hive, hive.elsewhere("second") as second:
         starting = [machine.start("create_key") for machine in (hive, second)]  # Both find it empty.
         assert [process.wait(120) for process in starting] == [0, 0], [process.output() for process in starting]
         keys = [path.read_text() for machine in (hive, second) for path in machine.data.glob("secret-key*")]

@@ -29,7 +29,7 @@ def queue_run(hive, rows):
 
 
 def test_the_server_is_private_by_default(hive):
-    hive.data.mkdir(mode=0o755)
+    hive.data.chmod(0o755)
     server = hive.serve("--workers", 0)
     assert server.url.startswith("http://127.0.0.1:")
     modes = [stat.S_IMODE((hive.data / name).stat().st_mode) for name in (".", "secret-key")]

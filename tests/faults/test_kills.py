@@ -38,8 +38,12 @@ def test_nothing_is_lost_or_doubled(site, chance, request):
     while kills < wanted:
         workload = Workload(site)
         for _ in range(min(MOST_IN_ONE_ROUND, wanted - kills)):
-            workload.wait_until_busy()
-            time.sleep(chance.uniform(0, 0.5 if wanted <= MOST_IN_ONE_ROUND else 2))
+            if "import" in workload.unfinished() and (not hits["import"] or chance.random() < 0.5):
+                workload.wait_until_importing()
+                time.sleep(chance.uniform(0, 0.1))
+            else:
+                workload.wait_until_busy()
+                time.sleep(chance.uniform(0, 0.5 if wanted <= MOST_IN_ONE_ROUND else 1.5))
             if not (unfinished := workload.unfinished()):
                 break
             (kill := next(victims))(site, chance)

@@ -42,7 +42,7 @@ def test_a_blank_in_a_column_of_whole_numbers_changes_no_score_and_no_id(sdk):
 
 
 def test_numpy_and_pandas_values_are_stored_whole(sdk):
-    inputs = {"day": np.datetime64("2024-01-01", "ns"), "never": np.datetime64("NaT"), "gap": np.float32("nan")}
+    inputs = {"day": np.datetime64("2024-01-01", "ns"), "never": np.datetime64("NaT", "ns"), "gap": np.float32("nan")}
     table = pd.DataFrame({"n": range(100)})
     run = evaluate(
         lambda inputs: table,

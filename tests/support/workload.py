@@ -13,7 +13,7 @@ from benchmarks.postgres import free_port
 from tests.support.files import as_csv, numbered
 from tests.support.processes import eventually
 
-IMPORTED, SCORED, JUDGED = 40_000, 2400, 400
+IMPORTED, SCORED, JUDGED = 60_000, 3000, 400
 PYTHON = """
 import time
 
@@ -112,6 +112,9 @@ class Workload:
     def wait_until_busy(self):
         calls = len(self.site.provider.calls)
         eventually(lambda: len(self.site.provider.calls) > calls + 32 or "judge run" not in self.unfinished())
+
+    def wait_until_importing(self):
+        eventually(lambda: self.site("GET", self.upload)["share_read"])
 
     def verify(self, late_replies=0):
         """`late_replies` were under way in a frozen worker, which still counts them when it wakes."""
