@@ -222,7 +222,8 @@ def _number(text: str) -> float | None:
 
 def _after(moment: Any, steps: int) -> Any:
     """In its own unit."""
-    return moment + np.timedelta64(int(steps), np.datetime_data(moment.dtype))
+    unit: Any = np.datetime_data(moment.dtype)
+    return moment + np.timedelta64(int(steps), unit)
 
 
 def _bound(text: str, field: Field) -> Any:

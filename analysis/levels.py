@@ -110,7 +110,7 @@ def _periods(key: str, moments: NDArray[Any], most: int) -> tuple[list[Condition
     start, stop = first.astype(f"M8[{unit}]"), last.astype(f"M8[{unit}]")
     if name == "week":
         start = np.busday_offset(start, 0, roll="backward", weekmask="Mon")
-    one = np.timedelta64(1, unit)
+    one: Any = np.array(1, f"m8[{unit}]")
     starts = np.arange(start, stop + one, step * one)
     # An hour is written with its minutes, so that it reads as a time.
     ends = [(each, each + (step - 1) * one) for each in starts]

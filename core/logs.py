@@ -2,6 +2,7 @@
 
 import logging
 import re
+from asyncio import CancelledError
 from typing import Any
 
 from pythonjsonlogger.json import JsonFormatter
@@ -46,3 +47,8 @@ class JsonLines(JsonFormatter):
         # Django attaches the request, whose address may hold a sign-in code.
         kept = {name: value for name, value in log_data.items() if name != "request"}
         return {name: without_secrets(value) if isinstance(value, str) else value for name, value in kept.items()}
+
+
+def is_no_hang_up(record: logging.LogRecord) -> bool:
+    """asyncio reports as an error each request that was cancelled because its browser went to another page."""
+    return not (record.exc_info and isinstance(record.exc_info[1], CancelledError))

@@ -21,7 +21,7 @@ def evaluated_rows(
     for column in with_role(version.columns, ColumnRole.METADATA, ColumnRole.SCORE) if typed else ():
         give_types(metadata, column)
     logged = [each.get(output) for each in outputs]
-    return list(zip(positions, map(Datapoint, inputs, logged, truths, metadata, strict=False), strict=True))
+    return list(zip(positions, map(Datapoint, inputs, logged, truths, metadata, strict=True), strict=True))
 
 
 def first_rows(version: models.DatasetVersion, output: str) -> list[Datapoint]:

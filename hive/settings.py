@@ -6,7 +6,7 @@ import platformdirs
 from django.http.request import split_domain_port
 from django.utils.csp import CSP
 
-from core.logs import conceal
+from core.logs import conceal, is_no_hang_up
 from hive import data_folder, environment
 from hive.database import database_settings
 
@@ -195,10 +195,12 @@ LOGGING = {
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"level": "WARNING", "handlers": []},
+        "asyncio": {"filters": [is_no_hang_up]},
         "hive": {"level": "INFO" if LOG_FORMAT == "json" else "WARNING"},
         "dbos": {"level": "ERROR", "handlers": ["console"], "propagate": False},  # Or it makes a handler of its own.
         # They would warn of every address that is refused or not found.
         "django.request": {"level": "ERROR"},
         "django.security.csrf": {"level": "ERROR"},
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
     },
 }
