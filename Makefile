@@ -9,10 +9,10 @@ run: setup
 
 setup: .venv/installed
 
-# Options go to pytest, as in: make test ARGS="-k readers"
+# Options go to pytest, as in: make test ARGS="-k readers". ARGS=--all adds the long tests.
 test: lint
-	$(BIN)/pytest -q -n 2 --database sqlite $(ARGS)
-	$(BIN)/pytest -q -n 2 --database postgresql $(ARGS)
+	$(BIN)/pytest -q -n 3 --dist worksteal --database sqlite $(ARGS)
+	$(BIN)/pytest -q -n 3 --dist worksteal --database postgresql $(ARGS)
 
 # The checks load Hive's settings, which must not touch anyone's real data.
 lint: export HIVE_DATA_DIR := $(CURDIR)/.venv/lint-data

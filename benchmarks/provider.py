@@ -78,7 +78,9 @@ class ScriptedProvider:
             protocol_version, disable_nagle_algorithm, wbufsize = "HTTP/1.1", True, -1
 
             def do_POST(self) -> None:
-                body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+                if len(sent := self.rfile.read(length := int(self.headers.get("Content-Length", 0)))) < length:
+                    raise ConnectionResetError
+                body = json.loads(sent or "{}")
                 key = self.headers.get("x-api-key") or self.headers.get("Authorization", "").removeprefix("Bearer ")
                 said, reply = provider.answer(Call(self.path, key, body, time.monotonic()))
                 time.sleep(said.hangs)

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from django.apps import apps
 from django.db import IntegrityError, OperationalError, connection, transaction
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 
 from core import audit
 from core.jobs import JobType, register, stopping
@@ -71,20 +71,26 @@ def _delete_step(purge_id: int) -> bool:
     purge = Purge.objects.select_for_update().filter(id=purge_id).first()
     if purge is None:
         return False
-    until = min(purge.start + purge.step, purge.stop)
     rows = apps.get_model(purge.model)._default_manager.filter(**{purge.owner_field: purge.owner_id})
-    if not (field := purge.order_field):
-        rows = rows.filter(number__gte=purge.start, number__lt=until)
-    elif following := list(rows.order_by(field).values_list(field, flat=True)[purge.step : purge.step + 1]):
-        rows, until = rows.filter(**{f"{field}__lt": following[0]}), purge.start
-    rows.delete()
+    remains = (_delete_by_key if purge.order_field else _delete_by_number)(purge, rows)
     return_space()
-    if until == purge.stop:
+    if not remains:
         purge.delete()
-        return False
-    purge.start = until
+    return remains
+
+
+def _delete_by_number(purge: Purge, rows: QuerySet[Model]) -> bool:
+    rows.filter(number__gte=purge.start, number__lt=min(purge.start + purge.step, purge.stop)).delete()
+    purge.start += purge.step
     purge.save(update_fields=["start"])
-    return True
+    return purge.start < purge.stop
+
+
+def _delete_by_key(purge: Purge, rows: QuerySet[Model]) -> bool:
+    keys = rows.order_by(purge.order_field).values_list(purge.order_field, flat=True)
+    following = list(keys[purge.step : purge.step + 1])
+    (rows.filter(**{f"{purge.order_field}__lt": following[0]}) if following else rows).delete()
+    return bool(following)
 
 
 def return_space() -> None:

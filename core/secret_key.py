@@ -20,9 +20,9 @@ from core.logs import conceal
 from core.models import Site, this_site
 
 ANOTHER_KEY = (
-    "This database's secrets are under a secret key that this machine does not have. Set HIVE_SECRET_KEY to the one "
-    "that the other machines use: their own HIVE_SECRET_KEY, or the file “secret-key” in the first one's data folder. "
-    "If it is lost, run “hive reset_secret_key”."
+    "This database's secrets are under a secret key that this machine does not have. If the database's password has "
+    "just changed, first start Hive on a machine that has worked before. Otherwise set HIVE_SECRET_KEY to the key that "
+    "the others use: “hive backup” there says where it is. Only if it is lost, run “hive reset_secret_key”."
 )
 
 
@@ -41,13 +41,24 @@ def agree_on_key() -> None:
     if site.key_check == key_check():
         return
     # Kept beside this folder's own key, which an SQLite database there may still need.
-    copy = Path(settings.DATA_DIR, f"secret-key-{site.key_check[:8]}")
+    copy = _copy_of(site.key_check)
     key = "" if settings.SECRET_KEY_IS_GIVEN else (copy.exists() and copy.read_text()) or _unwrapped(site.wrapped_key)
     if not key or key_check(key) != site.key_check:
         raise Refusal(ANOTHER_KEY)
     if not (copy.exists() and copy.stat().st_size):
         copy.write_text(key)
     settings.SECRET_KEY = conceal(key)
+
+
+def key_source() -> str:
+    """Where a person finds the key that is in use."""
+    if settings.SECRET_KEY_IS_GIVEN:
+        return "HIVE_SECRET_KEY"
+    return str(copy if (copy := _copy_of(key_check())).exists() else settings.DATA_DIR / "secret-key")
+
+
+def _copy_of(check: str) -> Path:
+    return Path(settings.DATA_DIR, f"secret-key-{check[:8]}")
 
 
 def lock_key_again() -> None:

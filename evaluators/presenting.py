@@ -49,7 +49,7 @@ def score_cell(value: Value, direction: str | None, passing: Passing | None, top
     return Cell(mark + text, tone, None if top is None else 100 * value / top)
 
 
-def headline(name: str, summary: Summary, kind: Kind | None, rows: int, *, people: bool = False) -> dict[str, Any]:
+def headline(name: str, summary: Summary, kind: Kind | None, rows: int) -> dict[str, Any]:
     estimate, interval = wording.estimate(summary, kind)
     pending = rows - summary["scored"] - summary["skipped"] - summary["errors"]
     return {
@@ -58,7 +58,6 @@ def headline(name: str, summary: Summary, kind: Kind | None, rows: int, *, peopl
         "interval": interval,
         "summary": summary,
         "pending": pending,
-        "people": people,
     }
 
 

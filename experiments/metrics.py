@@ -11,6 +11,7 @@ from django.db.models import Prefetch, QuerySet, prefetch_related_objects
 from analysis.measures import Measure
 from analysis.status import Status
 from analysis.summary import summarize
+from evaluators.presenting import headline
 from experiments.causes import errors_under
 from experiments.frames import metric_columns, run_frame, scored_trials
 from experiments.models import Metric, Run, Score, Scorer
@@ -99,3 +100,8 @@ def _keep(run: Run, found: list[tuple[NamedMetric, Summary]]) -> None:
     if Run.objects.filter(id=run.id, revision=run.revision).update(summarized_revision=run.revision):
         for named, summary in found:
             Metric.objects.filter(id=named.metric.id).update(summary=summary)
+
+
+def headline_of(named: NamedMetric, summary: Summary, rows: int) -> dict[str, Any]:
+    """For a list of runs or monitors."""
+    return headline(named.name, summary, named.kind, rows) | {"people": named.metric.scorer.is_human}

@@ -70,3 +70,15 @@ def _sqlite_file(data_dir: Path) -> Path:
                 # Rows of a few kilobytes are written twice as fast on large pages.
                 database.executescript("PRAGMA page_size=16384; PRAGMA auto_vacuum=2; PRAGMA journal_mode=WAL")
     return path
+
+
+def database_answers() -> bool:
+    """On a connection of its own: the pool would wait for the database to come back."""
+    from django.db import connection
+
+    try:
+        with closing(connection.Database.connect(**connection.get_connection_params())) as probe:  # type: ignore[attr-defined]
+            probe.execute("SELECT 1 FROM core_site")
+    except connection.Database.Error:  # type: ignore[attr-defined]
+        return False
+    return True

@@ -2,6 +2,7 @@
 
 import math
 import os
+from email.utils import parseaddr
 from hashlib import sha256
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -72,6 +73,12 @@ def mailers(name: str) -> dict[str, Any]:
     except ValueError, KeyError:
         raise ImproperlyConfigured(f"{name} must look like smtp+tls://USER:PASSWORD@HOST:587.") from None
     return {"default": {"OPTIONS": options}}
+
+
+def sender(name: str, default: str) -> str:
+    if "@" not in parseaddr(value := text(name) or default)[1]:
+        raise ImproperlyConfigured(f"{name} must look like hive@example.com.")
+    return value
 
 
 def identity_provider() -> dict[str, Any] | None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
 
+from hive.database import database_answers
 from hive.guards import Application, Message, Receive, Send
 from hive.status import current_status
 
@@ -37,6 +38,11 @@ def measured(application: Application) -> Application:
 
 class _SiteCollector:
     def collect(self) -> Iterator[GaugeMetricFamily]:
+        yield GaugeMetricFamily(
+            "hive_database_up", "If not, the other gauges are missing.", is_up := database_answers()
+        )
+        if not is_up:
+            return
         status = current_status()
         for name, meaning, value in (
             ("workers", "Live workers.", len(status.workers)),

@@ -133,7 +133,7 @@ PASSWORD_RESET_TIMEOUT = 86_400
 
 MAILERS = environment.mailers("HIVE_EMAIL_URL")
 SENDS_MAIL = bool(environment.text("HIVE_EMAIL_URL"))
-DEFAULT_FROM_EMAIL = environment.text("HIVE_EMAIL_FROM") or f"hive@{_public.hostname or 'localhost'}"
+DEFAULT_FROM_EMAIL = environment.sender("HIVE_EMAIL_FROM", f"hive@{_public.hostname or 'localhost'}".replace(":", "-"))
 
 _oidc = environment.identity_provider()
 OIDC_ID, OIDC_NAME = (_oidc["provider_id"], _oidc["name"]) if _oidc else ("", "")

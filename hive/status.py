@@ -13,6 +13,7 @@ from core.jobs import JOB_TYPES, Queue
 from core.models import Worker
 from experiments.models import Batch, Run
 
+MOST_RUNS = 20
 PURPOSES = {
     Queue.BATCHES: "Large runs, and clearing up",
     Queue.IMPORTS: "Large imports",
@@ -35,6 +36,7 @@ class QueueStatus:
 class Status:
     workers: list[Worker]
     queues: list[QueueStatus]
+    active: list[Run]  # The oldest few.
     runs: dict[str, int]  # By state.
     rows_to_score: int  # Counted once for each pass that they still need.
     free_bytes: int
@@ -59,6 +61,7 @@ def current_status() -> Status:
             )
             for queue in Queue
         ],
+        active=list(Run.finite.filter(status__in=Run.ACTIVE).select_related("project").order_by("id")[:MOST_RUNS]),
         runs={state: states[state] for state in Run.State.values},
         rows_to_score=int(batches.aggregate(left=Sum(F("stop") - F("start"), default=0))["left"]),
         free_bytes=shutil.disk_usage(settings.DATA_DIR).free,

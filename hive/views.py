@@ -13,8 +13,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from core.api_replies import API, UNAVAILABLE, error_reply
 from core.heartbeats import live_workers
-from core.models import Site
 from core.outages import outage
+from hive.database import database_answers
 from hive.metrics import registry
 from hive.status import current_status
 from hive_sdk import __version__
@@ -24,7 +24,8 @@ from projects.access import site_admin_view
 @login_not_required
 @require_safe
 def health(request: HttpRequest) -> HttpResponse:
-    Site.objects.exists()
+    if not database_answers():
+        return JsonResponse({"status": "the database does not answer"}, status=503)
     return JsonResponse({"status": "ok"})
 
 

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from analysis import wording
 from analysis.correction import FEWEST_LABELS, Corrected, corrected
+from analysis.fields import Mask
 from analysis.intervals import SHARE
 from analysis.status import Status
 from core.text import counted, quoted, without_count
@@ -99,23 +100,7 @@ def _from_sample(
     inside[selection.rows] = True
     if population is not None:
         inside &= index.isin(unpacked(population))
-    turns = pd.DataFrame(
-        Turn.objects.filter(queue__in=queues).exclude(state=Turn.State.HELD).values_list("number", "answer", "at"),
-        columns=["number", "answer", "at"],
-    )
-    turns["position"] = index.get_indexer(pd.Index(turns["number"], dtype="int64"))
-    turns = turns[np.append(inside, False)[turns["position"]]]
-    tuned_at, before = _tuned_at(judge.metric.scorer, queues[0]), turns["number"].nunique()
-    if tuned_at and len(turns):
-        turns = turns[turns.groupby("number")["at"].transform("min") > tuned_at]
-    answered, measure, about = turns[turns["answer"].notna()], judge.measure, ""
-    if (count := answered["number"].nunique()) < FEWEST_LABELS:
-        why = "The judge was tuned on the earlier labels, so a" if turns["number"].nunique() < before else "A"
-        raise Withheld(f"{why} corrected figure needs {counted(FEWEST_LABELS - count, 'more random label')}.")
-    if (skipped := turns["number"].nunique() - count) > MOST_SKIPPED * (count + skipped):
-        raise Withheld(
-            f"People skipped {counted(skipped, 'row')} of the sample, and a corrected figure needs their labels."
-        )
+    answered, measure, about = _answers(index, inside, judge, queues), judge.measure, ""
     answers, ends = answered["answer"], SHARE
     if measure.kind is Kind.LABEL:
         label = next(iter(measure.on(selection.rows).labels(1)), "")
@@ -136,6 +121,28 @@ def _from_sample(
         found,
         f"{about} {f'on the {rows:,} spans that it had when they were sampled' * (rows < selection.count)}".strip(),
     )
+
+
+def _answers(index: pd.Index[int], inside: Mask, judge: ScoredMetric, queues: list[Queue]) -> pd.DataFrame:
+    """Those that make a fair sample of the rows `inside`, with their positions."""
+    turns = pd.DataFrame(
+        Turn.objects.filter(queue__in=queues).exclude(state=Turn.State.HELD).values_list("number", "answer", "at"),
+        columns=["number", "answer", "at"],
+    )
+    turns["position"] = index.get_indexer(pd.Index(turns["number"], dtype="int64"))
+    turns = turns[np.append(inside, False)[turns["position"]]]
+    tuned_at, before = _tuned_at(judge.metric.scorer, queues[0]), turns["number"].nunique()
+    if tuned_at and len(turns):
+        turns = turns[turns.groupby("number")["at"].transform("min") > tuned_at]
+    answered = turns[turns["answer"].notna()]
+    if (count := answered["number"].nunique()) < FEWEST_LABELS:
+        why = "The judge was tuned on the earlier labels, so a" if turns["number"].nunique() < before else "A"
+        raise Withheld(f"{why} corrected figure needs {counted(FEWEST_LABELS - count, 'more random label')}.")
+    if (skipped := turns["number"].nunique() - count) > MOST_SKIPPED * (count + skipped):
+        raise Withheld(
+            f"People skipped {counted(skipped, 'row')} of the sample, and a corrected figure needs their labels."
+        )
+    return answered
 
 
 def _tuned_at(scorer: Scorer, queue: Queue) -> datetime | None:

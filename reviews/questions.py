@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
+from core import audit
 from core.errors import Refusal
 from core.text import clean_name, counted, listed, quoted, storable
 from evaluators.judges.definition import parse_judge
@@ -50,7 +51,9 @@ def save_question(question: Question) -> Question:
         raise Refusal(
             f"It is asked in {counted(runs, 'run')}, so its name and its answers stay. More labels can be added."
         )
-    question.save()
+    with transaction.atomic():
+        question.save()
+        audit.record(f"{'Changed' if before else 'Made'} the human evaluator {quoted(question.name)}", question.project)
     return question
 
 

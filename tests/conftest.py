@@ -28,6 +28,7 @@ POSTGRES = pytest.StashKey[postgres.Server]()
 
 def pytest_addoption(parser):
     parser.addoption("--database", choices=["sqlite", "postgresql"], default="sqlite")
+    parser.addoption("--all", action="store_true", help="also run the long tests, as CI does")
     parser.addoption("--kills", type=int, default=3, help="how many times tests/faults/test_kills.py kills Hive")
     parser.addoption("--seed", type=int, default=1, help="for the moments of faults")
 
@@ -51,7 +52,14 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
-    """Tests that touch no database have nothing to add on the second one."""
+    """Tests that touch no database have nothing to add on the second one. One that is asked for by its path runs."""
+    if not config.getoption("all") and config.args_source != pytest.Config.ArgsSource.ARGS:
+        is_second = config.getoption("database") == "postgresql"
+        long = [
+            item for item in items if item.get_closest_marker("long") or (is_second and "browser" in item.fixturenames)
+        ]
+        config.hook.pytest_deselected(items=long)
+        items[:] = [item for item in items if item not in long]
     if config.getoption("database") == "postgresql":
         items[:] = [
             item

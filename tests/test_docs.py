@@ -1,9 +1,13 @@
 import re
+import shlex
+import sqlite3
 import tomllib
+from contextlib import closing
 
 import pytest
 
 from evaluators.judges.definition import judge_from
+from tests.support.files import as_csv
 from tests.support.processes import ROOT
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,3 +33,48 @@ def test_every_setting_and_command_is_in_the_manual():
     )
     commands = {path.stem for path in ROOT.glob("*/management/commands/[a-z]*.py")}
     assert commands == set(re.findall(r"^    hive (\w+)", (ROOT / "docs/commands.md").read_text(), re.MULTILINE))
+
+
+@pytest.mark.long
+def test_the_manuals_commands_run(hive):
+    """Each as it is printed, beside the files and runs that it names. A synopsis has capitals or brackets."""
+    lines = [
+        line
+        for page in PAGES
+        for line in re.findall(r"^    (?:hive|\S+ manage.py) (.+)", page.read_text(), re.MULTILINE)
+    ]
+    examples = [line for line in lines if not re.search(r"\b(FILE|RUN|EMAIL)\b|\[", line) and " " in line]
+    rows = [
+        {
+            "question": f"q {n}",
+            "gold": "a",
+            "answer_v1": "ab"[n % 2],
+            "answer_v2": "a",
+            "model": ("small", "large")[n % 3 % 2],
+            "conversation": n // 2,
+        }
+        for n in range(24)
+    ]
+    (hive.folder / "logs.csv").write_text(as_csv(rows), newline="")
+    with closing(sqlite3.connect(hive.folder / "app.db")) as database, database:
+        database.executescript("CREATE TABLE chats (answer); INSERT INTO chats VALUES ('a')")
+    hive.serve("--workers", 1)
+    for name, output in (("baseline", "answer_v1"), ("candidate", "answer_v2")):
+        hive.run(
+            "evaluate",
+            "logs.csv",
+            "--input=question",
+            "--expected=gold",
+            f"--output={output}",
+            "-ef1_score",
+            "--name",
+            name,
+        )
+    for line in examples:
+        words = [
+            {"7": "1", "postgresql://reader@db/app": "sqlite:///app.db"}.get(word, word) for word in shlex.split(line)
+        ]
+        if words[0] == "restore":
+            hive.env |= {"HIVE_DATA_DIR": str(hive.folder / "empty"), "HIVE_DATABASE_URL": ""}
+        hive.run(*words)
+    assert len(examples) >= 8

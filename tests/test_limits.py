@@ -9,6 +9,8 @@ from benchmarks.capped import CAP_BYTES, capped_server
 from benchmarks.limit_cases import CASES
 from tests.support.needs import unavailable
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):

@@ -18,13 +18,14 @@ from core.fields import JSONTextField
 from core.secret_key import key_check
 from hive.backups import sequences
 from hive.backups.format import FORMAT, MANIFEST, Manifest, Table, kept_models, opened, stored_fields
+from projects.models import Project, User
 
 PART_BYTES = 4 * 2**20
 
 
 def write_backup(path: Path, advance: Callable[[int], object]) -> Manifest:
     """The file appears whole or not at all. `advance` is told of each stretch of rows."""
-    _refuse_to_overwrite(path)
+    _refuse_mistakes(path)
     try:
         with tempfile.TemporaryDirectory(prefix=".hive-", dir=path.parent) as folder:
             with Path(folder, path.name).open("wb") as file:
@@ -41,13 +42,21 @@ def write_backup(path: Path, advance: Callable[[int], object]) -> Manifest:
     return manifest
 
 
-def _refuse_to_overwrite(path: Path) -> None:
-    if path.exists():
-        try:
-            with opened(path):
-                pass
-        except Refusal as error:
-            raise Refusal(f"{path} exists, and is not an earlier backup. Choose another name.") from error
+def _refuse_mistakes(path: Path) -> None:
+    """A scheduled backup that has lost its environment must not replace a good one."""
+    if not (User.objects.exists() or Project.objects.exists()):
+        raise Refusal(
+            "This database is empty, so there is nothing to back up. Check HIVE_DATABASE_URL and HIVE_DATA_DIR."
+        )
+    if not path.exists():
+        return
+    try:
+        with opened(path) as (_, earlier):
+            is_own = earlier.key_check == key_check()
+    except Refusal as error:
+        raise Refusal(f"{path} exists, and is not an earlier backup. Choose another name.") from error
+    if not is_own:
+        raise Refusal(f"{path} is the backup of a Hive with another secret key. Choose another name, or delete it.")
 
 
 @contextmanager

@@ -12,9 +12,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from analysis.agreement import Opinions, agreement
+from core import audit
 from core.dialogs import delete_dialog, page_behind
 from core.errors import Refusal
-from core.text import whole_number
+from core.text import quoted, whole_number
 from projects.access import FORM, ProjectRequest, authorize, project_view
 from projects.models import Role
 from reviews import labels, questions, queues, rows
@@ -138,6 +139,7 @@ def ground_truth(request: ProjectRequest, run_id: int, place: int) -> HttpRespon
                 field | {"text": text} for field, text in zip(fields, request.POST.getlist("truth"), strict=False)
             ]
             messages.success(request, rows.correct_truth(run, place - 1, request.POST.getlist("truth")))
+            audit.record(f"Corrected the ground truth of row {place:,} of {quoted(run.name)}")
             return redirect(back)
     except Refusal as refusal:
         error = str(refusal)

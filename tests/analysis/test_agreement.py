@@ -61,6 +61,7 @@ def test_kappas_interval_covers(rows):
     assert np.mean([low <= kappa <= high for _, low, high in filter(None, found)]) >= 0.93
 
 
+@pytest.mark.long
 def test_the_corrected_figure_is_ppi_pythons_on_a_large_sample(tmp_path):
     truth, judge = judged(np.random.default_rng(0), 60_000, 0.7, 0.97, 0.3)
     found = corrected(first_labelled(truth, 5000), judge, (0, 1))

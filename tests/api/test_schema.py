@@ -4,11 +4,14 @@ import os
 import subprocess
 import sys
 
+import pytest
 import requests
 
 from hive_sdk import Client
 from tests.support.api import questions
 from tests.support.traffic import call, request_of
+
+pytestmark = pytest.mark.long
 
 EXAMPLES = os.environ.get("HIVE_FUZZ_EXAMPLES", "5")
 

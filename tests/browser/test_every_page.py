@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from django.test import Client
 from django.test.utils import setup_test_environment
 
@@ -18,6 +19,8 @@ from tests.support.files import as_csv
 from tests.support.inline import start, store, upload, work
 from tests.support.reviewing import Reviewer
 from tests.support.traffic import call, new_monitor, send, settle, span
+
+pytestmark = pytest.mark.long
 
 LONG = "Donaudampfschifffahrtsgesellschaftskapitaenswitwenrentenauszahlungsstelle"
 ARABIC, HEBREW, CHINESE = (

@@ -18,6 +18,8 @@ from tests.support.browsing import bars, choose_file, create_account, run_with
 from tests.support.files import LOGS, as_csv
 from tests.support.processes import ROOT, Hive
 
+pytestmark = pytest.mark.long
+
 
 def call(*command, cwd):
     return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout

@@ -16,6 +16,8 @@ from tests.support.files import LOGS, as_csv
 from tests.support.processes import Hive
 from tests.support.workload import Site, Workload
 
+pytestmark = pytest.mark.long
+
 
 def tables_in(path):
     with zipfile.ZipFile(path) as archive:
@@ -86,6 +88,7 @@ def test_a_backup_taken_in_the_middle_of_work_goes_on_from_there(hive, provider)
         )
         again = moved.run("restore", "hive.backup", "--replace", "--secret-key", hive.data / "secret-key").stderr
         assert ("Keeping a copy" in again, "secret" in again) == (True, False)
+        assert "another secret key" in moved.run("backup", "hive.backup", status=2).stderr
         site.hive = moved
         site.start()
         workload.verify()
@@ -94,6 +97,7 @@ def test_a_backup_taken_in_the_middle_of_work_goes_on_from_there(hive, provider)
 @pytest.mark.parametrize("fault", ["damaged", "newer"])
 def test_a_bad_backup_changes_nothing(hive, fault):
     (hive.folder / "logs.csv").write_text(as_csv(LOGS), newline="")
+    assert "nothing to back up" in hive.run("backup", "good", status=2).stderr
     hive.run("import_dataset", "logs.csv")
     assert "not an earlier backup" in hive.run("backup", "logs.csv", status=2).stderr
     hive.run("backup", good := hive.folder / "good")

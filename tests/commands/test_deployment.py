@@ -1,8 +1,10 @@
 import json
 import logging
+import re
 import sqlite3
 import ssl
 from contextlib import closing
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -141,7 +143,10 @@ def test_machines_agree_on_one_secret_key(postgres_server, tmp_path):
         assert [process.wait(120) for process in starting] == [0, 0], [process.output() for process in starting]
         keys = [path.read_text() for machine in (hive, second) for path in machine.data.glob("secret-key*")]
         assert (len(keys), len(set(keys))) == (3, 2)
+        for machine in (hive, second):
+            named = re.search(r"key in (\S+),", machine.run("backup", "backup").stderr)[1]
+            assert keys.count(Path(named).read_text()) == 2
         second.env["HIVE_SECRET_KEY"] = "x" * 64
-        assert "Set HIVE_SECRET_KEY to the one" in second.run("worker", status=2).stderr
+        assert "Set HIVE_SECRET_KEY to the key" in second.run("worker", status=2).stderr
         second.run("reset_secret_key")
         assert "does not have" in hive.run("create_key", status=2).stderr

@@ -10,6 +10,8 @@ from hive_sdk import Client
 from tests.support.environments import python_with
 from tests.support.processes import eventually
 
+pytestmark = pytest.mark.long
+
 HERE = Path(__file__).parent
 
 

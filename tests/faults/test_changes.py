@@ -1,7 +1,11 @@
 """People change or delete what a job is using."""
 
+import pytest
+
 from tests.support.processes import eventually
 from tests.support.workload import Workload
+
+pytestmark = pytest.mark.long
 
 
 def test_edits_leave_the_runs_as_they_were_pinned(site):

@@ -4,8 +4,12 @@ import time
 from collections import Counter
 from itertools import cycle
 
+import pytest
+
 from tests.support.processes import eventually, has_ended
 from tests.support.workload import Workload
+
+pytestmark = pytest.mark.long
 
 MOST_IN_ONE_ROUND = 4
 

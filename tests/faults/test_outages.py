@@ -17,6 +17,8 @@ from tests.conftest import POSTGRES
 from tests.support.processes import Hive, eventually
 from tests.support.workload import Site, Workload
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def small_disk():
@@ -66,8 +68,8 @@ def test_postgresql_crashes_and_comes_back(postgres_server, provider, chance, tm
         workload.wait_until_busy()
         time.sleep(chance.uniform(0, 0.5))
         server.crash()
-        page = requests.get(f"{site.server.url}/health", timeout=60)
-        assert (page.status_code, "it is restarting" in page.text) == (503, True)
+        assert requests.get(f"{site.server.url}/health", timeout=10).status_code == 503
+        assert "it is restarting" in site.send("GET", "project").text
         server.start()
         eventually(lambda: site.send("GET", "project").ok)
         workload.verify()

@@ -4,9 +4,12 @@ import sqlite3
 from contextlib import closing, suppress
 
 import psycopg
+import pytest
 
 from tests.support.processes import eventually
 from tests.support.workload import JUDGE, Site, Workload
+
+pytestmark = pytest.mark.long
 
 
 def holds_locks(url):

@@ -6,6 +6,7 @@ from projects.actions import create_project
 from projects.models import Role
 from tests.support.api import Api, questions
 from tests.support.furnishing import furnish
+from tests.support.reviewing import QUESTION
 
 CODE = "def one(outputs):\n    return 1"
 
@@ -34,6 +35,8 @@ def test_each_change_and_deletion_names_who_made_it(project, sign_in, tmp_path):
         "connections/{connection_id}/delete/": ({}, "Deleted the connection “logs”"),
         "evaluators/{evaluator_id}/versions/1/network/": ({"allow": 1}, "Opened the network to version 1"),
         "evaluators/{evaluator_id}/delete/": ({}, "Deleted the evaluator “judge”"),
+        "review/questions/{question_id}/": (QUESTION, "Changed the human evaluator “right”"),
+        "runs/{run_id}/rows/1/ground-truth/": ({"truth": "new"}, "Corrected the ground truth of row 1"),
         "monitors/{monitor_id}/delete/": ({}, "Deleted the monitor"),
         "runs/{run_id}/delete/": ({}, "Deleted the run"),
         "datasets/{dataset_id}/delete/": ({}, "Deleted the dataset"),

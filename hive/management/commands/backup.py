@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from core.commands import HiveCommand
+from core.secret_key import key_source
 from hive.backups.writing import write_backup
 from hive_sdk.progress import progress_bar
 
@@ -17,4 +18,4 @@ class Command(HiveCommand):
         with progress_bar("Backing up", None, " records") as bar:
             manifest = write_backup(file, bar.update)
         self.say(f"Wrote {manifest.contents} to {file}, {file.stat().st_size / 1e6:,.1f} MB.")
-        self.say("The secret key is not in it. Keep that too, to read providers' keys and other secrets elsewhere.")
+        self.say(f"Its secrets need the key in {key_source()}, which is not in it. Keep that too, somewhere else.")

@@ -8,6 +8,7 @@ from typing import Any
 
 from core.commands import HiveCommand
 from core.jobs import stopping
+from core.secret_key import lock_key_again
 
 
 class Command(HiveCommand):
@@ -22,6 +23,7 @@ class Command(HiveCommand):
         if supervised:
             threading.Thread(target=_stop_with_parent, daemon=True).start()
         else:
+            lock_key_again()
             self.announce("Waiting for work. Press Ctrl-C to stop.")
 
         from core.worker import work_until_stopped
