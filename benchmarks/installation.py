@@ -35,6 +35,7 @@ class Installation:
     def __init__(self, folder: Path, database_url: str) -> None:
         self.folder, self.database_url = folder, database_url
         self.env = {**os.environ, "HIVE_DATA_DIR": str(folder), "HIVE_DATABASE_URL": database_url}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every process would compile Hive anew.
         self.has_account = False
         self.key = subprocess.check_output(self._command("create_key"), env=self.env, text=True).strip()
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ["MLFLOW_SQLALCHEMYSTORE_POOL_SIZE"] = "100"  # With the default, its threads wait for each other for good.
 
 import mlflow
 from mlflow.genai.scorers import scorer

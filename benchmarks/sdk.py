@@ -27,7 +27,9 @@ def measure(bench: Bench) -> None:
     for name, (module, most) in PEERS.items():
         if (python := os.environ.get("PEER_PYTHON")) and bench.rows <= most and bench.database == "sqlite":
             command = [python, "-m", f"benchmarks.{module}", str(bench.file)]
-            printed = subprocess.check_output(command, cwd=Path(__file__).parent.parent, stderr=subprocess.DEVNULL)
+            printed = subprocess.check_output(
+                command, cwd=Path(__file__).parent.parent, stderr=subprocess.DEVNULL, timeout=600
+            )
             bench.add_job(name, float(printed.split()[-1]))
 
 

@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from django.utils.module_loading import import_string
+
 from core.errors import Refusal
 from core.outages import outage
 
@@ -56,6 +58,11 @@ JOB_TYPES: dict[str, JobType] = {}
 
 def register(job_type: JobType) -> None:
     JOB_TYPES[job_type.name] = job_type
+
+
+def later(name: str) -> Callable[..., None]:
+    """The function of this name, imported when it is first called. Every process loads the list of jobs."""
+    return lambda *arguments: import_string(name)(*arguments)
 
 
 def perform(job_type: JobType, subject: int) -> None:

@@ -60,10 +60,15 @@ class StandbyWorkers(ExitStack):
 
     started = False
 
-    def ensure(self, work_bytes: int) -> None:
-        if not self.started and not live_workers().exists():
+    def ensure(self, work_bytes: int, at_least: int) -> bool:
+        """Whether there are any. For little work, the command does better to do it itself."""
+        if self.started or live_workers().exists():
+            return True
+        shares = work_bytes // BYTES_PER_WORKER
+        if size := min(default_size(), shares + 1) if shares else at_least:
             self.started = True
-            self.enter_context(worker_pool(min(default_size(), 1 + work_bytes // BYTES_PER_WORKER)))
+            self.enter_context(worker_pool(size))
+        return self.started
 
 
 def _start() -> subprocess.Popen[bytes]:

@@ -16,8 +16,8 @@ from datasets.columns import TEXT_FIELDS, Column, ColumnRole, ValueType, cell_te
 from datasets.feeds import Feed, StoredFeed
 from datasets.mapping import Batch, as_texts, keys_from, remove
 from datasets.models import DatasetVersion
+from datasets.signals import rows_copied
 from datasets.stored import Positions, in_steps, read_batch
-from datasets.uploads import rows_copied
 
 LONGEST_LIST = 100_000  # Characters that are tried as a list written in Python.
 

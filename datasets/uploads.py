@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 import msgspec
 from django.db import transaction
 from django.db.models import F, QuerySet
-from django.dispatch import Signal
 from django.urls import reverse
 from django.utils import timezone
 
@@ -24,11 +23,6 @@ from datasets.readers.base import Reader, ReadOptions, Source
 from projects.models import Project
 
 CHUNK_BYTES = 4 * 2**20
-
-# Sent with `upload` and `version`, inside the transaction that publishes the version.
-upload_imported = Signal()
-# Sent with `outputs_from`, `positions` and `batch`, for a higher app to put in outputs that no datapoint holds.
-rows_copied = Signal()
 
 
 def begin_upload(

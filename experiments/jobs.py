@@ -16,10 +16,10 @@ from django.utils import timezone
 from core import frame_cache
 from core.errors import Refusal
 from core.heartbeats import live_workers
-from core.jobs import JobType, Queue, register
+from core.jobs import JOB_TYPES, JobType, Queue, later, perform, register
 from core.purging import schedule_purge
 from datasets.models import DatasetVersion, Upload
-from datasets.uploads import rows_copied, upload_imported
+from datasets.signals import rows_copied, upload_imported
 from evaluators.choices import Choice
 from experiments.models import PROGRAM_STOPPED, SILENCE, Batch, Metric, Result, Run, Score
 
@@ -50,21 +50,9 @@ def _fail_scoring(batch_id: int, reason: str) -> None:
     _fail(reason, batches=batch_id)
 
 
-def _score(batch_id: int) -> None:
-    from experiments.scoring import score_batch
-
-    score_batch(batch_id)
-
-
 def _providers_in_demand() -> Iterable[int]:
     waiting = Batch.objects.workable().filter(provider_id__isnull=False)
     return filter(None, waiting.values_list("provider_id", flat=True).distinct())
-
-
-def _call(provider_id: int) -> None:
-    from experiments.calling import serve_provider
-
-    serve_provider(provider_id)
 
 
 def _fail_calling(provider_id: int, reason: str) -> None:
@@ -76,12 +64,6 @@ def _fail_calling(provider_id: int, reason: str) -> None:
 def _scored_runs(size: Q) -> Iterable[int]:
     scored = Run.finite.filter(size, status__in=Run.ACTIVE, batches=None, received=F("slots"))
     return scored.values_list("id", flat=True)[:MOST_RUNS_AT_ONCE]
-
-
-def _finish(run_id: int) -> None:
-    from experiments.actions import finish_run
-
-    finish_run(run_id)
 
 
 def _fail_finishing(run_id: int, reason: str) -> None:
@@ -104,12 +86,21 @@ def _fail(reason: str, **which: int) -> None:
     fail_runs(Run.objects.filter(**which), reason)
 
 
+_score, _finish = later("experiments.scoring.score_batch"), later("experiments.actions.finish_run")
 for suffix, size, queue in (("", ~IS_SMALL, Queue.BATCHES), ("-small", IS_SMALL, Queue.SMALL)):
     register(JobType(f"score{suffix}", partial(_next_batches, size), _score, _fail_scoring, queue))
     register(JobType(f"finish{suffix}", partial(_scored_runs, size), _finish, _fail_finishing, queue))
 register(JobType("score-live", _live_batches, _score, _fail_scoring, Queue.LIVE))
-register(JobType("call", _providers_in_demand, _call, _fail_calling, Queue.CALLS))
+register(JobType("call", _providers_in_demand, later("experiments.calling.serve_provider"), _fail_calling, Queue.CALLS))
 register(JobType("give-up", lambda: _deserted().values_list("id", flat=True)[:MOST_RUNS_AT_ONCE], _give_up, patience=1))
+
+
+def work_on(run: Run) -> None:
+    """One step of a run that calls no model, in this process. Should a worker take it too, only one of them saves."""
+    if batch_id := _computed_batches().filter(run=run).order_by("id").values_list("id", flat=True).first():
+        perform(JOB_TYPES["score"], batch_id)
+    else:
+        perform(JOB_TYPES["finish"], run.id)
 
 
 @receiver(upload_imported)

@@ -42,6 +42,7 @@ def pytest_configure(config):
     os.environ["HIVE_DATABASE_URL"] = ""
     for name in [name for name in os.environ if name.startswith(("OPENAI_", "ANTHROPIC_"))]:
         del os.environ[name]  # No test may spend a contributor's money.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every process would compile Hive anew.
     os.environ["HIVE_UNSENT_DIR"] = os.environ["HIVE_DATA_DIR"] + "/unsent"
     os.environ["DJANGO_SETTINGS_MODULE"] = "hive.settings"
     if config.getoption("database") == "postgresql" and (binaries := postgres.find_binaries()):

@@ -3,7 +3,7 @@
 Every process loads this module as it starts, so what is slow to import is imported where it is used.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
@@ -11,9 +11,8 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 from django.utils import timezone
-from django.utils.module_loading import import_string
 
-from core.jobs import JobType, Queue, register
+from core.jobs import JobType, Queue, later, register
 from core.purging import schedule_keyed_purge
 from datasets.open import BLOCK
 from experiments.models import Batch, Run
@@ -25,10 +24,6 @@ CHECKED_AT_LEAST_EVERY = timedelta(seconds=30)  # Rows also leave a window as ti
 SWEPT_EVERY = timedelta(minutes=5)
 FRAMED_EVERY = 2500  # Spans.
 KEYS_PER_PURGE = 20_000
-
-
-def _later(name: str) -> Callable[..., None]:
-    return lambda *arguments: import_string(name)(*arguments)
 
 
 def _watching() -> Iterable[int]:
@@ -78,10 +73,10 @@ def _frame(traffic_id: int) -> None:
         Traffic.objects.filter(id=traffic_id).update(framed_until=min((block + 1) * BLOCK, traffic.version.stop))
 
 
-register(JobType("watch", _watching, _later("traces.watching.watch"), _fail_monitor, Queue.LIVE))
-register(JobType("tend", _to_tend, _later("traces.tending.tend"), queue=Queue.LIVE, patience=1))
-register(JobType("deliver", _due_notices, _later("traces.webhooks.deliver"), queue=Queue.CALLS, patience=1))
-register(JobType("sweep", _to_sweep, _later("traces.retention.sweep"), patience=30))
+register(JobType("watch", _watching, later("traces.watching.watch"), _fail_monitor, Queue.LIVE))
+register(JobType("tend", _to_tend, later("traces.tending.tend"), queue=Queue.LIVE, patience=1))
+register(JobType("deliver", _due_notices, later("traces.webhooks.deliver"), queue=Queue.CALLS, patience=1))
+register(JobType("sweep", _to_sweep, later("traces.retention.sweep"), patience=30))
 register(JobType("frame", _to_frame, _frame, queue=Queue.LIVE, patience=0.5))
 
 

@@ -144,7 +144,7 @@ def test_machines_agree_on_one_secret_key(postgres_server, tmp_path):
         keys = [path.read_text() for machine in (hive, second) for path in machine.data.glob("secret-key*")]
         assert (len(keys), len(set(keys))) == (3, 2)
         for machine in (hive, second):
-            named = re.search(r"key in (\S+),", machine.run("backup", "backup").stderr)[1]
+            named = re.search(r"key in (\S+)", machine.run("backup", "backup").stderr)[1]
             assert keys.count(Path(named).read_text()) == 2
         second.env["HIVE_SECRET_KEY"] = "x" * 64
         assert "Set HIVE_SECRET_KEY to the key" in second.run("worker", status=2).stderr

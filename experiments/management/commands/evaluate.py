@@ -25,6 +25,7 @@ from evaluators.judges.pricing import likely_price
 from evaluators.judges.providers import find_provider
 from evaluators.models import Language
 from experiments.actions import cancel_run, resume_run
+from experiments.jobs import work_on
 from experiments.metrics import with_metrics
 from experiments.models import Run
 from experiments.planning import Plan, check_plan, start_runs
@@ -71,7 +72,12 @@ class Command(FileCommand):
         choices = self._choices(options)
         options["name"] = options["name"] and clean_name(options["name"])
         with StandbyWorkers() as standby:
-            ensure_workers = (lambda size: None) if options["no_wait"] else standby.ensure
+            judges = any(choice.language is Language.JUDGE for choice in choices)
+
+            def ensure_workers(size: int) -> bool:
+                """Only workers call models, which is how a provider's limit holds."""
+                return options["no_wait"] or standby.ensure(size, at_least=int(judges))
+
             path = Path(options["source"])
             is_new = is_address(options["source"]) or (path.exists() and not path.is_dir())
             runs = (
@@ -108,7 +114,7 @@ class Command(FileCommand):
         return choices
 
     def _from_source(
-        self, choices: list[Choice], options: dict[str, Any], ensure_workers: Callable[[int], None]
+        self, choices: list[Choice], options: dict[str, Any], ensure_workers: Callable[[int], bool]
     ) -> list[Run]:
         with self.source_feed(options) as feed:
             check_plan(feed.mapping, choices)
@@ -131,15 +137,17 @@ class Command(FileCommand):
             self.say(note)
         return _start(version, choices, options, outputs)
 
-    def _wait(self, runs: list[Run], ensure_workers: Callable[[], None]) -> None:
+    def _wait(self, runs: list[Run], ensure_workers: Callable[[], bool]) -> None:
         def look() -> list[Run]:
-            ensure_workers()  # Also if the server that was doing the work stops.
+            if ensure_workers():  # Also if the server that was doing the work stops.
+                time.sleep(POLL_SECONDS)
+            else:
+                work_on(next(run for run in runs if run.is_active))
             return list(_again(runs))
 
         try:
             with progress_bar("Scoring", sum(run.total for run in runs), " rows") as bar:
                 while any(run.is_active for run in runs):
-                    time.sleep(POLL_SECONDS)
                     runs = outlasting_outages(look, "The run will go on when the database is back")
                     bar.update(sum(run.done for run in runs) - bar.n)
         except KeyboardInterrupt:

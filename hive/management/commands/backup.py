@@ -18,4 +18,4 @@ class Command(HiveCommand):
         with progress_bar("Backing up", None, " records") as bar:
             manifest = write_backup(file, bar.update)
         self.say(f"Wrote {manifest.contents} to {file}, {file.stat().st_size / 1e6:,.1f} MB.")
-        self.say(f"Its secrets need the key in {key_source()}, which is not in it. Keep that too, somewhere else.")
+        self.say(f"It does not hold the secret key. Keep that too, somewhere else: it is the key in {key_source()}")
