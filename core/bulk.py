@@ -11,7 +11,7 @@ from django.db import connection, connections
 from django.db.models import Model, QuerySet
 
 ROWS_PER_STATEMENT = 500
-SCANS_AT_ONCE = 2  # Each takes a core of the database server from the pages.
+SCANS_AT_ONCE = 2  # Each takes a core from the pages.
 
 
 def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
@@ -81,8 +81,8 @@ def select_sql(sql: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
 
 
 def select_side_by_side(queries: Sequence[tuple[str, Sequence[Any]]]) -> list[list[tuple[Any, ...]]]:
-    """The rows of several long scans. PostgreSQL won't share one among cores while a new table lacks statistics."""
-    if len(queries) < 2 or connection.vendor != "postgresql" or connection.in_atomic_block:
+    """The rows of several long scans. Neither database would share one among cores."""
+    if len(queries) < 2 or connection.in_atomic_block:
         return [select_sql(*query) for query in queries]
 
     def select(query: tuple[str, Sequence[Any]]) -> list[tuple[Any, ...]]:

@@ -26,8 +26,9 @@ MEMORY_BYTES = 512 * 2**20
 DISK_BYTES = 4 * 2**30
 SMALLEST_ON_DISK = 10_000  # Rows. Fewer are rebuilt about as quickly as they are loaded.
 FAR_BEHIND = 100  # Revisions. Another process may since have left a newer frame on disk.
+FEW_CHANGES = 25
 # Raise this when what a frame holds changes, and older files fail their checksum.
-LAYOUT = 3
+LAYOUT = 4
 
 
 class Cached(NamedTuple):
@@ -42,6 +43,7 @@ def _size(cached: Cached) -> int:
 
 
 _memory: LRUCache[UUID, Cached] = LRUCache(MEMORY_BYTES, getsizeof=_size)
+_on_disk: LRUCache[UUID, int] = LRUCache(1000)  # Revisions.
 _builders: WeakValueDictionary[UUID, threading.Lock] = WeakValueDictionary()
 _guard = threading.Lock()
 
@@ -63,10 +65,12 @@ def cached_frame(
         builder = _builders.setdefault(key, threading.Lock())
     with builder:
         with _guard:
-            cached = _memory.get(key)
+            cached, on_disk = _memory.get(key), _on_disk.get(key, -FEW_CHANGES)
         if cached and cached.revision >= revision:
             return cached.frame
         is_far_behind = cached is None or revision - cached.revision > FAR_BEHIND
+        # A few labels are read from the database sooner than a large frame is read from disk, or written to it.
+        settled = settled and not (cached and not is_shared and 0 <= revision - on_disk < FEW_CHANGES)
         stored = _load(key) if settled or is_shared or is_far_behind else None
         # A file from after this revision belongs to a database that has since been put back from a copy.
         if stored and (cached.revision if cached else -1) < stored.revision <= revision:
@@ -76,6 +80,8 @@ def cached_frame(
             if settled:
                 store(key, cached)
         with _guard:
+            if settled:
+                _on_disk[key] = cached.revision
             _memory[key] = cached
         return cached.frame
 

@@ -1,11 +1,12 @@
 """The top of a run's page: a card for each metric, and the share of rows that pass them all."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from analysis.filters import OneOf
-from analysis.profiles import Profile, profile_of
+from analysis.profiles import profile_of
 from analysis.summary import summarize
 from core.memo import Memo
 from datasets.row_sets import SAME_INPUTS
@@ -17,7 +18,7 @@ from hive_sdk.outcomes import Kind
 
 STATUSES = ("scored", "skipped", "error", "pending")
 
-_kept = Memo(256)
+_kept, _profiles = Memo(256), Memo(2000)
 
 
 def overview(source: RunRows, selection: Selection) -> dict[str, Any]:
@@ -46,11 +47,9 @@ def distinct_inputs(source: RunRows) -> int | None:
 
 
 def _cards(source: RunRows, selection: Selection) -> list[dict[str, Any]]:
-    def of_all_rows() -> list[Profile]:
-        return [profile_of(each.measure, selection.clusters) for each in source.metrics]
-
     found = []
-    for each, whole in zip(source.metrics, _kept.get((source.key, selection.group), of_all_rows), strict=True):
+    for each in source.metrics:
+        whole = _profiles.get((each.key, selection.group), partial(profile_of, each.measure, selection.clusters))
         filtered = None
         if selection.is_filtered:
             filtered = profile_of(each.measure.on(selection.rows), selection.own_clusters, whole.bins)

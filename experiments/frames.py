@@ -64,6 +64,11 @@ def metric_columns(frame: pd.DataFrame, metric: Metric) -> tuple[pd.Series[Any],
     return pd.Series(np.nan, frame.index), pd.Series(np.int8(Status.PENDING), frame.index)
 
 
+def last_change(frame: pd.DataFrame, run: Run, metric: Metric) -> int:
+    """A revision that lasts as long as this metric's scores do, so that a label outdates no other's figures."""
+    return int(frame.attrs.get(metric.scorer_id, run.revision))
+
+
 def scored_trials(frame: pd.DataFrame, metric: Metric) -> NDArray[Any]:
     """For each row, how many of its trials have a score."""
     if trials_key(metric) in frame:
@@ -129,7 +134,9 @@ def _updated(run: Run, older: Cached | None) -> pd.DataFrame:
         columns |= _refreshed(frame, its_metrics, stretches := _merged(changed[scorer_id]), has_trials=run.trials > 1)
         if its_metrics[0].scorer.source == Scorer.Source.GENERATION:
             columns[OUTPUT_LENGTH] = _refreshed_lengths(frame, run, stretches)
-    return pd.DataFrame(columns, frame.index, copy=False)
+    updated = pd.DataFrame(columns, frame.index, copy=False)
+    updated.attrs = {**frame.attrs, **dict.fromkeys(metrics, run.revision)}
+    return updated
 
 
 def _merged(stretches: Iterable[Stretch]) -> list[Stretch]:

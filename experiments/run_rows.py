@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 
 from analysis.fields import Field, FieldKind, Fields, Origin
 from analysis.intervals import Numbers
@@ -19,7 +20,7 @@ from datasets.stored import Positions
 from evaluators.presenting import ERROR, SKIPPED, score_cell
 from experiments.causes import causes_of
 from experiments.exporting import ExportedScores
-from experiments.frames import run_frame, scored_trials
+from experiments.frames import last_change, run_frame, scored_trials
 from experiments.metrics import NamedMetric, cause_of_error, named_metrics
 from experiments.models import Run, Score, Scorer
 from experiments.results import columns_of
@@ -37,11 +38,12 @@ _scales = Memo(5000)
 class ScoredMetric:
     """A metric with its scores."""
 
-    def __init__(self, run: Run, named: NamedMetric, measure: Measure) -> None:
+    def __init__(self, run: Run, named: NamedMetric, frame: pd.DataFrame) -> None:
         self.run, self.named, self.metric, self.name = run, named, named.metric, named.name
-        # What takes a pass over all the scores is worked out once for each revision.
-        key = run.uid, run.revision, run.version.uid, self.metric.id
-        ends, self.top, self.has_errors = _scales.get(key, partial(_scale, measure))
+        # For keeping what takes a pass over all the scores.
+        measure, reading = named.measure(frame), (self.metric.kind, self.metric.direction, str(self.metric.passing))
+        self.key = run.uid, run.version.uid, self.metric.id, last_change(frame, run, self.metric), reading
+        ends, self.top, self.has_errors = _scales.get(self.key, partial(_scale, measure))
         self.measure = replace(measure, known_ends=ends)
 
     @property
@@ -74,7 +76,7 @@ class RunRows(VersionRows):
     def __init__(self, run: Run) -> None:
         frame, fields = run_frame(run), Fields()
         self.run = run
-        self.metrics = [ScoredMetric(run, named, named.measure(frame)) for named in named_metrics(run)]
+        self.metrics = [ScoredMetric(run, named, frame) for named in named_metrics(run)]
         columns = [
             TableColumn(fields.add(each.measure.field()).key, each.name, "score", each.note, each.cell, is_default)
             for place, each in enumerate(self.metrics)

@@ -55,12 +55,25 @@ def _start_alone(setting: wire.Setting) -> Child:
     return Child(process.stdout, process.stdin, kill)
 
 
+def rest() -> None:
+    """Give back the warm process's memory, if no evaluator is running."""
+    _warm.rest()
+
+
 class _WarmProcess:
     """Started on first use, and again if it dies. It ends when this process does, and its children with it."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+        self.children = 0
+
+    def rest(self) -> None:
+        with self.lock:
+            if self.running and not self.children:
+                (process, control), self.running = self.running, None
+                control.close()
+                process.wait()
 
     def fork(self, setting: wire.Setting) -> Child:
         ours, theirs = socket.socketpair()
@@ -71,6 +84,7 @@ class _WarmProcess:
             socket.send_fds(control, [encode(setting)], [theirs.fileno()])
             if not (child_id := control.recv(32)):
                 raise ConnectionError("The process that starts evaluators has died.")
+            self.children += 1
             return Child(ours.makefile("rb"), ours.makefile("wb"), lambda: self._kill(control, child_id))
 
     def _start(self) -> tuple[subprocess.Popen[bytes], socket.socket]:
@@ -92,6 +106,7 @@ class _WarmProcess:
     def _kill(self, control: socket.socket, child_id: bytes) -> int:
         """Only a child's parent can tell how it ended, and can be sure that its id has not been reused."""
         with self.lock, suppress(OSError, ValueError):
+            self.children -= 1
             control.send(child_id)
             return int(control.recv(32))
         return KILLED

@@ -8,7 +8,7 @@ from django.utils import timezone
 from experiments.models import Run
 from projects.models import Role
 from reviews.models import Question, Queue, Turn
-from tests.support.inline import compare, counts, json_lines, report, start, work
+from tests.support.inline import compare, counts, finished, json_lines, report, start, work
 from tests.support.reviewing import QUESTION, Reviewer, new_queue
 from tests.support.traffic import call, figures, new_monitor, send, settle
 
@@ -157,3 +157,17 @@ def test_a_queue_shows_the_corrected_ground_truth(editor, run):
     reviewer = Reviewer(editor, queue)
     assert reviewer.page.context["corrections"] == [{"name": "expected", "text": "mended"}]
     assert reviewer.press(skip="").page.context["corrections"] == []
+
+
+def test_a_cards_figures_follow_each_label_and_a_new_passing_range(api, editor, project):
+    (run,) = finished(project, [{"answer": "a" * n} for n in range(1, 5)], "length")
+    reviewer = Reviewer(editor, new_queue(editor, run, size=4))
+
+    def cards():
+        return {card["name"]: card for card in editor.get(run.get_absolute_url()).context["cards"]}
+
+    for answer, mean in (("yes", 1), ("no", 0.5)):
+        reviewer.press(answer=answer)
+        assert [cards()[name]["summary"]["mean"] for name in ("right", "char_count")] == [mean, 2.5]
+    api("PATCH", f"runs/{run.id}/metrics", {"metric": "char_count", "passing": [4, None]})
+    assert cards()["char_count"]["passed"][0] == "25.0%"

@@ -41,5 +41,9 @@ def _stop_with_parent() -> None:
 
 def _confinement_fault() -> str | None:
     from evaluators.sandbox.policy import confinement_fault
+    from evaluators.sandbox.processes import rest
 
-    return confinement_fault()
+    try:
+        return confinement_fault()
+    finally:
+        rest()
