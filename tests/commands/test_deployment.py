@@ -1,3 +1,4 @@
+import asyncio
 import json
 import logging
 import re
@@ -11,7 +12,7 @@ import pytest
 import requests
 from django.core.exceptions import ImproperlyConfigured
 from prometheus_client.parser import text_string_to_metric_families
-from websockets.sync.client import connect
+from websockets.asyncio.client import connect
 
 from benchmarks.postgres import free_port
 from core.encryption import encrypt
@@ -23,6 +24,11 @@ from tests.support.processes import Hive, Visitor, eventually
 from tests.support.proxy import tls_proxy
 
 TOKEN = "token-for-prometheus"
+
+
+async def first_message(address, options):
+    async with asyncio.timeout(60), connect(address, **options) as socket:
+        return json.loads(await socket.recv())
 
 
 def test_a_teams_hive_behind_a_tls_proxy(hive):
@@ -45,14 +51,8 @@ def test_a_teams_hive_behind_a_tls_proxy(hive):
             {"Cookie": f"hive_session={admin.cookies['hive_session']}"},
             ssl.create_default_context(cafile=certificate),
         )
-        with connect(
-            f"wss://localhost:{port}/p/default/runs/1/progress/",
-            ssl=trust,
-            origin=public,
-            additional_headers=cookie,
-            proxy=None,
-        ) as socket:
-            assert "finished" in json.loads(socket.recv(30))
+        options = {"ssl": trust, "origin": public, "additional_headers": cookie, "proxy": None}
+        assert "finished" in asyncio.run(first_message(f"wss://localhost:{port}/p/default/runs/1/progress/", options))
         eventually(lambda: '"pill completed">on<' in admin.get(f"{public}/status/").text)
 
     # As from a proxy that puts the server's own address in place of the host.
@@ -147,6 +147,6 @@ def test_machines_agree_on_one_secret_key(postgres_server, tmp_path):
             named = re.search(r"key in (\S+)", machine.run("backup", "backup").stderr)[1]
             assert keys.count(Path(named).read_text()) == 2
         second.env["HIVE_SECRET_KEY"] = "x" * 64
-        assert "Set HIVE_SECRET_KEY to the key" in second.run("worker", status=2).stderr
+        assert "set HIVE_SECRET_KEY to the key" in second.run("worker", status=2).stderr
         second.run("reset_secret_key")
         assert "does not have" in hive.run("create_key", status=2).stderr

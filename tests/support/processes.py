@@ -96,6 +96,9 @@ class Hive:
 class Visitor(requests.Session):
     """Someone with a browser that runs no scripts."""
 
+    def request(self, *arguments, **options):
+        return super().request(*arguments, **{"timeout": 60, **options})
+
     def submit(self, page, form, to=None):
         shown = self.get(page)
         token = re.search(r'csrfmiddlewaretoken" value="(\w+)', shown.text)[1]
