@@ -54,6 +54,8 @@ class JobType:
 
 
 JOB_TYPES: dict[str, JobType] = {}
+importing = threading.Lock()
+_deferred: list[str] = []
 
 
 def register(job_type: JobType) -> None:
@@ -61,11 +63,21 @@ def register(job_type: JobType) -> None:
 
 
 def later(name: str) -> Callable[..., None]:
-    """The function of this name, imported when it is first called. Every process loads the list of jobs."""
+    """The function of this name, imported with the first job. Every process loads the list of jobs."""
+    _deferred.append(name)
     return lambda *arguments: import_string(name)(*arguments)
 
 
+def load_job_code() -> None:
+    """All of it, by one thread. Two that enter one package by different modules can deadlock in Python's import."""
+    with importing:
+        while _deferred:
+            import_string(_deferred[-1])
+            _deferred.pop()
+
+
 def perform(job_type: JobType, subject: int) -> None:
+    load_job_code()
     try:
         job_type.work(subject)
     except Interrupted:

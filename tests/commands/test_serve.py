@@ -75,3 +75,16 @@ def test_a_run_waits_for_a_worker_and_a_dead_worker_is_replaced(hive):
     current = watcher(hive, server, run)
     eventually(lambda: current()["status"] == "completed")
     assert counts(current()["metrics"]["exact_match"]) == (3, 1, 0)
+
+
+def test_any_first_job_loads_the_code_of_all_of_them(hive):
+    """Jobs that each imported their own, on their own threads, would now and then deadlock."""
+    program = """
+import sys
+from core.jobs import JOB_TYPES, perform
+wanted = {"datasets.import_job", "experiments.scoring", "experiments.calling", "traces.watching"}
+before = wanted & set(sys.modules)
+perform(JOB_TYPES["forget-upload"], 1)
+print(before, wanted - set(sys.modules))
+"""
+    assert hive.run("shell", "-v0", "-c", program).stdout == "set() set()\n"

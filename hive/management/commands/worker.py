@@ -7,7 +7,7 @@ from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
 from core.commands import HiveCommand
-from core.jobs import stopping
+from core.jobs import importing, stopping
 from core.secret_key import lock_key_again
 
 
@@ -40,8 +40,9 @@ def _stop_with_parent() -> None:
 
 
 def _confinement_fault() -> str | None:
-    from evaluators.sandbox.policy import confinement_fault
-    from evaluators.sandbox.processes import rest
+    with importing:
+        from evaluators.sandbox.policy import confinement_fault
+        from evaluators.sandbox.processes import rest
 
     try:
         return confinement_fault()
