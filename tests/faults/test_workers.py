@@ -5,8 +5,10 @@ from contextlib import closing, suppress
 
 import psycopg
 import pytest
+import requests
 
 from tests.support.processes import eventually
+from tests.support.traffic import call, request_of
 from tests.support.workload import JUDGE, Site, Workload
 
 pytestmark = pytest.mark.long
@@ -77,3 +79,15 @@ def test_machines_share_a_slow_run_a_provider_and_a_cap(postgres_server, hive, p
         runs = [f"runs/{site('POST', 'runs', plan)['runs'][0]['run']}" for plan in plans]
         eventually(lambda: {site("GET", run)["status"] for run in runs} == {"paused"})
         assert (len(provider.calls), provider.most_at_once) == (120, 16)  # With a key that only the first was given.
+
+
+def test_a_monitor_does_not_wait_for_a_large_run(site):
+    slow = site.evaluator("python", "import time\ndef slow(outputs):\n    time.sleep(25)\n    return 1")
+    large = site.run(site.dataset(10_001), slow["name"])
+    (worker,) = eventually(lambda: [each for each in site.server.children() if "worker" in each.cmdline()])
+    eventually(lambda: len(worker.children(recursive=True)) > 1)
+    site("POST", "monitors", {"name": "all", "evaluators": ["length"]})
+    headers = site.headers | {"Content-Type": "application/json"}
+    requests.post(f"{site.server.url}/v1/traces", request_of([call("answer", trace=1)]), headers=headers, timeout=30)
+    eventually(lambda: "char_count" in site("GET", f"traces/{1:032x}")["spans"][0]["scores"])
+    assert site("GET", large)["status"] == "waiting"
