@@ -66,7 +66,7 @@ def agreement(
     if are_numbers:
         first, second = (side.values[rows][both] for side in sides)
         found.labelled = len(first)
-        worth = _worth(_standard(first) * _standard(second), None if clusters is None else clusters[both])
+        worth = 1 if clusters is None else _worth(_standard(first) * _standard(second), clusters[both])
         found.correlations = _correlations(first, second, len(first) * worth)
     if not are_numbers or all(_is_scale(side.values) for side in sides):
         found.classes = _shared_classes(sides)
@@ -75,7 +75,7 @@ def agreement(
         found.labelled, found.split = int(np.count_nonzero(usable)), int(np.count_nonzero(both & ~usable))
         if found.labelled:
             first, second = first[usable].astype(np.intp), second[usable].astype(np.intp)
-            worth = _worth((first == second).astype(float), None if clusters is None else clusters[usable])
+            worth = 1 if clusters is None else _worth((first == second).astype(float), clusters[usable])
             _count(found, first, second, found.classes[0].categories.tolist(), worth)
     return found
 
@@ -92,10 +92,10 @@ def _shared_classes(sides: Sequence[Opinions]) -> tuple[pd.Categorical, pd.Categ
     for side in reversed(sides):
         if side.is_text:
             codes, texts = side.values.codes, side.values.categories.tolist()
+        elif side.is_yes_no:
+            codes, texts = (side.values == 0) + np.int8(2) * (side.values == 1) - np.int8(1), ["0", "1"]
         else:
-            codes, distinct = pd.factorize(
-                np.where(np.isin(side.values, (0, 1)), side.values, np.nan) if side.is_yes_no else side.values
-            )
+            codes, distinct = pd.factorize(side.values)
             texts = list(map(number_text, distinct))
         texts = [spellings.get(text.strip().casefold(), text.strip()) for text in texts]
         coded.append((codes, [None if text == DISPUTED else shown.setdefault(text.casefold(), text) for text in texts]))
@@ -109,7 +109,7 @@ def _shared_classes(sides: Sequence[Opinions]) -> tuple[pd.Categorical, pd.Categ
     return given, reference
 
 
-def _worth(values: Numbers, clusters: Clusters | None) -> float:
+def _worth(values: Numbers, clusters: Clusters) -> float:
     """The share of an independent row that each row is worth."""
     alone, grouped = spread_of(values), spread_of(values, clusters)
     return (
@@ -163,9 +163,20 @@ def _standard(values: Numbers) -> Numbers:
     return np.asarray((scaled - scaled.mean()) / (scaled.std() or 1)) if len(values) else values
 
 
+def _pearson(first: Numbers, second: Numbers) -> float:
+    return float((_standard(first) * _standard(second)).mean())
+
+
+def _ranks(values: Numbers) -> tuple[NDArray[Any], Numbers]:
+    """Each value's place among the distinct ones, and its mean rank. Scores repeat, so hashing beats sorting."""
+    places, distinct = pd.factorize(values, sort=True)
+    counts = np.bincount(places)
+    return places.astype(np.min_scalar_type(len(distinct))), (counts.cumsum() - (counts - 1) / 2)[places]
+
+
 def _correlations(first: Numbers, second: Numbers, rows: float) -> dict[str, Figure | None]:
     """Fisher's intervals, with Bonett and Wright's variance for Spearman's, and Fieller's for Kendall's."""
-    from scipy.stats import kendalltau, spearmanr
+    from scipy.stats import kendalltau
 
     if len(first) < 2 or first.min() == first.max() or second.min() == second.max():
         return dict.fromkeys(("pearson", "spearman", "kendall"))
@@ -177,9 +188,10 @@ def _correlations(first: Numbers, second: Numbers, rows: float) -> dict[str, Fig
         margin = float(ndtri(UPPER_QUANTILE)) * sqrt(variance / (rows - lost))
         return value, tanh(atanh(value) - margin), tanh(atanh(value) + margin)
 
-    ranked = spearmanr(first, second).statistic
+    (first_places, first_ranks), (second_places, second_ranks) = _ranks(first), _ranks(second)
+    ranked = _pearson(first_ranks, second_ranks)
     return {
-        "pearson": figure((_standard(first) * _standard(second)).mean(), 1, 3),
+        "pearson": figure(_pearson(first, second), 1, 3),
         "spearman": figure(ranked, 1 + ranked**2 / 2, 3),
-        "kendall": figure(kendalltau(first, second).statistic, 0.437, 4),
+        "kendall": figure(kendalltau(first_places, second_places).statistic, 0.437, 4),
     }

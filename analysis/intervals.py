@@ -89,15 +89,15 @@ def spread_of(values: Numbers, clusters: Clusters | None = None) -> Spread | Non
 
 def estimate(values: Numbers, ends: Interval = UNBOUNDED, clusters: Clusters | None = None) -> Estimate:
     """For one or more values of a scale with these ends."""
-    count, spread = len(values), spread_of(values, clusters)
-    if spread is None:
+    count = len(values)
+    is_share = ends == SHARE and (yes := int(np.count_nonzero(values == 1))) == np.count_nonzero(values != 0)
+    if is_share and clusters is None and count > 1:
+        share = yes / count
+        return Estimate(count, share, *wilson(yes, count), sqrt(share * (1 - share) / (count - 1)), count - 1.0)
+    if (spread := spread_of(values, clusters)) is None:
         return Estimate(count, float((values / count).sum()))
-    mean = spread.mean
-    if ends == SHARE and (yes := np.count_nonzero(values == 1)) == np.count_nonzero(values != 0):
-        mean = int(yes) / count
-        low, high = wilson(mean * count, count) if clusters is None else _clustered_share(mean, count, spread)
-    else:
-        low, high = spread.interval()
+    mean = yes / count if is_share else spread.mean
+    low, high = _clustered_share(mean, count, spread) if is_share else spread.interval()
     if not (isfinite(low) and isfinite(high)):
         return Estimate(count, mean)
     return Estimate(count, mean, max(low, ends[0]), min(high, ends[1]), spread.standard_error, spread.freedom)

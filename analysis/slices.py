@@ -6,14 +6,16 @@ limits false discoveries. Then the clearest is taken, and the next only if it is
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
-from math import log
+from math import isqrt, log, prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaincc, stdtr
 
+from analysis.cores import on_all_cores
 from analysis.fields import Field, FieldKind, Mask, Rows
 from analysis.filters import Condition, Range
 from analysis.intervals import ALPHA, Clusters, Estimate, Numbers, spread_of
@@ -26,9 +28,10 @@ MOST_VALUES = 200  # Of one field.
 MOST_FIELDS, MOST_PAIRED_FIELDS = 60, 12
 MOST_SPOTS = 12
 MOST_RETESTS = 40  # For each measure.
+ROWS_PER_CELL = 16  # The fewest, on average, in a table of more than two fields.
 PAIR_HANDICAP = 0.9  # One condition is preferred to two that do little better.
 # Rows times tables times measures. Past it, the search is made on a random sample of the rows.
-BUDGET, SMALLEST_SAMPLE = 40_000_000, 20_000
+BUDGET, SMALLEST_SAMPLE = 20_000_000, 20_000
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Search:
     sample: int | None = None  # The rows searched, if not all.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Axis:
     """A field's levels, and the conditions that each take one or several of them."""
 
@@ -56,6 +59,10 @@ class _Axis:
     codes: NDArray[np.uint8]
     conditions: list[Condition]
     takes: NDArray[np.bool_]  # Conditions by levels.
+
+    @property
+    def levels(self) -> int:
+        return self.takes.shape[1]
 
 
 Slice = tuple[tuple[_Axis, int], ...]
@@ -121,7 +128,7 @@ def weak_spots(
     size = max(SMALLEST_SAMPLE, BUDGET // ((len(fields) + paired * (paired - 1) // 2) * len(measures)))
     sample = np.sort(np.random.default_rng(0).choice(positions, size, replace=False)) if size < len(positions) else rows
     axes = [axis for field in fields if (axis := _axis(field, sample))]
-    scores = [each for measure in measures if (each := _Badness(measure, sample, clusters)).is_usable]
+    scores = [each for each in on_all_cores(lambda one: _Badness(one, sample, clusters), measures) if each.is_usable]
     tested, cutoff, candidates = _discoveries(axes, scores)
     found = [(each, one) for each in scores for one in _distinct(each, candidates[each], cutoff)]
     found.sort(key=lambda spot: -float(spot[0].values[_members(spot[1])].sum()))
@@ -156,8 +163,8 @@ def _discoveries(axes: list[_Axis], scores: list[_Badness]) -> tuple[int, float,
     """The number of tests, the p-value that passes, and each measure's passing slices, clearest first."""
     tested, low = 0, []
     among = {each: each.totals(slice(None)) for each in scores}
-    for some in [*((axis,) for axis in axes), *combinations(axes[:MOST_PAIRED_FIELDS], 2)]:
-        for each, inside in zip(scores, _tables(some, scores), strict=True):
+    for some, tables in _slice_tables(axes, scores):
+        for each, inside in zip(scores, tables, strict=True):
             sized = np.flatnonzero(np.minimum(inside[0], each.count - inside[0]) >= FEWEST_ROWS)
             p, z = each.test(inside[:, sized], among[each])
             tested += len(sized)
@@ -177,23 +184,42 @@ def _discoveries(axes: list[_Axis], scores: list[_Badness]) -> tuple[int, float,
     return tested, min(cutoff, float(limits[0]) * MOST_SPOTS) if cutoff else 0, ranked
 
 
-def _tables(axes: tuple[_Axis, ...], scores: list[_Badness]) -> Iterator[Numbers]:
-    """For each measure, the count, sum and sum of squares of every slice that these axes make."""
-    shape = [axis.takes.shape[1] for axis in axes]
-    cells = axes[0].codes.astype(np.intp)
-    if len(axes) == 2:
-        cells *= shape[1]
-        cells += axes[1].codes
+def _slice_tables(axes: list[_Axis], scores: list[_Badness]) -> Iterator[tuple[tuple[_Axis, ...], Numbers]]:
+    """For each axis and each pair: by measure, the count, sum and sum of squares of every slice that they make."""
+    done: set[tuple[_Axis, ...]] = set()
+    for group in _groups(axes) if scores else ():
+        joint = _joint_table(group, scores)
+        for some in [*combinations(group, 1), *combinations(group, 2)]:
+            if some not in done:
+                done.add(some)
+                table = joint.sum(tuple(2 + place for place, axis in enumerate(group) if axis not in some))
+                table = table @ some[-1].takes.T
+                yield some, (some[0].takes @ table if len(some) == 2 else table).reshape(len(scores), 3, -1)
 
-    def by_slice(weights: Any) -> Numbers:
-        table = np.bincount(cells, weights, int(np.prod(shape))).reshape(shape).astype(np.float64)
-        sums: Numbers = axes[0].takes @ table
-        return (sums @ axes[1].takes.T if len(axes) == 2 else sums).ravel()
 
-    everyone = by_slice(None)
+def _groups(axes: list[_Axis]) -> list[tuple[_Axis, ...]]:
+    """Every pair is in one of them. A pass over many rows costs more than adding up a table of several axes."""
+    bundles: list[tuple[_Axis, ...]] = []
+    for axis in axes[:MOST_PAIRED_FIELDS]:
+        widest = isqrt(len(axis.codes) // ROWS_PER_CELL)
+        fits = bundles and prod(each.levels for each in bundles[-1]) * axis.levels <= widest
+        bundles.append((*bundles.pop(), axis) if fits else (axis,))
+    paired = [first + second for first, second in combinations(bundles, 2)] or bundles
+    return paired + [(axis,) for axis in axes[MOST_PAIRED_FIELDS:]]
+
+
+def _joint_table(axes: tuple[_Axis, ...], scores: list[_Badness]) -> Numbers:
+    """By measure, by count, sum and sum of squares, and by the level of each axis."""
+    shape, cells = [axis.levels for axis in axes], axes[0].codes.astype(np.intp)
+    for axis in axes[1:]:
+        cells *= axis.levels
+        cells += axis.codes
+    total = partial(np.bincount, cells, minlength=prod(shape))
+    everyone, tables = total(), []
     for each in scores:
-        counts = everyone if each.count == len(cells) else by_slice(each.scored)
-        yield np.array([counts, by_slice(each.values), counts if each.step else by_slice(each.squares)])
+        counts = everyone if each.count == len(cells) else total(each.scored)
+        tables.append([counts, total(each.values), counts if each.step else total(each.squares)])
+    return np.array(tables, np.float64).reshape(len(scores), 3, *shape)
 
 
 def _distinct(scores: _Badness, candidates: list[Slice], cutoff: float) -> list[Slice]:
@@ -214,14 +240,14 @@ def _distinct(scores: _Badness, candidates: list[Slice], cutoff: float) -> list[
 
 def _says_no_more(one: Slice, other: Slice) -> bool:
     """Whether it has each of the other's conditions, or another range of the same trend."""
-    own = {id(axis): axis.conditions[place] for axis, place in one}
+    own = {axis: axis.conditions[place] for axis, place in one}
 
     def is_alike(first: Condition | None, second: Condition) -> bool:
         if isinstance(first, Range) and isinstance(second, Range):
             return not (first.low is second.high is None or first.high is second.low is None)
         return first == second
 
-    return all(is_alike(own.get(id(axis)), axis.conditions[place]) for axis, place in other)
+    return all(is_alike(own.get(axis), axis.conditions[place]) for axis, place in other)
 
 
 def _members(one: Slice) -> Mask:

@@ -1,13 +1,15 @@
 """Frames in memory and on disk. Both copies are disposable: the database can always rebuild them."""
 
 import logging
+import mmap
 import pickle
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from enum import Enum, auto
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 from uuid import UUID, uuid4
 from weakref import WeakValueDictionary
 
@@ -27,8 +29,17 @@ DISK_BYTES = 4 * 2**30
 SMALLEST_ON_DISK = 10_000  # Rows. Fewer are rebuilt about as quickly as they are loaded.
 FAR_BEHIND = 100  # Revisions. Another process may since have left a newer frame on disk.
 FEW_CHANGES = 25
+CHECKSUM_BYTES = 8
 # Raise this when what a frame holds changes, and older files fail their checksum.
 LAYOUT = 4
+
+
+class Disk(Enum):
+    """What a frame's copy on disk is good for."""
+
+    KEPT = auto()  # It has settled, and so is worth writing.
+    RARELY = auto()  # It is still changing. The copy is read only when memory's is far behind.
+    SHARED = auto()  # Other processes write it often, so it is always looked at.
 
 
 class Cached(NamedTuple):
@@ -49,17 +60,11 @@ _guard = threading.Lock()
 
 
 def cached_frame(
-    key: UUID,
-    revision: int,
-    update: Callable[[Cached | None], pd.DataFrame],
-    *,
-    settled: bool = True,
-    is_shared: bool = False,
+    key: UUID, revision: int, update: Callable[[Cached | None], pd.DataFrame], disk: Disk = Disk.KEPT
 ) -> pd.DataFrame:
     """The frame at `revision` or later, which callers must not change.
 
-    `update` makes it from an older one, or from nothing. Only a `settled` frame is worth writing to disk.
-    One that `is_shared` is often written by other processes.
+    `update` makes it from an older one, or from nothing.
     """
     with _guard:
         builder = _builders.setdefault(key, threading.Lock())
@@ -68,19 +73,19 @@ def cached_frame(
             cached, on_disk = _memory.get(key), _on_disk.get(key, -FEW_CHANGES)
         if cached and cached.revision >= revision:
             return cached.frame
-        is_far_behind = cached is None or revision - cached.revision > FAR_BEHIND
         # A few labels are read from the database sooner than a large frame is read from disk, or written to it.
-        settled = settled and not (cached and not is_shared and 0 <= revision - on_disk < FEW_CHANGES)
-        stored = _load(key) if settled or is_shared or is_far_behind else None
-        # A file from after this revision belongs to a database that has since been put back from a copy.
-        if stored and (cached.revision if cached else -1) < stored.revision <= revision:
-            cached = stored
+        if disk is Disk.KEPT and cached and 0 <= revision - on_disk < FEW_CHANGES:
+            disk = Disk.RARELY
+        if disk is not Disk.RARELY or cached is None or revision - cached.revision > FAR_BEHIND:
+            # A file from after this revision belongs to a database that has since been put back from a copy.
+            stored = _load(key)
+            cached = stored if stored and (cached.revision if cached else -1) < stored.revision <= revision else cached
         if cached is None or cached.revision < revision:
             cached = Cached(revision, update(cached))
-            if settled:
+            if disk is Disk.KEPT:
                 store(key, cached)
         with _guard:
-            if settled:
+            if disk is Disk.KEPT:
                 _on_disk[key] = cached.revision
             _memory[key] = cached
         return cached.frame
@@ -90,13 +95,13 @@ def store(key: UUID, cached: Cached, smallest: int = SMALLEST_ON_DISK) -> None:
     """Write a frame to disk, where any process on this machine finds it."""
     if len(cached.frame) < smallest:
         return
-    content = pickle.dumps(cached, protocol=pickle.HIGHEST_PROTOCOL)
     partial = _path(uuid4())
     try:
         _path(key).parent.mkdir(exist_ok=True)
-        with partial.open("wb") as file:
-            file.write(_checksum(content))
-            file.write(content)
+        with partial.open("w+b") as file:
+            pickle.dump(cached, file, pickle.HIGHEST_PROTOCOL)
+            file.flush()
+            file.write(_checksum(_mapped(file)))
         partial.replace(_path(key))
         _prune()
     except OSError as error:
@@ -113,15 +118,20 @@ def forget(key: UUID) -> None:
 def _load(key: UUID) -> Cached | None:
     # Missing, or from another release of pandas: either way it is rebuilt.
     with suppress(Exception), _path(key).open("rb") as file:
-        checksum, content = file.read(8), file.read()
-        if checksum == _checksum(content):
+        content = _mapped(file)
+        if content[-CHECKSUM_BYTES:] == _checksum(content[:-CHECKSUM_BYTES]):
             _path(key).touch()
             cached: Cached = pickle.loads(content)
             return cached
     return None
 
 
-def _checksum(content: bytes) -> bytes:
+def _mapped(file: BinaryIO) -> memoryview:
+    """Spares a copy of what may be hundreds of megabytes."""
+    return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def _checksum(content: memoryview) -> bytes:
     return xxh3_64(content, _seed()).digest()
 
 

@@ -139,8 +139,7 @@ def by_place(items: list[Any]) -> Record:
 def dig(value: Any, path: Path) -> Any:
     """The value at a path, or None. The path may lead into a list, or into JSON held in a text cell."""
     for key in path:
-        value = opened(value)
-        if isinstance(value, dict):
+        if type(value) is dict or isinstance(value := opened(value), dict):
             value = value.get(key)
         elif isinstance(value, list):
             value = (chat_parts(value) if key in CHAT_PARTS else by_place(value)).get(key)

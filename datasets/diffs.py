@@ -14,6 +14,7 @@ from analysis.fields import categories
 from analysis.pairing import ABSENT, Identity, PairBy, one_to_one, pair
 from core.frame_cache import cached_frame
 from datasets.columns import Column, ColumnRole, outermost, same_name, stored_text, with_role
+from datasets.frame_builder import HASHES
 from datasets.frames import REVISION, version_frame
 from datasets.models import DatasetVersion
 from datasets.stored import Positions, in_steps, read_batch, row_numbers, rows_per_read
@@ -81,14 +82,10 @@ def _compare(before: DatasetVersion, after: DatasetVersion) -> pd.DataFrame:
         left, _ = _paired_off(left, [_content_hashes(*each) for each in zip(versions, left, columns, strict=True)])
     pairs = [np.empty(0, np.intp)] * 2
     if all(map(len, left)):
-        identities = [_identity(version, some) for version, some in zip(versions, left, strict=True)]
         mapped = [bool(with_role(version.columns, ColumnRole.ID)) for version in versions]
         by = PairBy.ID if not all(mapped) else pair(_identity(before), _identity(after), None).by
-        for name in ("ids", "inputs") if by is PairBy.ID else ("inputs",):
-            keys = [
-                getattr(each, name)[each.positions.searchsorted(some)]
-                for each, some in zip(identities, left, strict=True)
-            ]
+        for name in ("key_hash", "inputs_hash") if by is PairBy.ID else ("inputs_hash",):
+            keys = [version_frame(version)[name].to_numpy()[some] for version, some in zip(versions, left, strict=True)]
             left, found = _paired_off(left, keys)
             pairs = [np.append(old, new) for old, new in zip(pairs, found, strict=True)]
     names = _changed_columns(versions, pairs, columns)
@@ -108,14 +105,14 @@ def _compare(before: DatasetVersion, after: DatasetVersion) -> pd.DataFrame:
 
 def _unshared(before: DatasetVersion, after: DatasetVersion) -> list[Positions]:
     old, new = row_numbers(before), row_numbers(after)
-    return [np.flatnonzero(~np.isin(old, new)), np.flatnonzero(~np.isin(new, old))]
+    holders = np.zeros(max(old.max(), new.max()) + 1, np.int8)
+    holders[old] = 1
+    holders[new] += 1
+    return [np.flatnonzero(holders[numbers] == 1) for numbers in (old, new)]
 
 
-def _identity(version: DatasetVersion, positions: Positions | None = None) -> Identity:
-    frame, positions = version_frame(version), np.arange(version.rows) if positions is None else positions
-    return Identity(
-        positions, *(frame[name].to_numpy()[positions] for name in ("key_hash", "inputs_hash", "truth_hash"))
-    )
+def _identity(version: DatasetVersion) -> Identity:
+    return Identity(np.arange(version.rows), *(version_frame(version)[name].to_numpy() for name in HASHES))
 
 
 def _paired_off(left: list[Positions], keys: list[NDArray[Any]]) -> tuple[list[Positions], list[Positions]]:

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from analysis.cores import on_all_cores
 from analysis.filters import OneOf
-from analysis.profiles import profile_of
+from analysis.profiles import Profile, profile_of
 from analysis.summary import summarize
 from core.memo import Memo
 from datasets.row_sets import SAME_INPUTS
 from datasets.selection import Selection
 from evaluators.presenting import card, headline
-from experiments.run_rows import RunRows, origin_of
+from experiments.run_rows import RunRows, ScoredMetric, origin_of
 from experiments.signals import drawn
 from hive_sdk.outcomes import Kind
 
@@ -47,23 +48,23 @@ def distinct_inputs(source: RunRows) -> int | None:
 
 
 def _cards(source: RunRows, selection: Selection) -> list[dict[str, Any]]:
-    found = []
-    for each in source.metrics:
-        whole = _profiles.get((each.key, selection.group), partial(profile_of, each.measure, selection.clusters))
-        filtered = None
-        if selection.is_filtered:
-            filtered = profile_of(each.measure.on(selection.rows), selection.own_clusters, whole.bins)
-        found.append(
-            {
-                **card(each.measure, whole, filtered, selection.count),
-                "id": each.metric.id,
-                "note": each.note,
-                "origin": origin_of(each.metric.scorer),
-                "compared_with": each.metric.scorer.settings.get("column"),
-                "with_status": {status: OneOf(source.status_keys[each.name], (status,)) for status in STATUSES},
-            }
-        )
-    return found
+    rows, clusters, own_clusters = selection.rows, selection.clusters, selection.own_clusters
+
+    def profiles(each: ScoredMetric) -> tuple[Profile, Profile | None]:
+        whole = _profiles.get((each.key, selection.group), partial(profile_of, each.measure, clusters))
+        return whole, profile_of(each.measure.on(rows), own_clusters, whole.bins) if selection.is_filtered else None
+
+    return [
+        {
+            **card(each.measure, whole, filtered, selection.count),
+            "id": each.metric.id,
+            "note": each.note,
+            "origin": origin_of(each.metric.scorer),
+            "compared_with": each.metric.scorer.settings.get("column"),
+            "with_status": {status: OneOf(source.status_keys[each.name], (status,)) for status in STATUSES},
+        }
+        for each, (whole, filtered) in zip(source.metrics, on_all_cores(profiles, source.metrics), strict=True)
+    ]
 
 
 def _passes_all(source: RunRows, selection: Selection) -> dict[str, Any] | None:

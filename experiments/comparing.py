@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import differences, filters
+from analysis.cores import on_all_cores
 from analysis.differences import Difference
 from analysis.fields import ALL_ROWS, Rows, category_counts
 from analysis.intervals import UNBOUNDED, Clusters, Numbers
@@ -175,7 +176,7 @@ class Comparison:
 
     def results(self, rows: Rows = ALL_ROWS, clusters: Clusters | None = None) -> list[Result]:
         """With their verdicts. `clusters` are those of `rows`."""
-        results = [metric.result(rows, clusters) for metric in self.metrics]
+        results = on_all_cores(lambda metric: metric.result(rows, clusters), self.metrics)
         tested = [(each.found, each.metric.sign) for each in results if each.found]
         decided = iter(differences.decide([found for found, _ in tested], [sign for _, sign in tested]))
         return [replace(each, found=next(decided)) if each.found else each for each in results]

@@ -1,230 +1,30 @@
-"""A run's frame: a value and a status for each metric, by position, kept current by deltas."""
+"""A run's scores as a frame, from which all its figures are worked out."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.agreement import DISPUTED
-from analysis.fields import categories
-from analysis.status import Status
-from core.bulk import select_tuples
-from core.frame_cache import Cached, cached_frame, store
-from core.memo import Memo
-from experiments.live.rosters import members
-from experiments.models import Metric, Result, Run, Score, Scorer
-from hive_sdk.outcomes import Kind
-
-ROWS_PER_READ = 100_000
-KEPT_REVISIONS = 5000  # Of a live run's changes. An older frame is built anew.
-OUTPUT_LENGTH = "output length"
-
-Stretch = tuple[int, int]
-
-_standing = Memo(4)
-
-
-def value_key(metric: Metric) -> str:
-    return f"score:{metric.id}"
-
-
-def status_key(metric: Metric) -> str:
-    return f"status:{metric.id}"
-
-
-def trials_key(metric: Metric) -> str:
-    return f"trials:{metric.id}"
+from core.frame_cache import Cached, Disk, cached_frame
+from experiments.frame_updates import changes_since, with_changes
+from experiments.live.frames import live_frame
+from experiments.models import Run
 
 
 def run_frame(run: Run) -> pd.DataFrame:
     """As of `run.revision` or later. A value is missing unless its status is SCORED. Its index is the scores'."""
-    if frozen := run.version.frozen:
-        key = run.uid, run.revision, run.version.uid
-        return _standing.get(key, lambda: _at(_whole_frame(run), frozen.numbers))
-    return _whole_frame(run)
+    if run.is_live:
+        return live_frame(run)
 
+    def updated(older: Cached | None) -> pd.DataFrame:
+        revision, frame = older or (0, pd.DataFrame(index=pd.RangeIndex(run.version.rows)))
+        return with_changes(frame, run, changes_since(run, revision, (0, run.version.rows)))
 
-def keep_live_frame(run: Run) -> None:
-    """A live run never settles, so now and then its frame is left on disk for other processes to start from."""
-    store(run.uid, Cached(run.revision, _whole_frame(run)))
-    run.changes.filter(revision__lte=run.revision - 2 * KEPT_REVISIONS).delete()
+    return cached_frame(run.uid, run.revision, updated, Disk.RARELY if run.is_active else Disk.KEPT)
 
 
 def score_numbers(run: Run, positions: NDArray[np.intp]) -> NDArray[Any]:
     return run.version.frozen.numbers[positions] if run.version.frozen else positions
 
 
-def metric_columns(frame: pd.DataFrame, metric: Metric) -> tuple[pd.Series[Any], pd.Series[Any]]:
-    """Its values and statuses. A metric newer than the frame has not scored a row yet."""
-    if value_key(metric) in frame:
-        return frame[value_key(metric)], frame[status_key(metric)]
-    return pd.Series(np.nan, frame.index), pd.Series(np.int8(Status.PENDING), frame.index)
-
-
-def last_change(frame: pd.DataFrame, run: Run, metric: Metric) -> int:
-    """A revision that lasts as long as this metric's scores do, so that a label outdates no other's figures."""
-    return int(frame.attrs.get(metric.scorer_id, run.revision))
-
-
-def scored_trials(frame: pd.DataFrame, metric: Metric) -> NDArray[Any]:
-    """For each row, how many of its trials have a score."""
-    if trials_key(metric) in frame:
-        return frame[trials_key(metric)].to_numpy()
-    return np.asarray(metric_columns(frame, metric)[1] == int(Status.SCORED), np.int16)
-
-
-def output_lengths(frame: pd.DataFrame) -> NDArray[np.int32]:
-    """Of the outputs that the run made, as the mean of each row's trials."""
-    return frame[OUTPUT_LENGTH].to_numpy() if OUTPUT_LENGTH in frame else np.zeros(len(frame), np.int32)
-
-
-def _whole_frame(run: Run) -> pd.DataFrame:
-    return cached_frame(run.uid, run.revision, lambda older: _updated(run, older), settled=not run.is_active)
-
-
-def _at(frame: pd.DataFrame, numbers: NDArray[np.int64]) -> pd.DataFrame:
-    """A live run's frame for these datapoints. Those that it lacks are pending."""
-    known, shared = frame.index.to_numpy(), min(len(frame), len(numbers))
-    if np.array_equal(known[:shared], numbers[:shared]):  # As it is when rows have only been added.
-        places: Any = slice(shared)
-    else:
-        places = known.searchsorted(numbers).clip(max=len(known) - 1)
-        places[known[places] != numbers] = -1
-
-    def taken(values: NDArray[Any], blank: float) -> Any:
-        if not isinstance(places, slice):
-            return np.where(places < 0, values.dtype.type(blank), values[places])
-        return (
-            np.append(values, np.full(len(numbers) - shared, blank, values.dtype))
-            if shared < len(numbers)
-            else values[places]
-        )
-
-    def column(values: Any) -> Any:
-        if isinstance(values, pd.Categorical):
-            return categories(taken(values.codes, -1), values.categories)
-        return taken(values, 0 if values.dtype == np.int8 else np.nan)
-
-    return pd.DataFrame(
-        {name: column(each.values) for name, each in frame.items()}, pd.Index(numbers, copy=False), copy=False
-    )
-
-
-def _updated(run: Run, older: Cached | None) -> pd.DataFrame:
-    older = None if older and run.is_live and older.revision < run.revision - KEPT_REVISIONS else older
-    low, high = (run.version.start, run.version.stop) if run.is_live else (0, run.version.rows)
-    frame = older.frame if older else pd.DataFrame(index=pd.RangeIndex(0 if run.is_live else high))
-    if run.is_live:
-        frame = _at(frame, (numbers := members(run))[numbers.searchsorted(low) :])
-    columns: dict[Any, Any] = dict(frame.items())
-    changed: dict[int, list[Stretch]] = defaultdict(list)
-    since = run.changes.filter(revision__gt=older.revision if older else 0, revision__lte=run.revision)
-    if run.is_live and not older:
-        changed |= {scorer_id: [(low, high)] for scorer_id in run.scorers.values_list("id", flat=True)}
-    else:
-        for scorer_id, start, stop in since.values_list("scorer_id", "start", "stop"):
-            changed[scorer_id].append((max(start, low), min(stop, high)))
-    metrics: dict[int, list[Metric]] = defaultdict(list)
-    for metric in Metric.objects.filter(scorer__in=changed).select_related("scorer").defer("scorer__settings"):
-        metrics[metric.scorer_id].append(metric)
-    for scorer_id, its_metrics in metrics.items():
-        columns |= _refreshed(frame, its_metrics, stretches := _merged(changed[scorer_id]), has_trials=run.trials > 1)
-        if its_metrics[0].scorer.source == Scorer.Source.GENERATION:
-            columns[OUTPUT_LENGTH] = _refreshed_lengths(frame, run, stretches)
-    updated = pd.DataFrame(columns, frame.index, copy=False)
-    updated.attrs = {**frame.attrs, **dict.fromkeys(metrics, run.revision)}
-    return updated
-
-
-def _merged(stretches: Iterable[Stretch]) -> list[Stretch]:
-    """The same positions in stretches that neither overlap nor exceed one read."""
-    joined: list[Stretch] = []
-    for start, stop in sorted(stretches):
-        if joined and start <= joined[-1][1]:
-            start, earlier_stop = joined.pop()
-            stop = max(stop, earlier_stop)
-        joined.append((start, stop))
-    return [(at, min(at + ROWS_PER_READ, stop)) for start, stop in joined for at in range(start, stop, ROWS_PER_READ)]
-
-
-def _refreshed(
-    frame: pd.DataFrame, metrics: list[Metric], stretches: list[Stretch], *, has_trials: bool
-) -> dict[str, Any]:
-    """Read one scorer's scores again. Columns are replaced, never written to: readers share the old ones."""
-    columns = [metric_columns(frame, metric) for metric in metrics]
-    values = [
-        old.to_numpy(object if metric.kind == Kind.LABEL else np.float64, copy=True)
-        for metric, (old, _) in zip(metrics, columns, strict=True)
-    ]
-    statuses = np.array([old.to_numpy() for _, old in columns])
-    counts = {metric: scored_trials(frame, metric).copy() for metric in metrics if has_trials}
-    for start, stop in stretches:
-        part, failed = slice(*_places(frame.index, start, stop)), np.zeros(stop - start, bool)
-        its_rows = frame.index[part].to_numpy() - start  # A live run has only some of the numbers.
-        for place, metric in enumerate(metrics):
-            *found, scored = _read(metric, start, stop, failed)
-            values[place][part], statuses[place, part] = (each[its_rows] for each in found)
-            if has_trials:
-                counts[metric][part] = np.bincount(scored, minlength=stop - start)
-        some = statuses[:, part]
-        lacking = (some == int(Status.PENDING)) & (some != int(Status.PENDING)).any(axis=0)
-        statuses[:, part] = np.where(lacking, np.where(failed[its_rows], Status.ERROR, Status.SKIPPED), some)
-    new: dict[str, Any] = {trials_key(metric): scored for metric, scored in counts.items()}
-    for place, metric in enumerate(metrics):
-        new[value_key(metric)] = pd.Categorical(values[place]) if metric.kind == Kind.LABEL else values[place]
-        new[status_key(metric)] = statuses[place]
-    return new
-
-
-def _places(index: pd.Index[int], start: int, stop: int) -> tuple[int, int]:
-    return (
-        (start, stop)
-        if isinstance(index, pd.RangeIndex)
-        else (int(index.searchsorted(start)), int(index.searchsorted(stop)))
-    )
-
-
-def _refreshed_lengths(frame: pd.DataFrame, run: Run, stretches: list[Stretch]) -> NDArray[np.int32]:
-    lengths, made = output_lengths(frame).copy(), Result.objects.filter(run=run, error=None)
-    for start, stop in stretches:
-        some = made.filter(number__gte=start * run.trials, number__lt=stop * run.trials)
-        slots, sizes = np.array(select_tuples(some, ("number", "length")), np.int64).reshape(-1, 2).T
-        offsets, size = slots // run.trials - start, stop - start
-        lengths[start:stop] = np.bincount(offsets, sizes, size) / np.bincount(offsets, minlength=size).clip(1)
-    return lengths
-
-
-def _read(
-    metric: Metric, start: int, stop: int, failed: NDArray[np.bool_]
-) -> tuple[NDArray[Any], NDArray[np.int8], NDArray[np.int64]]:
-    """One value and status for each row of a stretch, and the row of each score.
-
-    Marks in `failed` where a whole call failed.
-    """
-    scores, size = Score.objects.filter(metric=metric, number__gte=start, number__lt=stop), stop - start
-    statuses = np.zeros(size, np.int8)
-    unscored = select_tuples(scores.exclude(status=Status.SCORED), ("number", "status", "whole_call"))
-    for_each = np.array(unscored, [("number", np.int64), ("status", np.int8), ("whole_call", bool)])
-    np.maximum.at(statuses, for_each["number"] - start, for_each["status"])  # An error outweighs a skip.
-    failed[for_each["number"][for_each["whole_call"]] - start] = True
-
-    is_label = metric.kind == Kind.LABEL
-    scored = select_tuples(scores.filter(status=Status.SCORED), ("number", "text" if is_label else "value"))
-    found = np.array(scored, [("number", np.int64), ("value", object if is_label else np.float64)])
-    offsets = found["number"] - start
-    statuses[offsets] = Status.SCORED
-    # Several trials or raters of one datapoint count as one row: their mean, or their commonest label.
-    if is_label:
-        labels = np.full(size, np.nan, object)
-        votes = pd.DataFrame(found).value_counts(sort=False).sort_index().sort_values(kind="stable")
-        rows = votes.index.get_level_values("number").to_numpy() - start
-        labels[rows] = votes.index.get_level_values("value")
-        if metric.scorer.is_human:
-            leading = rows[(votes == votes.groupby("number").transform("max")).to_numpy()]
-            labels[np.bincount(leading, minlength=size) > 1] = DISPUTED
-        return labels, statuses, offsets
-    with np.errstate(invalid="ignore"):
-        return np.bincount(offsets, found["value"], size) / np.bincount(offsets, minlength=size), statuses, offsets

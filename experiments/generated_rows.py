@@ -14,7 +14,8 @@ from datasets.models import Datapoint
 from datasets.stored import Positions
 from evaluators.models import Reply
 from experiments.exporting import ExportedScores
-from experiments.frames import output_lengths, run_frame
+from experiments.frame_columns import output_lengths
+from experiments.frames import run_frame
 from experiments.models import Result, Run, Score
 from experiments.results import OUTPUT, Made, read_results, results_at, shown_output, slots_per_read, trials_of
 from experiments.run_rows import RunRows, ScoredMetric, stored_cell

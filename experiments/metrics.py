@@ -13,7 +13,8 @@ from analysis.status import Status
 from analysis.summary import summarize
 from evaluators.presenting import headline
 from experiments.causes import errors_under
-from experiments.frames import metric_columns, run_frame, scored_trials
+from experiments.frame_columns import metric_columns, scored_trials
+from experiments.frames import run_frame
 from experiments.models import Metric, Run, Score, Scorer
 from hive_sdk.contract import Direction
 from hive_sdk.outcomes import OWN, Kind, metric_names
@@ -102,6 +103,6 @@ def _keep(run: Run, found: list[tuple[NamedMetric, Summary]]) -> None:
             Metric.objects.filter(id=named.metric.id).update(summary=summary)
 
 
-def headline_of(named: NamedMetric, summary: Summary, rows: int) -> dict[str, Any]:
+def metric_headline(named: NamedMetric, summary: Summary, rows: int) -> dict[str, Any]:
     """For a list of runs or monitors."""
     return headline(named.name, summary, named.kind, rows) | {"people": named.metric.scorer.is_human}

@@ -188,7 +188,7 @@ class Score(models.Model):
     """A bulk table: see `core.purging`.
 
     What befalls a whole call is stored once, under the scorer's own metric. Its other metrics have no row
-    then, and `experiments.frames` gives them the same error, or else counts them as skipped.
+    then, and `experiments.frame_updates` gives them the same error, or else counts them as skipped.
     """
 
     pk = models.CompositePrimaryKey("metric", "number", "trial", "rater")

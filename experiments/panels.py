@@ -25,7 +25,8 @@ MOST_CAUSES = 8  # Of one metric.
 MOST_LABELS = 20
 MOST_TIMELINES = 12
 SEARCHED_FOR_SPOTS = (Origin.METADATA, Origin.INPUT_LENGTH)
-QUICK_SCORES = 150_000  # Rows times metrics that are searched in a moment.
+QUICK_CELLS = 600_000  # Rows times metrics times fields that are searched in a moment.
+FIXED_ROWS = 2000  # A search of fewer takes as long.
 FEWEST_FOR_RULER = 5  # The wide interval of a level with fewer rows would squeeze all the others.
 
 _kept = Memo(256)
@@ -68,7 +69,8 @@ def timeline(source: RunRows, selection: Selection, field: Field) -> list[dict[s
 
 def is_quick(selection: Selection, metrics: int) -> bool:
     """Whether the weak spots can come with the page, rather than after it."""
-    return selection.count * metrics <= QUICK_SCORES or ("spots", selection.key) in _kept
+    fields = len(selection.source.fields.of(*SEARCHED_FOR_SPOTS))
+    return max(selection.count, FIXED_ROWS) * metrics * max(fields, 4) <= QUICK_CELLS or ("spots", selection.key) in _kept
 
 
 def spots_panel(

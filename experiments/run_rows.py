@@ -20,7 +20,8 @@ from datasets.stored import Positions
 from evaluators.presenting import ERROR, SKIPPED, score_cell
 from experiments.causes import causes_of
 from experiments.exporting import ExportedScores
-from experiments.frames import last_change, run_frame, scored_trials
+from experiments.frame_columns import last_change, scored_trials
+from experiments.frames import run_frame
 from experiments.metrics import NamedMetric, cause_of_error, named_metrics
 from experiments.models import Run, Score, Scorer
 from experiments.results import columns_of
@@ -32,7 +33,7 @@ PASSES_ALL = "passes all"
 
 _UNSCORED = {Status.PENDING: Cell("…", "faint"), Status.SKIPPED: SKIPPED, Status.ERROR: ERROR}
 _UNLABELLED = Cell("unlabelled", "faint")
-_scales = Memo(5000)
+_scales, _passes = Memo(5000), Memo(32 * 2**20, lambda measure: 1000 + 9 * len(measure.values))
 
 
 class ScoredMetric:
@@ -98,7 +99,8 @@ class RunRows(VersionRows):
         return ExportedScores(self.run, self.shown, positions, [(each.metric, each.measure) for each in self.metrics])
 
     def passes_all(self) -> Measure:
-        return passing_all(self.passes_all_key, self.checks)
+        key = self.passes_all_key, *(each.key for each in self.metrics if each.measure in self.checks)
+        return _passes.get(key, lambda: passing_all(self.passes_all_key, self.checks))
 
     def details(self, position: int, row: Datapoint) -> dict[str, Any]:
         scores = list(self.score_details(position).values())

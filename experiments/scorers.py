@@ -1,6 +1,7 @@
 """Pinning an evaluator or a column of scores to a run, and calling it again from that record."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, partial
 from typing import Annotated, Any
 
 import msgspec
@@ -30,6 +31,7 @@ from hive_sdk.contract import Direction, Passing, Returns
 from hive_sdk.outcomes import OWN, Kind
 
 LATENCY = "latency_ms"
+MOST_READ_ONCE = 4096  # Distinct cells of a column of scores, which mostly repeat.
 _COLUMN_KINDS = {ValueType.BOOLEAN: Kind.BOOLEAN, ValueType.NUMBER: Kind.NUMBER, ValueType.TEXT: Kind.LABEL}
 
 
@@ -204,7 +206,8 @@ def callable_of(scorer: Scorer, columns: list[Column]) -> Callable[[Datapoint], 
     if scorer.source == Scorer.Source.BUILT_IN:
         return load(scorer.settings["key"], scorer.settings["column"], scorer.settings["model"]).bind()
     column = next(column for column in with_role(columns, ColumnRole.SCORE) if column.name == scorer.name)
-    return lambda row: _existing_score(cell_text(dig(row.metadata, column.path)), column)
+    read = lru_cache(MOST_READ_ONCE)(partial(_existing_score, column=column))
+    return lambda row: read(cell_text(dig(row.metadata, column.path)))
 
 
 def _existing_score(text: str, column: Column) -> bool | float | str | None:

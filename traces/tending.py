@@ -9,10 +9,11 @@ from analysis.fields import clusters_of
 from analysis.summary import summarize
 from datasets.open.blocks import GROUP
 from datasets.open.snapshots import frozen_of
-from experiments.frames import keep_live_frame, run_frame
+from experiments.frames import run_frame
+from experiments.live.frames import keep_live_frame
 from experiments.live.arrivals import first_waiting
 from experiments.live.rosters import as_it_stands
-from experiments.metrics import headline_of, named_metrics
+from experiments.metrics import metric_headline, named_metrics
 from traces.alerts import check_alerts
 from traces.models import Monitor
 from traces.windows import during
@@ -31,7 +32,7 @@ def tend(run_id: int) -> None:
     rows = np.flatnonzero(during(run.version, now - timedelta(days=1)))
     traces = clusters_of(frozen_of(run.version).column(GROUP)[rows])
     headlines = [
-        headline_of(named, summarize(named.measure(run_frame(run)).on(rows), traces), len(rows))
+        metric_headline(named, summarize(named.measure(run_frame(run)).on(rows), traces), len(rows))
         for named in [each for each in named_metrics(run) if not each.metric.scorer.is_retired][:MOST_HEADLINES]
     ]
     itself.update(headlines=headlines)

@@ -19,7 +19,7 @@ from xxhash import xxh3_64_intdigest
 
 from analysis.fields import categories
 from core.bulk import select_tuples
-from core.frame_cache import Cached, cached_frame, forget, store
+from core.frame_cache import Cached, Disk, cached_frame, forget, store
 from core.text import storable
 from datasets.columns import Column, Record, ValueType, cell_text, keys_of
 from datasets.frame_builder import LONGEST_VALUE, in_order
@@ -58,7 +58,7 @@ class Block(NamedTuple):
 def block_of(version: DatasetVersion, block: int, *, lengths: bool = False) -> Block:
     def read() -> Block:
         update = partial(_updated, version, block, lengths)
-        frame = cached_frame(_key(version, block, lengths), revision, update, settled=False, is_shared=True)
+        frame = cached_frame(_key(version, block, lengths), revision, update, Disk.SHARED)
         return Block(int(frame.index[0]), {str(name): values.values for name, values in frame.items()})
 
     revision, key = block_revision(version, block), (version.uid, block, lengths)

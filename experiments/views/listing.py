@@ -9,7 +9,7 @@ from core.text import storable, whole_number
 from datasets.actions import visible_datasets
 from datasets.uploads import unfinished_uploads
 from experiments import trends
-from experiments.metrics import headline_of, summaries, with_metrics
+from experiments.metrics import metric_headline, summaries, with_metrics
 from experiments.models import Run
 from projects.access import ProjectRequest, project_view
 from projects.models import Role
@@ -29,7 +29,7 @@ def run_list(request: ProjectRequest) -> HttpResponse:
     in_dataset = "brief" in request.GET  # As a part of the dataset's page.
     pages = Paginator(with_metrics(runs), RUNS_IN_DATASET if in_dataset else RUNS_PER_PAGE)
     page = pages.get_page(request.GET.get("page"))
-    listed = [(run, [headline_of(*each, run.version.rows) for each in summaries(run)]) for run in page]
+    listed = [(run, [metric_headline(*each, run.version.rows) for each in summaries(run)]) for run in page]
     baseline = with_metrics(request.project.runs.filter(is_baseline=True)).first()
     context = {"page": page, "runs": listed, "any_active": any(run.is_active for run in page), "baseline": baseline}
     if in_dataset or request.headers.get("HX-Target") == "run-table":

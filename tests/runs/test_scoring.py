@@ -3,7 +3,8 @@ import pytest
 from analysis.status import Status
 from core.errors import Refusal
 from experiments import scoring
-from experiments.frames import run_frame, value_key
+from experiments.frame_columns import value_key
+from experiments.frames import run_frame
 from experiments.models import Change, Metric, Run, Score
 from hive_sdk.outcomes import OWN
 from tests.support import oracle
