@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 from math import isqrt, log, prod
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,7 +61,7 @@ class _Axis:
 
     @property
     def levels(self) -> int:
-        return self.takes.shape[1]
+        return int(self.takes.shape[1])
 
 
 Slice = tuple[tuple[_Axis, int], ...]

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from benchmarks import postgres, workload
 from benchmarks.figures import Figure
@@ -26,21 +27,22 @@ def timed[Result](action: Callable[[], Result]) -> tuple[Result, float]:
 class Bench:
     stack: ExitStack
     folder: Path
+    inputs: Path  # Of files that every database is given.
     database: str
     rows: int
     seed: int
     figures: list[Figure] = field(default_factory=list)
 
-    def add(self, name: str, value: float, unit: str, *, target: float | None = None, note: str = "") -> None:
-        self.figures.append(figure := Figure(name, value, unit, target, note))
+    def add(self, name: str, value: float, unit: str, **details: Any) -> None:
+        self.figures.append(figure := Figure(name, value, unit, **details))
         print(f"{self.database}, {self.rows:,} rows. {name}: {figure}", file=sys.stderr, flush=True)
 
     def add_job(self, name: str, seconds: float, loop: float | None = None, target: float | None = None) -> None:
         """Beside the plain loop, unless that is so short that start-up would be all that the ratio showed."""
         if (loop := loop or self.loop[1]) < 1:
-            self.add(name, seconds, "s")
+            self.add(name, seconds, "s", seconds=seconds)
         else:
-            self.add(name, seconds / loop, "×", target=target, note=f"{seconds:.1f} s")
+            self.add(name, seconds / loop, "×", target=target, note=f"{seconds:.1f} s", seconds=seconds)
 
     def add_page(
         self, name: str, request: Callable[[int], object], target: float | None = PAGE_MILLISECONDS, *, pause: float = 0
@@ -61,10 +63,14 @@ class Bench:
     def new_hive(self, name: str) -> Installation:
         return Installation(self.folder / name, self.postgres.new_database() if self.database == "postgresql" else "")
 
-    @cached_property
-    def file(self) -> Path:
-        workload.write_csv(file := self.folder / "logs.csv", self.rows, self.seed)
+    def input_file(self, name: str, write: Callable[[Path], object]) -> Path:
+        if not (file := self.inputs / name).exists():
+            write(file)
         return file
+
+    @property
+    def file(self) -> Path:
+        return self.input_file("logs.csv", partial(workload.write_csv, rows=self.rows, seed=self.seed))
 
     @cached_property
     def loop(self) -> tuple[dict[str, float], float]:

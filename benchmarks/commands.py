@@ -8,7 +8,7 @@ def measure(bench: Bench) -> None:
     hive, built_in = bench.scored
     bench.add("The plain loop", bench.loop[1], "s")
     bench.add_job("`evaluate`", built_in.seconds, target=2 if bench.database == "sqlite" else 3)
-    bench.add("Its largest process", built_in.largest_process / 1e6, "MB")
+    bench.add("`evaluate`: largest process", built_in.largest_process / 1e6, "MB")
     bench.add(
         "Disk per scored row",
         hive.stored_bytes() / bench.rows / 1000,

@@ -18,10 +18,9 @@ Query = Callable[[int], dict[str, object]]
 
 
 def measure(bench: Bench) -> None:
-    workload.write_csv(again := bench.folder / "again.csv", bench.rows, bench.seed, attempt=1)
+    again = bench.input_file("again.csv", partial(workload.write_csv, rows=bench.rows, seed=bench.seed, attempt=1))
     session = bench.session
     bench.add_job("Upload, import and score over HTTP", timed(lambda: through_pages(session, again))[1])
-    again.unlink()
     _read(bench, f"/p/default/compare/?base=1&new={session.call('runs')['results'][0]['run']}")
     _change(bench)
 

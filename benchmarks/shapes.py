@@ -1,8 +1,7 @@
-"""Files and projects unlike the reference workload."""
+"""Files unlike the reference workload."""
 
 import csv
 import json
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,6 @@ from benchmarks.bench import Bench, timed
 from benchmarks.installation import Installation, Session
 from benchmarks.pages import add_view, slower
 
-RUNS = 500
 _TO_CHINESE = {ord(" "): None} | {code: 0x4E00 + 37 * code for code in range(ord("a"), ord("z") + 1)}
 
 Row = dict[str, Any]
@@ -54,14 +52,13 @@ def measure(bench: Bench) -> None:
     hive = bench.new_hive("shapes")
     with hive.signed_in() as session:
         for name, (reshape, divisor, ending) in SHAPES.items():
-            _write(file := bench.folder / f"{name}.{ending}", max(100, bench.rows // divisor), bench.seed, reshape)
+            write = partial(_write, rows=max(100, bench.rows // divisor), seed=bench.seed, reshape=reshape)
+            file = bench.input_file(f"{name}.{ending}", write)
             means, loop = timed(partial(workload.plain_loop, file))
             run = hive.evaluate(file, workload.EVALUATORS, means)
-            file.unlink()
             bench.add_job(f"{name}: `evaluate`", run.seconds, loop)
             _pages(bench, session, name, run.result)
         _many_metrics(bench, hive, session)
-        _many_runs(bench, session)
 
 
 def _write(path: Path, rows: int, seed: int, reshape: Callable[[Row], Row]) -> None:
@@ -82,7 +79,7 @@ def _pages(bench: Bench, session: Session, name: str, run: Row) -> None:
 
 
 def _many_metrics(bench: Bench, hive: Installation, session: Session) -> None:
-    workload.write_wide_csv(file := bench.folder / "wide.csv", bench.rows)
+    file = bench.input_file("wide.csv", partial(workload.write_wide_csv, rows=bench.rows))
     scores = (f"--score=score_{number}" for number in range(workload.WIDE_METRICS))
     run = hive.measure("evaluate", file, "--input=question", *scores)
     bench.add_job("30 metrics: `evaluate`", run.seconds)
@@ -91,26 +88,3 @@ def _many_metrics(bench: Bench, hive: Installation, session: Session) -> None:
     page("100,000 values: filter", address, "rows", lambda n: {"f": f"user = u{n}"})
     page("100,000 values: suggestions", address, "filter-values", lambda n: {"on": "user", "holding": f"u{n}"})
     page("100,000 values: breakdown", address, "chart", lambda n: {**slower(100)(n), "by": "user"})
-
-
-def _many_runs(bench: Bench, session: Session) -> None:
-    rows = [
-        {"inputs": {"question": f"q {n}"}, "ground_truth": {"expected": f"a {n % 2}"}, "outputs": "a 1"}
-        for n in range(20)
-    ]
-    dataset = session.call("datasets", {"name": "small", "rows": rows})["id"]
-
-    def run_all() -> int:
-        for _ in range(RUNS):
-            (run,) = session.call("runs", {"dataset_id": dataset, "evaluators": ["exact_match", "f1_score"]})["runs"]
-        while any(session.call("runs", status=status, limit=1)["results"] for status in ("waiting", "running")):
-            time.sleep(0.5)
-        return int(run["run"])
-
-    last, seconds = timed(run_all)
-    bench.add("500 runs: started by the API, until all are scored", seconds, "s")
-    page = partial(add_view, bench, session)
-    page("500 runs: their list", "/p/default/", "", lambda n: {"page": n % 5 + 1})
-    page("500 runs: their dataset", f"/p/default/datasets/{dataset}/", "", lambda n: {})
-    page("500 runs: a comparison", "/p/default/compare/", "", lambda n: {"base": last - n - 1, "new": last})
-    page("500 runs: the API's list", "/api/v1/runs/", "", lambda n: {})

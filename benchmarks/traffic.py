@@ -22,14 +22,17 @@ BATCH = 500
 SENDERS = 2
 PACES = (1000, 5000)  # Spans a second, beside which the pages are timed.
 PER_SECOND = "spans/s"
-SECONDS_AT_A_PACE = 60
+SECONDS_AT_A_PACE = 40
 EVALUATOR = "def is_brief(outputs):\n    return len(outputs) < 600\n"
 
 
 def measure(bench: Bench) -> None:
     draw, counts = random.Random(bench.seed), [bench.rows, *(pace * SECONDS_AT_A_PACE for pace in PACES)]
-    stored, *paced = (_batches(bench.folder / f"spans-{place}", count, draw) for place, count in enumerate(counts))
-    half = len(stored) // 2
+    stored, *paced = (
+        sorted(bench.input_file(f"spans-{place}", partial(_write_batches, spans=count, draw=draw)).iterdir())
+        for place, count in enumerate(counts)
+    )
+    half, draw = len(stored) // 2, random.Random(bench.seed + 1)
     with bench.new_hive("traffic").signed_in() as session:
         bench.add("Ingest until queryable", _ingest(session, stored[:half]), PER_SECOND)
         session.call("evaluators", {"text": EVALUATOR})
@@ -49,13 +52,12 @@ def measure(bench: Bench) -> None:
                 _time_pages(bench, session, monitor, draw, f"at {pace:,} a second")
 
 
-def _batches(folder: Path, spans: int, draw: random.Random) -> list[Path]:
+def _write_batches(folder: Path, spans: int, draw: random.Random) -> None:
     """Made beforehand, as making them takes longer than storing them. They are spread over the last day."""
     folder.mkdir()
-    paths, start = [folder / str(place) for place in range(max(2, spans // BATCH))], time.time() - 86_400
+    paths, start = [folder / f"{place:06}" for place in range(max(2, spans // BATCH))], time.time() - 86_400
     for place, path in enumerate(paths):
         path.write_bytes(export_request(BATCH // SPANS_PER_TRACE, draw, at=start + 86_400 * place / len(paths)))
-    return paths
 
 
 def send_spans(address: str, key: str, body: bytes) -> None:

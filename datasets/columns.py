@@ -173,8 +173,7 @@ def cells_at(records: list[Record], path: Path) -> list[Any]:
 
 def leaves(records: list[Record], above: Path = ()) -> Iterator[tuple[Path, list[Any]]]:
     """Each column of these records, nested ones included, with its cells."""
-    for key in keys_of(records):
-        cells = [record.get(key) for record in records]
+    for key, cells in _by_key(records):
         path, types = (*above, key), set(map(type, cells))
         if dict in types and types <= {dict, type(None)} and len(path) < DEEPEST_COLUMN:
             objects = [cell or {} for cell in cells]
@@ -182,6 +181,12 @@ def leaves(records: list[Record], above: Path = ()) -> Iterator[tuple[Path, list
                 yield from leaves(objects, path)
                 continue
         yield path, cells
+
+
+def _by_key(records: list[Record]) -> Iterator[tuple[str, list[Any]]]:
+    if len(set(map(tuple, records))) == 1:  # As in any table, whose rows are turned far quicker all at once.
+        return zip(records[0], map(list, zip(*map(dict.values, records), strict=True)), strict=True)
+    return ((key, [record.get(key) for record in records]) for key in keys_of(records))
 
 
 def keys_of(records: list[Record]) -> list[str]:

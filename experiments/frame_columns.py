@@ -46,5 +46,3 @@ def scored_trials(frame: pd.DataFrame, metric: Metric) -> NDArray[Any]:
 def output_lengths(frame: pd.DataFrame) -> NDArray[np.int32]:
     """Of the outputs that the run made, as the mean of each row's trials."""
     return frame[OUTPUT_LENGTH].to_numpy() if OUTPUT_LENGTH in frame else np.zeros(len(frame), np.int32)
-
-

@@ -11,7 +11,15 @@ from numpy.typing import NDArray
 from analysis.agreement import DISPUTED
 from analysis.status import Status
 from core.bulk import select_tuples
-from experiments.frame_columns import OUTPUT_LENGTH, metric_columns, output_lengths, scored_trials, status_key, trials_key, value_key
+from experiments.frame_columns import (
+    OUTPUT_LENGTH,
+    metric_columns,
+    output_lengths,
+    scored_trials,
+    status_key,
+    trials_key,
+    value_key,
+)
 from experiments.models import Metric, Result, Run, Score, Scorer
 from hive_sdk.outcomes import Kind
 

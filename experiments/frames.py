@@ -26,5 +26,3 @@ def run_frame(run: Run) -> pd.DataFrame:
 
 def score_numbers(run: Run, positions: NDArray[np.intp]) -> NDArray[Any]:
     return run.version.frozen.numbers[positions] if run.version.frozen else positions
-
-

@@ -70,7 +70,9 @@ def timeline(source: RunRows, selection: Selection, field: Field) -> list[dict[s
 def is_quick(selection: Selection, metrics: int) -> bool:
     """Whether the weak spots can come with the page, rather than after it."""
     fields = len(selection.source.fields.of(*SEARCHED_FOR_SPOTS))
-    return max(selection.count, FIXED_ROWS) * metrics * max(fields, 4) <= QUICK_CELLS or ("spots", selection.key) in _kept
+    return (
+        max(selection.count, FIXED_ROWS) * metrics * max(fields, 4) <= QUICK_CELLS or ("spots", selection.key) in _kept
+    )
 
 
 def spots_panel(

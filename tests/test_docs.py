@@ -1,14 +1,17 @@
 import re
 import shlex
 import sqlite3
+import subprocess
 import tomllib
 from contextlib import closing
 
 import pytest
+import requests
 
 from evaluators.judges.definition import judge_from
 from tests.support.files import as_csv
 from tests.support.processes import ROOT
+from tests.support.traffic import call, request_of
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -52,13 +55,14 @@ def test_the_manuals_commands_run(hive):
             "answer_v2": "a",
             "model": ("small", "large")[n % 3 % 2],
             "conversation": n // 2,
+            "topic": "billing",
         }
         for n in range(24)
     ]
     (hive.folder / "logs.csv").write_text(as_csv(rows), newline="")
     with closing(sqlite3.connect(hive.folder / "app.db")) as database, database:
         database.executescript("CREATE TABLE chats (answer); INSERT INTO chats VALUES ('a')")
-    hive.serve("--workers", 1)
+    server = hive.serve("--workers", 1)
     for name, output in (("baseline", "answer_v1"), ("candidate", "answer_v2")):
         hive.run(
             "evaluate",
@@ -70,6 +74,7 @@ def test_the_manuals_commands_run(hive):
             "--name",
             name,
         )
+    run_the_curl_lines(hive, server)
     for line in examples:
         words = [
             {"7": "1", "postgresql://reader@db/app": "sqlite:///app.db"}.get(word, word) for word in shlex.split(line)
@@ -78,3 +83,15 @@ def test_the_manuals_commands_run(hive):
             hive.env |= {"HIVE_DATA_DIR": str(hive.folder / "empty"), "HIVE_DATABASE_URL": ""}
         hive.run(*words)
     assert len(examples) >= 8
+
+
+def run_the_curl_lines(hive, server):
+    key, span = hive.run("create_key").stdout.strip(), call("Cusco")
+    headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+    requests.post(f"{server.url}/v1/traces", request_of([span]), headers=headers, timeout=60).raise_for_status()
+    lines = [line for page in PAGES for line in re.findall(r"^    curl (?:.*\\\n)*.*", page.read_text(), re.MULTILINE)]
+    for line in lines:
+        typed = line.replace("/7/", "/1/").replace("TRACE_ID", span["traceId"]).replace("SPAN_ID", span["spanId"])
+        environment = hive.env | {"HIVE_URL": server.url, "HIVE_API_KEY": key}
+        subprocess.run(f"{typed} --fail-with-body", shell=True, env=environment, check=True, timeout=60)
+    assert len(lines) >= 2

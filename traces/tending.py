@@ -10,8 +10,8 @@ from analysis.summary import summarize
 from datasets.open.blocks import GROUP
 from datasets.open.snapshots import frozen_of
 from experiments.frames import run_frame
-from experiments.live.frames import keep_live_frame
 from experiments.live.arrivals import first_waiting
+from experiments.live.frames import keep_live_frame
 from experiments.live.rosters import as_it_stands
 from experiments.metrics import metric_headline, named_metrics
 from traces.alerts import check_alerts

@@ -72,5 +72,3 @@ def _at(frame: pd.DataFrame, numbers: NDArray[np.int64]) -> pd.DataFrame:
     return pd.DataFrame(
         {name: column(each.values) for name, each in frame.items()}, pd.Index(numbers, copy=False), copy=False
     )
-
-

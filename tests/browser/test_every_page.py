@@ -13,6 +13,7 @@ from projects.actions import create_project
 from projects.models import User
 from reviews.models import Queue
 from tests.support.api import Api
+from tests.support.axe import serious_faults
 from tests.support.browsing import EMAIL
 from tests.support.evaluators import connect, judge, python
 from tests.support.files import as_csv
@@ -140,14 +141,17 @@ def print_pages():
         print(json.dumps([furnish(provider, client), {name: each.value for name, each in client.cookies.items()}]))
 
 
-def test_no_page_spills_sideways_or_logs_an_error(hive, new_page):
+@pytest.mark.parametrize(("theme", "width"), [("light", 1280), ("dark", 1920)])
+def test_no_page_spills_sideways_logs_an_error_or_fails_axe(hive, new_page, theme, width):
     server, page, faults = hive.serve("--workers", 0), new_page(), {}
     pages, cookies = json.loads(hive.run("shell", "-v0", "-c", f"import {MODULE} as it; it.print_pages()").stdout)
     page.context.add_cookies([{"name": name, "value": value, "url": server.url} for name, value in cookies.items()])
     page.on("response", lambda answer: answer.status >= 400 and faults.update({answer.url: answer.status}))
+    page.emulate_media(color_scheme=theme, reduced_motion="reduce")
+    page.set_viewport_size({"width": width, "height": 900})
     for address in pages:
         assert page.goto(server.url + address).request.redirected_from is None, address
-        if spills := page.evaluate(SPILLS):
-            faults[address] = spills
+        if found := page.evaluate(SPILLS) + serious_faults(page):
+            faults[address] = found
     assert faults == {}
     assert "Traceback" not in server.output()
