@@ -11,7 +11,7 @@ from django.db import connection
 from sqlalchemy import URL
 
 from core import lease
-from core.jobs import JOB_TYPES, JobType, Queue, perform, stopping
+from core.jobs import JOB_TYPES, JobType, Queue, load_job_code, perform, stopping
 from core.outages import log_setback, outage
 
 POLL_SECONDS = 5.0  # Seldom, as `dispatch` wakes a queue that has work.
@@ -35,6 +35,7 @@ def _job(name: str, subject: int) -> None:
     running.add((name, subject))
     try:
         lease.wait_until_held(stopping)
+        load_job_code()
         perform(JOB_TYPES[name], subject)
     except Exception as error:
         log_setback(f"Job {name} {subject} will be tried again", error)
@@ -79,6 +80,7 @@ def dispatch() -> bool:
         if workflow.status == "MAX_RECOVERY_ATTEMPTS_EXCEEDED" and workflow.input:
             name, subject = workflow.input["args"]
             if fail := JOB_TYPES[name].fail:
+                load_job_code()
                 fail(subject, f"Workers died {MOST_CRASHES} times on this, perhaps for lack of memory.")
     ended += _stranded(known)
     active = {workflow.deduplication_id for workflow in known if workflow.status in ACTIVE}

@@ -63,13 +63,13 @@ def register(job_type: JobType) -> None:
 
 
 def later(name: str) -> Callable[..., None]:
-    """The function of this name, imported with the first job. Every process loads the list of jobs."""
+    """The function of this name, imported only when it is needed, since every process loads the list of jobs."""
     _deferred.append(name)
     return lambda *arguments: import_string(name)(*arguments)
 
 
 def load_job_code() -> None:
-    """All of it, by one thread. Two that enter one package by different modules can deadlock in Python's import."""
+    """For a worker, whose threads could deadlock in Python's import if two entered one package by different modules."""
     with importing:
         while _deferred:
             import_string(_deferred[-1])
@@ -77,7 +77,6 @@ def load_job_code() -> None:
 
 
 def perform(job_type: JobType, subject: int) -> None:
-    load_job_code()
     try:
         job_type.work(subject)
     except Interrupted:

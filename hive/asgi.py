@@ -5,7 +5,8 @@ from django.core.asgi import get_asgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hive.settings")
 pages = get_asgi_application()
 
-# These need the apps that the line above loads.
+# These need the apps that the line above loads. `hive.urls` also loads every view while there is only one thread:
+# left to the first requests, two could enter one package by different modules, and deadlock.
 from channels.auth import AuthMiddlewareStack  # noqa: E402
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 

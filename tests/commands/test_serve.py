@@ -77,14 +77,27 @@ def test_a_run_waits_for_a_worker_and_a_dead_worker_is_replaced(hive):
     assert counts(current()["metrics"]["exact_match"]) == (3, 1, 0)
 
 
-def test_any_first_job_loads_the_code_of_all_of_them(hive):
+def test_any_first_job_of_a_worker_loads_the_code_of_all_of_them_and_a_commands_does_not(hive):
     """Jobs that each imported their own, on their own threads, would now and then deadlock."""
     program = """
-import sys
-from core.jobs import JOB_TYPES, perform
+import inspect, sys
+from core import engine, jobs
 wanted = {"datasets.import_job", "experiments.scoring", "experiments.calling", "traces.watching"}
-before = wanted & set(sys.modules)
-perform(JOB_TYPES["forget-upload"], 1)
-print(before, wanted - set(sys.modules))
+jobs.perform(jobs.JOB_TYPES["forget-upload"], 1)
+by_a_command = wanted & set(sys.modules)
+inspect.unwrap(engine._job)("forget-upload", 1)
+print(by_a_command, wanted - set(sys.modules))
 """
+    hive.run("create_key")
     assert hive.run("shell", "-v0", "-c", program).stdout == "set() set()\n"
+
+
+def test_the_server_loads_every_view_before_its_threads_could_deadlock_on_them(hive):
+    program = """
+import sys, hive.asgi
+from django.urls import get_resolver
+before = set(sys.modules)
+get_resolver().reverse_dict
+print(set(sys.modules) - before)
+"""
+    assert hive.run("shell", "-v0", "-c", program).stdout == "set()\n"
