@@ -6,7 +6,7 @@ from pathlib import Path
 
 from django.db.models import F, QuerySet
 
-from core.errors import Refusal
+from core.errors import Refusal, refusing_file_errors
 from core.text import choices_hint, listed, quoted, storable
 from datasets.columns import Column, ColumnRole, names_with_role, same_name
 from evaluators.choices import Choice
@@ -43,11 +43,8 @@ def typed_choice(project: Project | None, typed: str) -> Choice:
     """For commands, which may also name a file."""
     if not language_of(typed) or typed.partition(":")[0] in (*BUILT_INS, SAVED[:-1]):
         return named_choice(project, typed)
-    try:
-        with Path(typed).open("rb") as file:
-            return read_file(Path(typed).name, file)
-    except OSError as error:
-        raise Refusal(f"Cannot read the evaluator {typed}: {(error.strerror or 'not a file').lower()}.") from error
+    with refusing_file_errors(f"read the evaluator {typed}"), Path(typed).open("rb") as file:
+        return read_file(Path(typed).name, file)
 
 
 def load(name: str, column: str | None, model: str | None) -> BuiltIn:

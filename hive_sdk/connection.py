@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import IO, Any
 from urllib.parse import parse_qs, urlsplit
 
 import msgspec
@@ -55,7 +55,7 @@ class Connection:
                 return
             query = parse_qs(urlsplit(page["next"]).query)  # Behind a proxy, its host may not be the one to use.
 
-    def download(self, route: str, file: Any, **query: Any) -> None:
+    def download(self, route: str, file: IO[bytes], **query: Any) -> None:
         with self.send("GET", route, stream=True, **query) as response:
             try:
                 file.writelines(response.iter_content(2**20))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from hive_sdk.errors import HiveError
+from hive_sdk.files import written_whole
 from hive_sdk.progress import progress_bar
 from hive_sdk.replies import ComparisonDetails, DifferenceReport, MetricReport, RunDetails, RunStatus
 
@@ -106,10 +107,8 @@ class Run:
     def export(self, path: str | PathLike[str], where: Conditions = ()) -> None:
         """As .csv, .xlsx, .jsonl or .parquet, by the path's ending."""
         target = Path(path)
-        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            with (whole := Path(folder, "export")).open("wb") as file:
-                self._connection.download(f"runs/{self.run_id}/export/{target.suffix[1:].lower()}", file, where=where)
-            whole.replace(target)
+        with written_whole(target) as file:
+            self._connection.download(f"runs/{self.run_id}/export/{target.suffix[1:].lower()}", file, where=where)
 
     def to_pandas(self, where: Conditions = ()) -> pd.DataFrame:
         """A line for each row, with columns such as `inputs.question`, `outputs` and `scores.f1_score`."""

@@ -1,6 +1,5 @@
 """An export as a download, or as a file on disk."""
 
-import tempfile
 from itertools import chain
 from pathlib import Path
 
@@ -9,11 +8,12 @@ from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 
 from core.downloads import as_download, streaming
-from core.errors import Refusal
+from core.errors import Refusal, refusing_file_errors
 from datasets.exports import FORMATS, format_of
 from datasets.exports.rows import ExportedRows
 from datasets.row_sets import VersionRows
 from datasets.selection import Selection
+from hive_sdk.files import written_whole
 
 
 def download(request: HttpRequest, source: VersionRows, ending: str, name: str, back: str) -> HttpResponseBase:
@@ -34,12 +34,6 @@ def streamed(request: HttpRequest, selection: Selection, sort: str, ending: str,
 
 
 def write_file(rows: ExportedRows, path: Path) -> None:
-    """It appears whole or not at all."""
     chunks = format_of(path.name).chunks(rows)
-    try:
-        with tempfile.TemporaryDirectory(prefix=".hive-", dir=path.parent) as folder:
-            with (unfinished := Path(folder, "export")).open("wb") as file:
-                file.writelines(chunks)
-            unfinished.replace(path)
-    except OSError as error:
-        raise Refusal(f"Cannot write {path}: {(error.strerror or 'not a file').lower()}.") from error
+    with refusing_file_errors(f"write {path}"), written_whole(path) as file:
+        file.writelines(chunks)

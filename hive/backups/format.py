@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from django.apps.registry import Apps
-from django.db.models import Field, Model
+from django.db.models import Model
 
-from core.errors import Refusal
+from core.errors import Refusal, refusing_file_errors
 from core.schema import Step
 from core.text import counted
 
@@ -50,17 +49,11 @@ def kept_models(apps: Apps) -> dict[str, type[Model]]:
     return {model._meta.label_lower: model for model in models if not model._meta.label_lower.startswith(LEFT_OUT)}
 
 
-def stored_fields(model: type[Model]) -> list[Field[Any, Any]]:
-    return list(model._meta.concrete_fields)
-
-
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
     """Damage that is found anywhere in the block is a refusal."""
-    try:
+    with refusing_file_errors(f"read {path}"):
         file = path.open("rb")
-    except OSError as error:
-        raise Refusal(f"Cannot read {path}: {error.strerror}.") from error
     try:
         with file, zipfile.ZipFile(file) as archive:
             if MANIFEST not in archive.namelist():

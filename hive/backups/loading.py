@@ -20,7 +20,7 @@ from core.errors import Refusal
 from core.models import Site, this_site
 from core.schema import one_at_a_time, refuse_if_newer
 from hive.backups import sequences
-from hive.backups.format import Manifest, Table, kept_models, stored_fields
+from hive.backups.format import Manifest, Table, kept_models
 
 SECRET = "encrypted_"  # How the name of every field that holds one begins.
 _CONVERTED = ("DateField", "UUIDField", "JSONField", "DateTimeField")  # Each database has its own form of these.
@@ -48,8 +48,8 @@ def load_backup(archive: zipfile.ZipFile, manifest: Manifest, advance: Callable[
     except (DataError, IntegrityError, KeyError) as error:
         cause = str(error).partition("\n")[0]
         raise Refusal(f"The backup does not fit this database: {cause}. Nothing has been changed.") from error
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
             cursor.execute("ANALYZE")
 
 
@@ -57,7 +57,7 @@ def rekey_secrets(old_key: str | None) -> int:
     """Put what was encrypted under `old_key` under this Hive's. Gives the number of secrets that neither opens."""
     unreadable = 0
     for model in apps.get_models():
-        for name in (field.name for field in stored_fields(model) if field.name.startswith(SECRET)):
+        for name in (field.name for field in model._meta.concrete_fields if field.name.startswith(SECRET)):
             for pk, stored in model._base_manager.values_list("pk", name):
                 if decrypt(stored) is not None:
                     continue
@@ -78,7 +78,7 @@ def _drop_tables() -> None:
 
 
 def _load(archive: zipfile.ZipFile, model: type[Model], table: Table, advance: Callable[[int], object]) -> None:
-    by_name = {field.attname: field for field in stored_fields(model)}
+    by_name = {field.attname: field for field in model._meta.concrete_fields}
     fields = [by_name[name] for name in table.columns]
     converted = [(place, field) for place, field in enumerate(fields) if field.get_internal_type() in _CONVERTED]
     for part in table.parts:

@@ -1,5 +1,3 @@
-import os
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,12 +11,13 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import BinaryField, ExpressionWrapper, F, Model, TextField
 from django.utils import timezone
 
-from core.errors import Refusal
+from core.errors import Refusal, refusing_file_errors
 from core.fields import JSONTextField
 from core.secret_key import key_check
 from hive.backups import sequences
-from hive.backups.format import FORMAT, MANIFEST, Manifest, Table, kept_models, opened, stored_fields
-from projects.models import Project, User
+from hive.backups.format import FORMAT, MANIFEST, Manifest, Table, kept_models, opened
+from hive.backups.occupancy import occupants
+from hive_sdk.files import written_whole
 
 PART_BYTES = 4 * 2**20
 
@@ -26,25 +25,22 @@ PART_BYTES = 4 * 2**20
 def write_backup(path: Path, advance: Callable[[int], object]) -> Manifest:
     """The file appears whole or not at all. `advance` is told of each stretch of rows."""
     _refuse_mistakes(path)
-    try:
-        with tempfile.TemporaryDirectory(prefix=".hive-", dir=path.parent) as folder:
-            with Path(folder, path.name).open("wb") as file:
-                with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive, _one_moment():
-                    steps = list(MigrationRecorder(connection).applied_migrations())
-                    tables = {label: _write(archive, model, advance) for label, model in kept_models(apps).items()}
-                    manifest = Manifest(FORMAT, timezone.now(), steps, key_check(), tables)
-                    archive.writestr(MANIFEST, msgspec.json.encode(manifest))
-                file.flush()
-                os.fsync(file.fileno())
-            Path(file.name).replace(path)
-    except OSError as error:
-        raise Refusal(f"Cannot write {path}: {error.strerror}.") from error
+    with (
+        refusing_file_errors(f"write {path}"),
+        written_whole(path) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        _one_moment(),
+    ):
+        steps = list(MigrationRecorder(connection).applied_migrations())
+        tables = {label: _write(archive, model, advance) for label, model in kept_models(apps).items()}
+        manifest = Manifest(FORMAT, timezone.now(), steps, key_check(), tables)
+        archive.writestr(MANIFEST, msgspec.json.encode(manifest))
     return manifest
 
 
 def _refuse_mistakes(path: Path) -> None:
     """A scheduled backup that has lost its environment must not replace a good one."""
-    if not (User.objects.exists() or Project.objects.exists()):
+    if not occupants():
         raise Refusal(
             "This database is empty, so there is nothing to back up. Check HIVE_DATABASE_URL and HIVE_DATA_DIR."
         )
@@ -76,7 +72,7 @@ def _one_moment() -> Iterator[None]:
 
 
 def _write(archive: zipfile.ZipFile, model: type[Model], advance: Callable[[int], object]) -> Table:
-    table = Table([field.attname for field in stored_fields(model)], sequences.last_id(model), [], 0)
+    table = Table([field.attname for field in model._meta.concrete_fields], sequences.last_id(model), [], 0)
     for rows in _parts(model):
         table.parts.append(f"{model._meta.label_lower}/{len(table.parts)}")
         table.rows += len(rows)
@@ -86,7 +82,7 @@ def _write(archive: zipfile.ZipFile, model: type[Model], advance: Callable[[int]
 
 
 def _parts(model: type[Model]) -> Iterator[list[msgspec.Raw]]:
-    fields, encode = stored_fields(model), msgspec.msgpack.Encoder().encode
+    fields, encode = model._meta.concrete_fields, msgspec.msgpack.Encoder().encode
     # JSON stays the text that it is stored as.
     columns: list[Any] = [
         ExpressionWrapper(F(each.attname), TextField()) if isinstance(each, JSONTextField) else each.attname

@@ -4,15 +4,15 @@ from typing import Any
 
 from core import audit
 from core.commands import HiveCommand
-from core.errors import Refusal
+from core.errors import Refusal, refusing_file_errors
 from core.heartbeats import live_workers
 from core.schema import keep_copy
 from core.secret_key import key_check
 from core.text import counted
 from hive.backups.format import opened
 from hive.backups.loading import check_release, load_backup, rekey_secrets
+from hive.backups.occupancy import occupants
 from hive_sdk.progress import progress_bar
-from projects.models import Project, User
 
 
 class Command(HiveCommand):
@@ -44,23 +44,17 @@ class Command(HiveCommand):
 
 
 def _read_key(path: Path, check: str) -> str:
-    try:
+    with refusing_file_errors(f"read {path}"):
         key = path.read_text(errors="replace").strip()
-    except OSError as error:
-        raise Refusal(f"Cannot read {path}: {error.strerror}.") from error
     if key_check(key) != check:
         raise Refusal(f"{path} does not hold the secret key that this backup was made under.")
     return key
 
 
 def _make_way(*, replace: bool) -> None:
-    people, projects = User.objects.count(), Project.objects.count()
-    if (people or projects) and not replace:
-        raise Refusal(
-            f"This database already has {counted(people, 'account')} and {counted(projects, 'project')}. "
-            "Restore into an empty one, or add --replace to delete them."
-        )
+    if (held := occupants()) and not replace:
+        raise Refusal(f"This database already has {held}. Restore into an empty one, or add --replace to delete them.")
     if live_workers().exists():
         raise Refusal("Hive is running on this database. Stop it on every machine first.")
-    if people or projects:
+    if held:
         keep_copy("restore")
