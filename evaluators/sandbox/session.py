@@ -74,7 +74,8 @@ class Session:
 
     def _start(self, *, again: bool = True) -> wire.Loaded:
         try:
-            folder = Path(self.resources.enter_context(tempfile.TemporaryDirectory("", "hive-evaluator-", None, True)))
+            temporary = tempfile.TemporaryDirectory(prefix="hive-evaluator-", ignore_cleanup_errors=True)
+            folder = Path(self.resources.enter_context(temporary))
             self.scratch = folder / "scratch"
             self.scratch.mkdir()
             (folder / "counter").write_bytes(bytes(8))
