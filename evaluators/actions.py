@@ -12,6 +12,7 @@ from evaluators.choices import Choice
 from evaluators.models import LONGEST_EVALUATOR_NAME, Evaluator, EvaluatorVersion
 from projects.models import Project, User
 
+DELETED = "This evaluator has been deleted. Copy your draft into a new one."
 _NAME = re.compile(rf"\w[\w -]{{0,{LONGEST_EVALUATOR_NAME - 1}}}")
 
 
@@ -40,7 +41,7 @@ def save_evaluator(
     else:
         latest = evaluator.versions.order_by("number").last()
         if latest is None:
-            raise Refusal("This evaluator has been deleted. Copy your draft into a new one.")
+            raise Refusal(DELETED)
         if latest.number != base:
             raise SavedSince(latest)
         if name != evaluator.name:

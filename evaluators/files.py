@@ -1,6 +1,6 @@
 """Evaluators as .py and .toml files."""
 
-import codecs
+import io
 from dataclasses import replace
 from pathlib import PurePath
 from typing import IO
@@ -22,9 +22,8 @@ def read_file(file_name: str, file: IO[bytes]) -> Choice:
     if language is None:
         raise Refusal(f"{file_name} is neither a Python evaluator (.py) nor a judge (.toml).")
     try:
-        # Enough to pass the limit, if the file does. That may end inside a character, which is then no fault.
-        content = file.read(4 * SOURCE_CHARACTERS + 8)
-        text = codecs.getincrementaldecoder("utf-8-sig")().decode(content, final=not file.read(1))
+        with io.TextIOWrapper(file, "utf-8-sig", newline="") as content:
+            text = content.read(SOURCE_CHARACTERS + 1)  # Enough to be refused, if it is too long.
         choice = Choice.written(stem if language is Language.JUDGE else "", language, text)
     except UnicodeDecodeError as error:
         raise Refusal(f"{file_name} is not UTF-8 text. Save it as UTF-8.") from error

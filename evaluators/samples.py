@@ -52,9 +52,7 @@ class RowSource:
 
 def row_sources(project: Project) -> list[RowSource]:
     """The most recent first."""
-    sources = []
-    for version in DatasetVersion.objects.filter(dataset__project=project, is_open=True, rows__gt=0):
-        sources.append(_traffic(version))
+    sources = list(map(_traffic, DatasetVersion.objects.filter(dataset__project=project, is_open=True, rows__gt=0)))
     for dataset in visible_datasets(project).select_related("current").order_by("-current__written_at")[:MOST_DATASETS]:
         version = current_version(dataset)
         outputs = names_with_role(version.columns, ColumnRole.OUTPUT)

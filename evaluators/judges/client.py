@@ -90,9 +90,8 @@ class Connection:
             with suppress(LookupError, TypeError):
                 body = body if isinstance(body, str) else body[key]
         text = " ".join(str(body).split())
-        return f"{status}: {shorten(storable(text.replace(self.key, '[key]') if self.key else text), 300)}".rstrip(
-            " .:"
-        )
+        text = text.replace(self.key, "[key]") if self.key else text
+        return f"{status}: {shorten(storable(text), 300)}".rstrip(" .:")
 
     def unreachable(self, error: requests.RequestException) -> str:
         causes = {

@@ -164,9 +164,8 @@ class Panel:
     def _call(self, question: Question, digest: str) -> _Call:
         asked = self.provider, self.task.model_name, question.text
         likely = pricing.likely_price(*asked)
-        return _Call(
-            question, digest, likely or 0, (likely and pricing.highest_price(*asked, self.task.max_tokens)) or 0
-        )
+        highest = pricing.highest_price(*asked, self.task.max_tokens) if likely else None
+        return _Call(question, digest, likely or 0, highest or 0)
 
     def _verdict(self, number: int, row: Datapoint | Failure) -> Verdict:
         if isinstance(row, Failure):

@@ -40,10 +40,8 @@ def headers(provider: Provider, key: str) -> dict[str, str]:
 
 
 def request_body(provider: Provider, task: Task, question: Question, adjustments: frozenset[str]) -> dict[str, Any]:
-    is_anthropic, messages = (
-        provider.protocol == Provider.Protocol.ANTHROPIC,
-        [{"role": "user", "content": question.prompt}],
-    )
+    is_anthropic = provider.protocol == Provider.Protocol.ANTHROPIC
+    messages = [{"role": "user", "content": question.prompt}]
     body: dict[str, Any] = {"model": task.model_name, "messages": messages, **task.parameters}
     if question.system and is_anthropic:
         body["system"] = question.system
@@ -94,11 +92,8 @@ def read_answer(provider: Provider, reply: Any, seconds: float) -> Answer:
         tokens = usage.get("input_tokens"), usage.get("output_tokens")
     else:
         choice = reply["choices"][0]
-        content, ending, refusal = (
-            choice["message"].get("content"),
-            choice.get("finish_reason"),
-            choice["message"].get("refusal"),
-        )
+        content, refusal = choice["message"].get("content"), choice["message"].get("refusal")
+        ending = choice.get("finish_reason")
         tokens = usage.get("prompt_tokens"), usage.get("completion_tokens")
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type") == "text")

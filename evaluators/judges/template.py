@@ -31,22 +31,18 @@ def names_in(template: str) -> list[str]:
 
 def _uses(template: str) -> Counter[str]:
     """How often each name stands in it."""
-    names = _PLACEHOLDER.findall(template)
+    names = [name.strip() for name in _PLACEHOLDER.findall(template)]
     if len(names) > MOST_NAMES:
         raise Refusal(f"A prompt can have at most {MOST_NAMES:,} names in double braces, counting repeats.")
-    if max(map(len, names := list(map(str.strip, names))), default=0) > LONGEST_PATH:
+    if max(map(len, names), default=0) > LONGEST_PATH:
         raise Refusal(f"A name in double braces can have at most {LONGEST_PATH:,} characters.")
     return Counter(names)
 
 
 def render(template: str, row: Datapoint, output_name: str) -> tuple[str, str]:
     """The prompt, and the data that went into it."""
-    try:
-        uses = _uses(template)
-    except Refusal as refusal:  # A run keeps its template as it was saved, and must not stop on it.
-        raise EvaluatorError(str(refusal)) from refusal
     texts, length = {}, len(_PLACEHOLDER.sub("", template))
-    for name, count in uses.items():
+    for name, count in _uses(template).items():
         value = look_up(name, row, output_name)
         if value is None or value is _MISSING:
             raise EvaluatorError(f"This row has no value for {{{{ {name} }}}}.")

@@ -34,7 +34,8 @@ def load(source: str) -> dict[str, Evaluator]:
         raise EvaluatorError(
             "There is no function here. Write one, such as: def short(outputs): return len(outputs) < 200"
         )
-    first, *_, last = sorted(functions * 2, key=lambda function: inspect.unwrap(function).__code__.co_firstlineno)
+    functions.sort(key=lambda function: inspect.unwrap(function).__code__.co_firstlineno)
+    first, last = functions[0], functions[-1]
     if list(inspect.signature(first).parameters) in ([], ["event"]):  # In HoneyHive's style, helpers may follow it.
         with suppress(EvaluatorError):
             return {last.__name__: evaluator(last)}

@@ -20,7 +20,7 @@ from hive_sdk.encoding import encode
 from hive_sdk.outcomes import OWN, Failure
 
 WATCH_SECONDS = 0.1
-_FROM_OUTSIDE = (-KILLED, signal.SIGTERM)
+_FROM_OUTSIDE = (KILLED, -signal.SIGTERM)  # Exit statuses.
 TIMED_OUT = "The evaluator took longer than the limit"
 
 
@@ -108,7 +108,7 @@ class Session:
         if verdict:
             raise _Died(verdict[0])
         if reply is None:
-            raise (_Ended if -self._kill() in _FROM_OUTSIDE else _Died)(_cause(self._kill()))
+            raise (_Ended if self._kill() in _FROM_OUTSIDE else _Died)(_cause(self._kill()))
         return reply
 
     @contextmanager

@@ -12,10 +12,11 @@ from django.shortcuts import get_object_or_404, render
 
 from core.errors import Refusal
 from core.text import whole_number
-from evaluators import drafts, presenting, python_source, samples
-from evaluators.actions import SavedSince, save_evaluator
+from evaluators import drafts, pane, python_source, samples
+from evaluators.actions import DELETED, SavedSince, save_evaluator
 from evaluators.catalog import latest_versions
 from evaluators.choices import Choice, clean_text
+from evaluators.diffs import diff_lines
 from evaluators.judges.providers import provider_names
 from evaluators.judges.template import known_names, names_in, unknown_name
 from evaluators.library import templates
@@ -70,11 +71,11 @@ def answering(view: Callable[[ProjectRequest], HttpResponse]) -> View:
         try:
             return view(request)
         except Refusal as refusal:
-            context: dict[str, Any] = {"error": refusal, "error_line": presenting.error_line(str(refusal))}
+            context: dict[str, Any] = {"error": refusal, "error_line": pane.error_line(str(refusal))}
             if isinstance(refusal, SavedSince):
                 context |= {
                     "theirs": refusal.theirs,
-                    "diff": presenting.diff_lines(refusal.theirs.text, posted_draft(request)[0].text),
+                    "diff": diff_lines(refusal.theirs.text, posted_draft(request)[0].text),
                 }
             return render(request, "evaluators/refused.html", context, status=409 if "theirs" in context else 422)
 
@@ -90,7 +91,7 @@ def posted_draft(request: ProjectRequest) -> tuple[Draft, EvaluatorVersion | Non
     if evaluator_id := whole_number(posted.get("evaluator")):
         saved = latest_versions(request.project).filter(evaluator_id=evaluator_id, evaluator__language=language).first()
         if saved is None:
-            raise Refusal("This evaluator has been deleted. Copy your draft into a new one.")
+            raise Refusal(DELETED)
     text = drafts.posted_text(language, posted, saved.text if saved else "")
     return Draft(request.project, posted.get("name", "").strip(), language, text, saved.id if saved else None), saved
 
@@ -100,13 +101,7 @@ def save(request: ProjectRequest) -> HttpResponse:
     draft, saved = posted_draft(request)
     evaluator, base = (saved.evaluator, whole_number(request.POST.get("base"))) if saved else (None, 0)
     choice = Choice.written(draft.name, draft.language, draft.text, draft.version_id)
-    version = save_evaluator(
-        request.project,
-        request.user,
-        choice,
-        evaluator,
-        base,
-    )
+    version = save_evaluator(request.project, request.user, choice, evaluator, base)
     if saved and saved.network_allowed and version != saved:
         messages.warning(request, "The new version has no network until the site admin allows it, under History.")
     messages.success(
@@ -121,7 +116,7 @@ def test(request: ProjectRequest) -> HttpResponse:
     trial = posted_draft(request)[0].try_on(
         [(1, row)], request.POST.get("output_name", ""), fresh="fresh" in request.POST
     )
-    return render(request, "evaluators/tested.html", presenting.one_row(trial))
+    return render(request, "evaluators/tested.html", pane.one_row(trial))
 
 
 @answering
@@ -137,7 +132,7 @@ def try_rows(request: ProjectRequest) -> HttpResponse:
             before = replace(draft, text=saved.text).try_on(rows[: len(trial.numbers)], source.output)
         except Refusal as refusal:
             context["saved_error"] = refusal
-    return render(request, "evaluators/tried.html", context | presenting.many_rows(trial, before, rows))
+    return render(request, "evaluators/tried.html", context | pane.many_rows(trial, before, rows))
 
 
 @answering

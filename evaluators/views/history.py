@@ -11,8 +11,8 @@ from core.errors import Refusal
 from core.text import counted, whole_number
 from evaluators.actions import save_evaluator, set_network
 from evaluators.choices import Choice
+from evaluators.diffs import diff_lines
 from evaluators.models import ENDINGS, EvaluatorVersion, Language
-from evaluators.presenting import diff_lines
 from projects.access import FORM, WRITE, ProjectRequest, project_view, require_site_admin
 from projects.models import Role
 
