@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from hive_sdk.errors import HiveError
+from hive_sdk.patience import PATIENCE_SECONDS
 from hive_sdk.replies import DatasetReport, EvaluatorReport, TrialReport
 from hive_sdk.rows import Columns, as_rows
-from hive_sdk.runs import PATIENCE_SECONDS, Conditions, Run, find_run
+from hive_sdk.runs import Conditions, Run, find_run
 
 Dataset = DatasetReport | int | str  # As Hive gave it, its id, or its name.
 
@@ -81,6 +82,7 @@ class Client:
         return saved
 
     def test_evaluator(self, name: str, rows: Iterable[Any], columns: Columns | None = None) -> TrialReport:
+        """Score a few rows with a saved evaluator, without making a run."""
         tried: TrialReport = self.request("POST", "evaluators/test", {"name": name, "rows": as_rows(rows, columns)})
         return tried
 

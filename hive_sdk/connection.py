@@ -15,7 +15,7 @@ from hive_sdk.errors import HiveError, Unreachable
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 TIMEOUT_SECONDS = (10, 300)  # To connect, and to answer.
-PATIENCE_SECONDS = 2.0
+GET_PATIENCE_SECONDS = 2.0
 LONGEST_BACKOFF_SECONDS = 5.0
 _PASSING = (408, 429, 500, 502, 503, 504)
 
@@ -72,7 +72,7 @@ class Connection:
         stream: bool = False,
         **query: Any,
     ) -> requests.Response:
-        patience = PATIENCE_SECONDS * (method == "GET") if patience is None else patience
+        patience = GET_PATIENCE_SECONDS * (method == "GET") if patience is None else patience
         deadline, delay = time.monotonic() + patience, 0.1
         content = body if body is None or isinstance(body, bytes) else encode(body)
         while True:

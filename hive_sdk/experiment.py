@@ -11,10 +11,11 @@ from hive_sdk.contract import Datapoint, EvaluatorError
 from hive_sdk.encoding import encode_sorted
 from hive_sdk.errors import HiveError
 from hive_sdk.local import AnyEvaluator, as_evaluators, bind_function
+from hive_sdk.patience import PATIENCE_SECONDS
 from hive_sdk.progress import progress_bar
 from hive_sdk.replies import DatasetReport
 from hive_sdk.rows import Columns, Row, as_rows
-from hive_sdk.runs import PATIENCE_SECONDS, Conditions, Run
+from hive_sdk.runs import Conditions, Run
 
 if TYPE_CHECKING:
     from hive_sdk.feeding import Job, Work
@@ -65,10 +66,10 @@ def evaluate(
         max_cost: In US dollars, for Hive's judges. The run pauses there, as it does at `max_calls`.
         resume: The id of a run that stopped. Only its remaining rows are done, and those on which the function failed.
         quiet: Print no progress and no table.
-        patience: Seconds to wait for a Hive that has gone away, before leaving the results on disk.
+        patience: Seconds to wait for a Hive that has gone away, or that has no worker to score the run.
 
     Raises:
-        HiveError: Hive refused or is away. As `UnsentResults`, it says where the results are kept.
+        HiveError: Hive refused, is away or has no worker. As `UnsentResults`, it says where the results are kept.
         EvaluatorError: The function, an evaluator or the dataset is not of a shape that Hive can use.
     """
     from hive_sdk.describing import code_version, described, git_state, split_evaluators

@@ -5,6 +5,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 from hive_sdk.contract import Direction
 
 RunStatus = Literal["waiting", "running", "completed", "paused", "cancelled", "failed"]
+# The one `waiting_for` that a client acts on, by its exact words.
+NO_WORKER = "Waiting for a worker, and none is running. Start one with “hive serve” or “hive worker”."
 
 
 class LabelShare(TypedDict):

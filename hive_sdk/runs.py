@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from hive_sdk.errors import HiveError
 from hive_sdk.files import written_whole
+from hive_sdk.patience import PATIENCE_SECONDS, WorkerWatch
 from hive_sdk.progress import progress_bar
 from hive_sdk.replies import ComparisonDetails, DifferenceReport, MetricReport, RunDetails, RunStatus
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from hive_sdk.connection import Connection
 
 Conditions = str | Sequence[str]
-PATIENCE_SECONDS = 30.0
 
 
 class ComparisonOptions(TypedDict, total=False):
@@ -87,12 +87,13 @@ class Run:
         return f"{self.details['text']}\n{self.url}"
 
     def wait(self, timeout: float | None = None, *, quiet: bool = False, patience: float = PATIENCE_SECONDS) -> Run:
-        """Until it has completed or stopped. `patience` is for how long Hive may be away."""
-        began = time.monotonic()
+        """Until it has completed or stopped. `patience` is for how long Hive may be away, or have no worker."""
+        began, workers = time.monotonic(), WorkerWatch(f"Run {self.run_id}", patience)
         with progress_bar("Scoring in Hive", self.details["rows"], " rows", hidden=quiet) as bar:
             while self._ask("GET", patience=patience).status in ("waiting", "running"):
                 if timeout is not None and time.monotonic() - began > timeout:
                     raise TimeoutError(f"Run {self.run_id} is still {self.status}. {self.details['waiting_for'] or ''}")
+                workers.check(self.details["waiting_for"])
                 bar.set_postfix_str(self.details["waiting_for"] or "", refresh=False)
                 bar.update(self.details["rows_done"] - bar.n)
                 time.sleep(min(1, 0.05 + (time.monotonic() - began) / 10))

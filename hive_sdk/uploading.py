@@ -10,10 +10,10 @@ from hive_sdk.connection import Connection
 from hive_sdk.contract import EvaluatorError
 from hive_sdk.encoding import encode, encode_sorted
 from hive_sdk.errors import HiveError
+from hive_sdk.patience import PATIENCE_SECONDS, WorkerWatch
 from hive_sdk.progress import progress_bar
 from hive_sdk.replies import DatasetReport, UploadReport
 from hive_sdk.rows import Row
-from hive_sdk.runs import PATIENCE_SECONDS
 
 LARGEST_DIRECT = 4 * 2**20  # Bytes that go in one request, with no wait for a worker.
 
@@ -56,10 +56,11 @@ def upload(
             connection.call("PUT", f"{route}/chunks/{number}", chunk, patience=PATIENCE_SECONDS)
             bar.update(50 * file.tell() // size - bar.n)
         state = connection.call("POST", f"{route}/import", request, patience=PATIENCE_SECONDS)
-        began = time.monotonic()
+        began, workers = time.monotonic(), WorkerWatch("The upload", PATIENCE_SECONDS)
         while state["state"] == "queued":
             time.sleep(min(1, 0.05 + (time.monotonic() - began) / 50))
             state = connection.call("GET", route, patience=PATIENCE_SECONDS)
+            workers.check(state["waiting_for"])
             bar.set_postfix_str(state["waiting_for"] or "", refresh=False)
             bar.update(50 + int(50 * state["share_read"]) - bar.n)
     dataset: DatasetReport | None = state["dataset"]

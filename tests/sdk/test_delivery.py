@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import pytest
 
-from hive_sdk import Client, UnsentResults, evaluate
+from hive_sdk import Client, Unreachable, UnsentResults, evaluate, uploading
 from hive_sdk.outbox import folder
 from tests.support.processes import ROOT, eventually
 
@@ -104,3 +104,16 @@ def test_the_examples_work(sdk, monkeypatch):
     assert [python(*gate).returncode for _ in range(2)] == [0, 0]
     broken = python(*gate, env=os.environ | {"BREAK_THE_APP": "1"})
     assert (broken.returncode, "The new run is worse on correct." in broken.stdout) == (1, True)
+
+
+def test_a_wait_ends_with_the_cause_when_hive_has_no_worker(hive, monkeypatch, tmp_path):
+    monkeypatch.setattr(uploading, "PATIENCE_SECONDS", 0.5)
+    key = hive.run("create_key").stdout.strip()
+    where = {"url": hive.serve("--workers", 0).url, "api_key": key}
+    with pytest.raises(Unreachable, match=r"Run 1 stays queued.*none is running"):
+        evaluate(dataset=[{"output": "a b"}], evaluators=["length"], quiet=True, patience=0.5, **where)
+    (file := tmp_path / "logs.csv").write_text("question,answer\nHello?,Hello.\n")
+    with pytest.raises(Unreachable, match=r"The upload stays queued.*none is running"):
+        Client(**where).upload_dataset(file)
+    hive.start("worker")
+    assert Client(**where).run(1).wait().summary["word_count"]["mean"] == 2
