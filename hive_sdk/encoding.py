@@ -15,7 +15,12 @@ def plain_scalar(value: Any) -> Any:
     """NumPy's as Python's, told without importing NumPy. Its own way would make a time in nanoseconds a number."""
     if getattr(value, "shape", None) != ():
         return value
-    return (value.astype(f"{value.dtype.char}8[us]") if value.dtype.kind in "mM" else value).item()
+    return (value.astype(f"{value.dtype.char}8[us]") if _holds_times(value) else value).item()
+
+
+def _holds_times(value: Any) -> bool:
+    """A tensor has a dtype too, but one with no kind."""
+    return getattr(getattr(value, "dtype", None), "kind", "") in ("m", "M")
 
 
 def _plain(value: Any) -> Any:
@@ -26,7 +31,7 @@ def _plain(value: Any) -> Any:
         return value.to_dicts() if hasattr(value, "to_dicts") else value.to_dict("records")
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
-    if getattr(getattr(value, "dtype", None), "kind", "") in ("m", "M"):
+    if _holds_times(value):
         return list(value)
     for method in ("tolist", "model_dump"):
         if callable(convert := getattr(value, method, None)):

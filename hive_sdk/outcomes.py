@@ -10,6 +10,7 @@ from math import inf, isfinite
 from typing import Any
 
 from hive_sdk.contract import Datapoint, EvaluatorError
+from hive_sdk.encoding import plain_scalar
 
 # Metric keys: OWN is the evaluator's own metric, ".x" stands beside it as NAME.x, and "x" stands alone.
 OWN = ""
@@ -116,8 +117,7 @@ def _key(key: object) -> str:
 
 
 def _value(returned: Any) -> Value:
-    if getattr(returned, "shape", None) == ():  # A NumPy scalar, told without importing NumPy.
-        returned = returned.item()
+    returned = plain_scalar(returned)
     if returned is None or isinstance(returned, bool | Failure):
         return returned
     if isinstance(returned, str):

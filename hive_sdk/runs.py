@@ -164,14 +164,17 @@ def find_run(connection: Connection, reference: int | str | None, beside: int | 
     """Looked for `beside` a run, a name means another one that has completed. None is the pinned baseline."""
     if reference is None:
         found, lacking = connection.pages("runs", is_baseline=True), "pinned baseline. Pin a run, or name one"
-    elif isinstance(reference, int) or reference.isdecimal():
+    elif isinstance(reference, int):
         return Run(connection, connection.call("GET", f"runs/{reference}"))
     else:
-        named = (
-            connection.pages("runs", name=reference, status="completed" if beside else None, limit=2)
-            if reference
-            else ()
-        )
+        if reference.isdecimal():  # As in the commands, it is an id if a run has it, and otherwise a name.
+            try:
+                return find_run(connection, int(reference))
+            except HiveError as error:
+                if error.code != "not_found":
+                    raise
+        status = "completed" if beside else None
+        named = connection.pages("runs", name=reference, status=status, limit=2) if reference else ()
         found = (each for each in named if each["run"] != beside)
         lacking = f"{'other completed ' if beside else ''}run named {reference!r}"
     if details := next(found, None):

@@ -1,10 +1,12 @@
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from hive_sdk import Datapoint, EvaluatorError, evaluator
+from hive_sdk.encoding import encode
 from hive_sdk.outcomes import OWN, Failure, metric_names, score_rows
 
 ROW = Datapoint({"question": "q"}, "said", {"expected": "e"}, {"model": "m"})
@@ -83,3 +85,8 @@ def test_an_exception_costs_only_its_own_row():
 def test_importing_the_sdk_loads_nothing_heavy(request):
     check = "import sys, hive_sdk; print(sorted({'django', 'numpy', 'pandas', 'sklearn'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", check], cwd=request.config.rootpath, text=True) == "[]\n"
+
+
+def test_a_tensor_of_one_number_is_that_number_as_a_score_and_in_an_output():
+    tensor = SimpleNamespace(shape=(), dtype=object(), item=lambda: 0.25)
+    assert (outcomes_of(tensor)[OWN], encode({"chance": tensor})) == ((0.25, None), b'{"chance":0.25}')

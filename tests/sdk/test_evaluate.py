@@ -97,6 +97,11 @@ def test_a_gate_never_compares_a_run_with_itself_or_passes_on_latency_alone(sdk)
     assert bare[1].compare(bare[0]).regressions == ["No metric has scores in both runs."]
 
 
+def test_digits_find_the_run_with_that_id_or_else_with_that_name(sdk):
+    run = evaluate(add, dataset=sums(2), name="20270108")
+    assert [sdk.run(each).run_id for each in ("20270108", str(run.run_id))] == [run.run_id] * 2
+
+
 def test_every_kind_of_evaluator_scores_one_run_and_values_keep_their_types(sdk):
     class Positive(BaseEvaluator):
         def evaluate(self, inputs, outputs, ground_truth=None, **kwargs):
