@@ -1,11 +1,11 @@
 """Scoring rows on this machine, with no server."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from hive_sdk.contract import Datapoint
+from hive_sdk.contract import Datapoint, RowFunction
 from hive_sdk.local import AnyEvaluator, as_evaluators, own_copy, settled
 from hive_sdk.outcomes import describe_error
 from hive_sdk.rows import Columns, as_rows
@@ -34,7 +34,7 @@ def evaluate_batch(
         threads.shutdown(cancel_futures=True)
 
 
-def score_row(calls: dict[str, Callable[[Datapoint], Any]], row: Datapoint) -> RowResult:
+def score_row(calls: dict[str, RowFunction], row: Datapoint) -> RowResult:
     result = RowResult(row)
     for name, call in calls.items():
         try:

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from hive_sdk import embeddings, text_metrics
-from hive_sdk.contract import Datapoint, Evaluator, is_blank
+from hive_sdk.contract import Datapoint, Evaluator, RowFunction, is_blank
 from hive_sdk.outcomes import OWN, Kind
-from hive_sdk.texts import Against, alternatives, as_text, find_column, output_text
+from hive_sdk.texts import Against, alternatives, as_text, find_column, output_text, second_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,15 +40,17 @@ class BuiltIn(Evaluator):
         response = output_text(outputs)
         if self.against is None:
             return self._measure()(response)
-        return self._compare(response, self.second_text(inputs or {}, ground_truth or {}))
+        other = second_text(self.against, inputs or {}, ground_truth or {}, self.column, self.name)
+        return self._compare(response, other)
 
-    def bind(self) -> Callable[[Datapoint], Any]:
-        measure, find, compare = self._measure(), self.second_text, self._compare
-        if self.against is None:
+    def bind(self) -> RowFunction:
+        measure, compare = self._measure(), self._compare
+        against, column, name = self.against, self.column, self.name
+        if against is None:
             return lambda row: measure(output_text(row.outputs))
 
         def call(row: Datapoint) -> Any:
-            response, other = row.outputs, find(row.inputs, row.ground_truth)
+            response, other = row.outputs, second_text(against, row.inputs, row.ground_truth, column, name)
             if type(response) is not str:
                 response = output_text(response)
             if is_blank(other):
@@ -65,12 +67,6 @@ class BuiltIn(Evaluator):
 
     def _measure(self) -> Callable[..., Any]:
         return self.function if self.model is None else partial(self.function, model=self.model)
-
-    def second_text(self, inputs: Mapping[str, Any], ground_truth: Mapping[str, Any]) -> Any:
-        column = self.column or find_column(self.against, inputs, ground_truth, self.name)
-        if column is None:
-            return None
-        return inputs[column] if column in inputs else ground_truth.get(column)
 
     def _compare(self, response: str, other: Any) -> Any:
         measure = self._measure()

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from hive_sdk import built_in
 from hive_sdk.contract import Direction, Evaluator, Passing
-from hive_sdk.texts import alternatives, as_text, output_text
+from hive_sdk.texts import alternatives, as_text, output_text, second_text
 
 Fields = Mapping[str, Any]
 
@@ -53,7 +53,7 @@ class ExactMatchEvaluator(_OfBuiltIn):
         self, inputs: Fields, outputs: Any, ground_truth: Fields | None = None, **kwargs: Any
     ) -> dict[str, Any]:
         actual = output_text(outputs)
-        given = self.measure.second_text(inputs, ground_truth or {})
+        given = second_text("expected", inputs, ground_truth or {}, None, self.name)
         answers = alternatives(given, actual) or [as_text(given)]
         expected = max(answers, key=lambda answer: self.measure.function(actual, answer))
         return {**super().evaluate(inputs, outputs, ground_truth), "expected": expected, "actual": actual}
@@ -78,7 +78,7 @@ class SemanticSimilarityEvaluator(_OfBuiltIn):
     measure = built_in.semantic_similarity
 
 
-BY_KEY = {
+BUILT_IN_CLASSES = {
     each.measure.name: each
     for each in (ExactMatchEvaluator, F1ScoreEvaluator, LengthEvaluator, SemanticSimilarityEvaluator)
 }

@@ -49,7 +49,9 @@ class Datapoint:
         }
 
 
-ARGUMENTS: dict[str, Callable[[Datapoint], Any]] = {
+RowFunction = Callable[[Datapoint], Any]
+
+ARGUMENTS: dict[str, RowFunction] = {
     "outputs": attrgetter("outputs"),
     "inputs": attrgetter("inputs"),
     "ground_truth": attrgetter("ground_truth"),
@@ -93,7 +95,7 @@ class Evaluator:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
 
-    def bind(self) -> Callable[[Datapoint], Any]:
+    def bind(self) -> RowFunction:
         """The function of one datapoint that a run calls."""
         function, needs_ground_truth = self.function, self.needs_ground_truth
         positional, named = self._parameters()
@@ -105,9 +107,7 @@ class Evaluator:
 
         return call
 
-    def _parameters(
-        self,
-    ) -> tuple[list[Callable[[Datapoint], Any]], list[tuple[str, Callable[[Datapoint], Any]]]]:
+    def _parameters(self) -> tuple[list[RowFunction], list[tuple[str, RowFunction]]]:
         positional, named = [], []
         for name, parameter in inspect.signature(self.function).parameters.items():
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):

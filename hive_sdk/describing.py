@@ -10,7 +10,7 @@ from math import isfinite
 from typing import Any
 
 from hive_sdk.built_in import BuiltIn
-from hive_sdk.classes import BY_KEY, BaseEvaluator
+from hive_sdk.classes import BUILT_IN_CLASSES, BaseEvaluator
 from hive_sdk.contract import Evaluator
 from hive_sdk.local import AnyEvaluator
 
@@ -22,7 +22,7 @@ def split_evaluators(given: Iterable[AnyEvaluator]) -> tuple[list[Any], list[Any
     for_hive: list[Any] = []
     local: list[AnyEvaluator] = []
     for each in given:
-        if isinstance(each, BaseEvaluator) and type(each) in BY_KEY.values():
+        if isinstance(each, BaseEvaluator) and type(each) in BUILT_IN_CLASSES.values():
             for_hive.append(each.name)
         elif isinstance(each, BuiltIn):
             for_hive.append({"name": each.name, "column": each.column, "model": each.model})

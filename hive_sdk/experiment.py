@@ -87,7 +87,8 @@ def evaluate(
     program = {"has_function": bool(function), "evaluators": list(map(described, local, given, strict=False))}
     program["version"] = _digest([function and code_version(function), for_hive, trials, metadata or {}])
     rows = _inline_rows(dataset, dataset_id, columns, is_narrowed=bool(where or sample), needs_outputs=not function)
-    client, name = Client(url, api_key or hh_api_key, project or hh_project), name or getattr(function, "__name__", "")
+    client = Client(url, api_key or hh_api_key, project or hh_project)
+    name = name or getattr(function, "__name__", "")
     stored = _stored(client, dataset_id, rows, dataset_name, name, quiet)
     if resume is not None:
         run = _resumed(client, resume, stored, program, is_inline=bool(rows))

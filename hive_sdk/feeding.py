@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import Raw
 
 from hive_sdk.batch import score_row
-from hive_sdk.contract import Datapoint
+from hive_sdk.contract import Datapoint, RowFunction
 from hive_sdk.encoding import encode
 from hive_sdk.errors import UnsentResults
 from hive_sdk.local import settled
@@ -24,14 +24,13 @@ TICK_SECONDS = 0.05
 PATIENCE_AFTER_INTERRUPT = 3.0
 LONGEST_ERROR = 2000
 
-Call = Callable[[Datapoint], Any]
 Job = tuple[int, int, Datapoint]  # The row and the trial are counted from 1.
 
 
 @dataclass(frozen=True)
 class Work:
-    function: Call | None
-    evaluators: dict[str, Call]
+    function: RowFunction | None
+    evaluators: dict[str, RowFunction]
 
     def result_of(self, job: Job) -> bytes:
         """A line of JSON."""

@@ -8,8 +8,8 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from hive_sdk.built_in import BUILT_INS
-from hive_sdk.classes import BY_KEY, BaseEvaluator
-from hive_sdk.contract import ARGUMENTS, Datapoint, Evaluator, EvaluatorError, evaluator
+from hive_sdk.classes import BUILT_IN_CLASSES, BaseEvaluator
+from hive_sdk.contract import ARGUMENTS, Datapoint, Evaluator, EvaluatorError, RowFunction, evaluator
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -26,7 +26,7 @@ def as_evaluators(given: Iterable[AnyEvaluator]) -> list[Evaluator]:
     return chosen
 
 
-def bind_function(function: Callable[..., Any]) -> Callable[[Datapoint], Any]:
+def bind_function(function: Callable[..., Any]) -> RowFunction:
     """It gets the inputs first, and then the ground truth if it asks for it. Both are copies, which it may change."""
     parameters = [each for each in inspect.signature(function).parameters.values() if each.kind is not each.VAR_KEYWORD]
     name = getattr(function, "__name__", "The function")
@@ -102,7 +102,7 @@ def _as_evaluator(given: AnyEvaluator) -> Evaluator:
     if isinstance(given, str):
         if given not in BUILT_INS:
             raise EvaluatorError(f"There is no built-in named {given!r}. Choose from: {', '.join(BUILT_INS)}.")
-        given = BY_KEY[given]() if given in BY_KEY else BUILT_INS[given]
+        given = BUILT_IN_CLASSES[given]() if given in BUILT_IN_CLASSES else BUILT_INS[given]
     if isinstance(given, type):
         raise EvaluatorError(f"Pass an instance, {given.__name__}(), rather than the class.")
     if isinstance(given, BaseEvaluator):

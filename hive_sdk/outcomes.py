@@ -2,14 +2,14 @@
 
 import numbers
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
 from math import inf, isfinite
 from typing import Any
 
-from hive_sdk.contract import Datapoint, EvaluatorError
+from hive_sdk.contract import Datapoint, EvaluatorError, RowFunction
 from hive_sdk.encoding import plain_scalar
 
 # Metric keys: OWN is the evaluator's own metric, ".x" stands beside it as NAME.x, and "x" stands alone.
@@ -39,7 +39,7 @@ Value = bool | float | str | Failure | None  # None is skipped.
 Outcome = tuple[int, Value, str | None]  # The row's number, its value and an explanation.
 
 
-def score_rows(call: Callable[[Datapoint], Any], rows: Iterable[tuple[int, Datapoint]]) -> dict[str, list[Outcome]]:
+def score_rows(call: RowFunction, rows: Iterable[tuple[int, Datapoint]]) -> dict[str, list[Outcome]]:
     """Outcomes by metric key. Every row appears under at least one key, and no row stops another."""
     outcomes: dict[str, list[Outcome]] = defaultdict(list)
     own = outcomes[OWN]

@@ -43,12 +43,12 @@ def references(
 
     A list holds several right answers. Pass the `output` text to let it equal such a list as a whole.
     """
-    return alternatives(_find("expected", inputs, ground_truth, column), output)
+    return alternatives(second_text("expected", inputs, ground_truth, column), output)
 
 
 def source_text(inputs: Mapping[str, Any], column: str | None = None) -> str | None:
     """The text that the output was made from: `column`, else `article`, else the only input. None if blank."""
-    value = _find("article", inputs, {}, column)
+    value = second_text("article", inputs, {}, column)
     return None if is_blank(value) else as_text(value)
 
 
@@ -67,9 +67,9 @@ def alternatives(expected: Any, output: str | None = None) -> list[str]:
 
 
 def find_column(
-    against: Against | None, inputs: Collection[str], ground_truth: Collection[str], reader: str = "This evaluator"
+    against: Against | None, inputs: Collection[str], ground_truth: Collection[str], reader: str
 ) -> str | None:
-    """Which of these columns holds the second text; None if there is no candidate."""
+    """Which of these columns holds the second text; None if there is no candidate. `reader` is named in an error."""
     candidates = ground_truth if against == "expected" else inputs
     if against in inputs or against in candidates:
         return against
@@ -78,8 +78,15 @@ def find_column(
     return next(iter(candidates), None)
 
 
-def _find(against: Against, inputs: Mapping[str, Any], ground_truth: Mapping[str, Any], column: str | None) -> Any:
-    column = column or find_column(against, inputs, ground_truth)
+def second_text(
+    against: Against | None,
+    inputs: Mapping[str, Any],
+    ground_truth: Mapping[str, Any],
+    column: str | None,
+    reader: str = "This evaluator",
+) -> Any:
+    """The cell that an output is compared with, as it is stored."""
+    column = column or find_column(against, inputs, ground_truth, reader)
     if column is None:
         return None
     return inputs[column] if column in inputs else ground_truth.get(column)

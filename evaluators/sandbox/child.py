@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
@@ -19,6 +19,7 @@ from evaluators.sandbox import limits, wire
 from evaluators.sandbox.loading import FILE_NAME, bound, load
 from evaluators.traits import Traits
 from hive_sdk import Datapoint, Evaluator, EvaluatorError
+from hive_sdk.contract import RowFunction
 from hive_sdk.encoding import encode
 from hive_sdk.outcomes import Failure, Outcome, score_rows
 
@@ -95,7 +96,7 @@ def _traits(found: Evaluator) -> Traits:
     return Traits(**{each.name: getattr(found, each.name) for each in fields(Traits)})
 
 
-def _guarded(found: Evaluator, setting: wire.Setting) -> Callable[[Datapoint], Any]:
+def _guarded(found: Evaluator, setting: wire.Setting) -> RowFunction:
     call, is_async = bound(found), inspect.iscoroutinefunction(found.function)
 
     def guarded(row: Datapoint) -> Any:
@@ -112,7 +113,7 @@ def _guarded(found: Evaluator, setting: wire.Setting) -> Callable[[Datapoint], A
     return guarded
 
 
-def _score(call: Callable[[Datapoint], Any], rows: Rows, seconds: float | None, counter: Any) -> wire.Scored:
+def _score(call: RowFunction, rows: Rows, seconds: float | None, counter: Any) -> wire.Scored:
     began, done = time.monotonic(), 0
     deadline = began + seconds if seconds else float("inf")
 

@@ -3,13 +3,13 @@
 import ast
 import inspect
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
 from evaluators.scripts import SCRIPT, closing_call, is_script, settings_call
 from hive_sdk import Datapoint, Evaluator, EvaluatorError, evaluator
+from hive_sdk.contract import RowFunction
 
 FILE_NAME = "<evaluator>"
 MODULE_NAME = "user_evaluator"
@@ -43,7 +43,7 @@ def load(source: str) -> dict[str, Evaluator]:
     return {last.__name__: evaluator(last)}
 
 
-def bound(found: Evaluator) -> Callable[[Datapoint], Any]:
+def bound(found: Evaluator) -> RowFunction:
     """One that takes no argument finds the row's fields among its globals, but for names that the code defines.
 
     So bind them all before the first row, which adds to those names.
