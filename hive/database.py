@@ -44,10 +44,10 @@ def database_settings(url: str, data_dir: Path) -> dict[str, Any]:
 def pool_connections() -> None:
     """For the web server. Opening a connection to PostgreSQL, with its cold caches, takes longer than most pages."""
     from django.db import connection
-    from psycopg_pool import ConnectionPool
 
     if connection.vendor != "postgresql":
         return
+    from psycopg_pool import ConnectionPool
 
     def check(one: Any) -> None:
         try:

@@ -38,24 +38,18 @@ def measured(application: Application) -> Application:
 
 class _SiteCollector:
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        yield GaugeMetricFamily(
-            "hive_database_up", "If not, the other gauges are missing.", is_up := database_answers()
-        )
+        is_up = database_answers()
+        yield GaugeMetricFamily("hive_database_up", "If not, the other gauges are missing.", is_up)
         if not is_up:
             return
         status = current_status()
+        workers = [each.worker for each in status.workers]
+        unconfined = sum(bool(worker.confinement_fault) for worker in workers)
+        in_trouble = sum(bool(worker.trouble) for worker in workers)
         for name, meaning, value in (
-            ("workers", "Live workers.", len(status.workers)),
-            (
-                "workers_unconfined",
-                "Those that cannot confine Python.",
-                sum(bool(each.confinement_fault) for each in status.workers),
-            ),
-            (
-                "workers_in_trouble",
-                "Those that have just put off a job.",
-                sum(bool(each.trouble) for each in status.workers),
-            ),
+            ("workers", "Live workers.", len(workers)),
+            ("workers_unconfined", "Those that cannot confine Python.", unconfined),
+            ("workers_in_trouble", "Those that have just put off a job.", in_trouble),
             ("rows_to_score", "Rows of active runs, once for each pass that they still need.", status.rows_to_score),
             ("data_folder_free_bytes", "On this server's disk.", status.free_bytes),
         ):

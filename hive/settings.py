@@ -13,10 +13,8 @@ from hive.database import database_settings
 BASE_DIR = Path(__file__).resolve().parent.parent
 DATA_DIR = data_folder.prepare(Path(environment.text("HIVE_DATA_DIR") or platformdirs.user_data_dir("hive-evals")))
 _given_key = environment.secret("HIVE_SECRET_KEY", shortest=50)
-SECRET_KEY, SECRET_KEY_IS_GIVEN = (
-    _given_key or conceal(data_folder.kept_token(DATA_DIR / "secret-key", 32)),
-    bool(_given_key),
-)
+SECRET_KEY = _given_key or conceal(data_folder.kept_token(DATA_DIR / "secret-key", 32))
+SECRET_KEY_IS_GIVEN = bool(_given_key)
 MACHINE_ID = data_folder.kept_token(DATA_DIR / "machine-id", 4)
 
 DEBUG = False
@@ -25,10 +23,9 @@ METRICS_TOKEN = environment.secret("HIVE_METRICS_TOKEN", shortest=16)
 
 _public = environment.public_address("HIVE_PUBLIC_URL")
 PUBLIC_URL = _public.geturl()
-OTHER_HOSTS = [
-    *environment.text("HIVE_ALLOWED_HOSTS").replace(",", " ").split(),
-    *split_domain_port(_public.netloc)[: bool(PUBLIC_URL)],
-]
+OTHER_HOSTS = environment.text("HIVE_ALLOWED_HOSTS").replace(",", " ").split()
+if PUBLIC_URL:
+    OTHER_HOSTS.append(split_domain_port(_public.netloc)[0])
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *OTHER_HOSTS]
 # See `hive.guards.at_public_address` for how a request gets that scheme and host.
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _public.scheme == "https"
@@ -137,7 +134,8 @@ DEFAULT_FROM_EMAIL = environment.sender("HIVE_EMAIL_FROM", f"hive@{_public.hostn
 
 _oidc = environment.identity_provider()
 OIDC_ID, OIDC_NAME = (_oidc["provider_id"], _oidc["name"]) if _oidc else ("", "")
-INSTALLED_APPS += ["allauth.socialaccount.providers.openid_connect"] * bool(_oidc)  # It is slow to import.
+if _oidc:  # It is slow to import.
+    INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")
 SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_oidc] if _oidc else []}}
 SOCIALACCOUNT_ADAPTER = "projects.single_sign_on.InvitedOrKnownAdapter"
 SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True

@@ -11,16 +11,27 @@ from django.db.models import F, Sum
 from core.heartbeats import live_workers
 from core.jobs import JOB_TYPES, Queue
 from core.models import Worker
+from core.text import counted
 from experiments.models import Batch, Run
 
 MOST_RUNS = 20
 PURPOSES = {
-    Queue.BATCHES: "Large runs, and clearing up",
+    Queue.BATCHES: "Large runs and clearing up",
     Queue.IMPORTS: "Large imports",
     Queue.SMALL: "Small runs and imports",
     Queue.CALLS: "Calls to models and webhooks",
     Queue.LIVE: "Monitors",
 }
+
+
+@dataclass(frozen=True)
+class WorkerStatus:
+    worker: Worker
+    running: Counter[Queue]
+
+    @property
+    def doing(self) -> list[str]:
+        return [f"{PURPOSES[queue]}: {counted(jobs, 'job')}" for queue, jobs in self.running.items()]
 
 
 @dataclass(frozen=True)
@@ -34,7 +45,7 @@ class QueueStatus:
 
 @dataclass(frozen=True)
 class Status:
-    workers: list[Worker]
+    workers: list[WorkerStatus]
     queues: list[QueueStatus]
     active: list[Run]  # The oldest few.
     runs: dict[str, int]  # By state.
@@ -44,8 +55,8 @@ class Status:
 
 
 def current_status() -> Status:
-    workers = list(live_workers().order_by("id"))
-    running = Counter(JOB_TYPES[name].queue for worker in workers for name in worker.jobs if name in JOB_TYPES)
+    workers = [WorkerStatus(worker, _by_queue(worker.jobs)) for worker in live_workers().order_by("id")]
+    running = sum((each.running for each in workers), Counter[Queue]())
     wanted = Counter(job_type.queue for job_type in JOB_TYPES.values() for _ in job_type.wanted())
     states = Counter(Run.finite.values_list("status", flat=True))
     batches = Batch.objects.filter(run__in=Run.finite.filter(status__in=Run.ACTIVE))
@@ -67,3 +78,8 @@ def current_status() -> Status:
         free_bytes=shutil.disk_usage(settings.DATA_DIR).free,
         database=connection.display_name,
     )
+
+
+def _by_queue(job_names: list[str]) -> Counter[Queue]:
+    """During an upgrade, a worker may run a job that this release does not have."""
+    return Counter(JOB_TYPES[name].queue for name in job_names if name in JOB_TYPES)
