@@ -56,7 +56,7 @@ def open_reader(source: Source, options: ReadOptions) -> Reader:
         reader: Reader = JsonReader(source, replace(options, encoding=encoding, separator=None, header_row=None))
     else:
         reader = DelimitedReader(source, replace(options, encoding=encoding, sheet=None))
-    if not options.encoding and not encoding.startswith(("utf", "ascii")):
+    if not options.encoding and not encoding.startswith("utf"):
         reader.standing_notes.append(
             f"The file is not in UTF-8, and was read as {encoding}. If its letters look wrong, choose the encoding."
         )

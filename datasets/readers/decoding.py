@@ -5,7 +5,6 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import takewhile
 
 import chardet
 
@@ -13,34 +12,26 @@ from core.errors import Refusal
 from core.text import quoted
 from datasets.readers.base import BadRow, Source
 
-SAMPLE = 200_000
-CONTEXT = 120
+SAMPLE = 4 * 2**20  # Bytes.
+# What spreadsheets save. Among all that chardet knows, a few accents often fit a rare one best.
+USUAL_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "mac-roman"),
+    *("cp932", "euc-jp", "gb18030", "big5", "cp949"),
+)
 
 
 def detect_encoding(source: Source) -> str | None:
-    """None for a binary file."""
-    sample = _sample(source)
-    found = chardet.detect(sample, prefer_superset=not sample.isascii(), compat_names=False, no_match_encoding=None)
-    return found["encoding"]
-
-
-def _sample(source: Source) -> bytes:
-    """The first words, for the language, then the lines that are not plain ASCII from anywhere in the file.
-
-    The one accent may be in the last row, and much ASCII around it misleads the detector.
-    """
+    """None for a binary file. One that begins in ASCII is taken for UTF-8."""
     source.file.seek(0)
-    head = source.file.read(SAMPLE)
-    if head.count(0) > 4 + len(head) // 1000:  # UTF-16 or binary, neither of which has lines of bytes.
-        return head
-    source.file.seek(0)
-    first_lines = head[:CONTEXT].splitlines(keepends=True)[:-1]
-    context = list(takewhile(bytes.isascii, first_lines))
-    sample = bytearray(b"".join(context))
-    while len(sample) < SAMPLE and (stretch := source.file.read(2**20) + source.file.readline(SAMPLE)):
-        if not stretch.isascii():
-            sample += b"".join(line for line in stretch.splitlines(keepends=True) if not line.isascii())
-    return bytes(sample)
+    found = chardet.detect(
+        source.file.read(SAMPLE),
+        max_bytes=SAMPLE,
+        include_encodings=USUAL_ENCODINGS,
+        compat_names=False,
+        no_match_encoding=None,
+    )["encoding"]
+    return "utf-8" if found == "ascii" else found
 
 
 @contextmanager

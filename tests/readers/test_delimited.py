@@ -97,6 +97,15 @@ def test_the_only_accents_may_come_megabytes_in(encoding):
     assert read(content.encode(encoding))[-1] == {"q": "thé", "a": "Où est le café près de l’hôtel ?"}
 
 
+def test_past_the_sample_utf_8_is_read_and_another_encoding_is_refused_with_its_line():
+    content = "q,a\n" + "plain,text\n" * 400_000 + "thé,café\n"
+    assert (
+        read(content.encode())[-1] == read(content.encode("cp1252"), encoding="cp1252")[-1] == {"q": "thé", "a": "café"}
+    )
+    with pytest.raises(Refusal, match=r"near line 400,002.*choose that one"):
+        read(content.encode("cp1252"))
+
+
 def test_each_detection_can_be_overruled():
     content = "a;b,c\nД;2,3\n4;5,6\n".encode("koi8-r")
     assert read(content, encoding="koi8-r", separator=";", header_row=2) == [{"Д": "4", "2,3": "5,6"}]
