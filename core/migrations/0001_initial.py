@@ -8,7 +8,7 @@ import core.fields
 import core.models
 
 
-def count_attempts(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor) -> None:
+def create_cache_table(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     call_command("createcachetable", "core_cache", verbosity=0)
 
 
@@ -70,5 +70,5 @@ class Migration(migrations.Migration):
                 ("confinement_fault", models.TextField(null=True)),
             ],
         ),
-        migrations.RunPython(count_attempts, migrations.RunPython.noop),
+        migrations.RunPython(create_cache_table, migrations.RunPython.noop),
     ]
