@@ -48,3 +48,5 @@ def test_the_api_has_a_page_of_its_own(new_page, shared_server):
     page.goto(f"{shared_server.url}/api/v1/docs/")
     page.get_by_text("Send results").click()
     expect(page.get_by_text("They may come in any order")).to_be_visible()
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("html")).to_have_class("dark-mode")
