@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import IO, Any
 from urllib.parse import parse_qs, urlsplit
 
 import msgspec
@@ -15,7 +15,7 @@ from hive_sdk.errors import HiveError, Unreachable
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 TIMEOUT_SECONDS = (10, 300)  # To connect, and to answer.
-PATIENCE_SECONDS = 2.0
+GET_PATIENCE_SECONDS = 2.0
 LONGEST_BACKOFF_SECONDS = 5.0
 _PASSING = (408, 429, 500, 502, 503, 504)
 
@@ -55,7 +55,7 @@ class Connection:
                 return
             query = parse_qs(urlsplit(page["next"]).query)  # Behind a proxy, its host may not be the one to use.
 
-    def download(self, route: str, file: Any, **query: Any) -> None:
+    def download(self, route: str, file: IO[bytes], **query: Any) -> None:
         with self.send("GET", route, stream=True, **query) as response:
             try:
                 file.writelines(response.iter_content(2**20))
@@ -72,7 +72,7 @@ class Connection:
         stream: bool = False,
         **query: Any,
     ) -> requests.Response:
-        patience = PATIENCE_SECONDS * (method == "GET") if patience is None else patience
+        patience = GET_PATIENCE_SECONDS * (method == "GET") if patience is None else patience
         deadline, delay = time.monotonic() + patience, 0.1
         content = body if body is None or isinstance(body, bytes) else encode(body)
         while True:

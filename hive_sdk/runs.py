@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from hive_sdk.errors import HiveError
+from hive_sdk.files import written_whole
+from hive_sdk.patience import PATIENCE_SECONDS, WorkerWatch
 from hive_sdk.progress import progress_bar
 from hive_sdk.replies import ComparisonDetails, DifferenceReport, MetricReport, RunDetails, RunStatus
 
@@ -19,7 +21,6 @@ if TYPE_CHECKING:
     from hive_sdk.connection import Connection
 
 Conditions = str | Sequence[str]
-PATIENCE_SECONDS = 30.0
 
 
 class ComparisonOptions(TypedDict, total=False):
@@ -86,12 +87,13 @@ class Run:
         return f"{self.details['text']}\n{self.url}"
 
     def wait(self, timeout: float | None = None, *, quiet: bool = False, patience: float = PATIENCE_SECONDS) -> Run:
-        """Until it has completed or stopped. `patience` is for how long Hive may be away."""
-        began = time.monotonic()
+        """Until it has completed or stopped. `patience` is for how long Hive may be away, or have no worker."""
+        began, workers = time.monotonic(), WorkerWatch(f"Run {self.run_id}", patience)
         with progress_bar("Scoring in Hive", self.details["rows"], " rows", hidden=quiet) as bar:
             while self._ask("GET", patience=patience).status in ("waiting", "running"):
                 if timeout is not None and time.monotonic() - began > timeout:
                     raise TimeoutError(f"Run {self.run_id} is still {self.status}. {self.details['waiting_for'] or ''}")
+                workers.check(self.details["waiting_for"])
                 bar.set_postfix_str(self.details["waiting_for"] or "", refresh=False)
                 bar.update(self.details["rows_done"] - bar.n)
                 time.sleep(min(1, 0.05 + (time.monotonic() - began) / 10))
@@ -106,10 +108,8 @@ class Run:
     def export(self, path: str | PathLike[str], where: Conditions = ()) -> None:
         """As .csv, .xlsx, .jsonl or .parquet, by the path's ending."""
         target = Path(path)
-        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            with (whole := Path(folder, "export")).open("wb") as file:
-                self._connection.download(f"runs/{self.run_id}/export/{target.suffix[1:].lower()}", file, where=where)
-            whole.replace(target)
+        with written_whole(target) as file:
+            self._connection.download(f"runs/{self.run_id}/export/{target.suffix[1:].lower()}", file, where=where)
 
     def to_pandas(self, where: Conditions = ()) -> pd.DataFrame:
         """A line for each row, with columns such as `inputs.question`, `outputs` and `scores.f1_score`."""
@@ -164,14 +164,17 @@ def find_run(connection: Connection, reference: int | str | None, beside: int | 
     """Looked for `beside` a run, a name means another one that has completed. None is the pinned baseline."""
     if reference is None:
         found, lacking = connection.pages("runs", is_baseline=True), "pinned baseline. Pin a run, or name one"
-    elif isinstance(reference, int) or reference.isdecimal():
+    elif isinstance(reference, int):
         return Run(connection, connection.call("GET", f"runs/{reference}"))
     else:
-        named = (
-            connection.pages("runs", name=reference, status="completed" if beside else None, limit=2)
-            if reference
-            else ()
-        )
+        if reference.isdecimal():  # As in the commands, it is an id if a run has it, and otherwise a name.
+            try:
+                return find_run(connection, int(reference))
+            except HiveError as error:
+                if error.code != "not_found":
+                    raise
+        status = "completed" if beside else None
+        named = connection.pages("runs", name=reference, status=status, limit=2) if reference else ()
         found = (each for each in named if each["run"] != beside)
         lacking = f"{'other completed ' if beside else ''}run named {reference!r}"
     if details := next(found, None):
