@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from compat.models import Experiment
-from core.jobs import JobType, register
+from core.jobs import JobType, later, register
 
 SETTLED_AFTER = timedelta(seconds=2)
 DESERTED_AFTER = timedelta(minutes=15)
@@ -19,15 +19,9 @@ def _stale() -> Iterable[int]:
     return Experiment.objects.filter(is_due, is_stale=True).values_list("id", flat=True)[:5]
 
 
-def _update(experiment_id: int) -> None:
-    from compat.experiments import bring_up_to_date
-
-    bring_up_to_date(experiment_id)
-
-
 def _give_up(experiment_id: int, reason: str) -> None:
     """Asking for its result tries again, and gives the reason."""
     Experiment.objects.filter(id=experiment_id).update(is_stale=False)
 
 
-register(JobType("honeyhive-run", _stale, _update, _give_up, patience=2))
+register(JobType("honeyhive-run", _stale, later("compat.experiments.bring_up_to_date"), _give_up, patience=2))

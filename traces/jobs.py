@@ -1,7 +1,4 @@
-"""The work that traffic wants done.
-
-Every process loads this module as it starts, so what is slow to import is imported where it is used.
-"""
+"""The work that traffic wants done."""
 
 from collections.abc import Iterable
 from datetime import timedelta
@@ -34,12 +31,6 @@ def _watching() -> Iterable[int]:
     return Monitor.objects.filter(has_news | can_go_back, run__status__in=Run.ACTIVE).values_list("run", flat=True)
 
 
-def _fail_monitor(run_id: int, reason: str) -> None:
-    from experiments.actions import fail_runs
-
-    fail_runs(Run.objects.filter(id=run_id), reason)
-
-
 def _to_tend() -> Iterable[int]:
     now = timezone.now()
     has_news = Q(checked_revision=0) | Q(checked_revision__lt=F("run__revision"), checked_at__lt=now - CHECKED_EVERY)
@@ -62,22 +53,11 @@ def _to_frame() -> Iterable[int]:
     return Traffic.objects.filter(framed_until__lte=F("version__stop") - FRAMED_EVERY).values_list("id", flat=True)
 
 
-def _frame(traffic_id: int) -> None:
-    """Leave frames on disk as spans come, so that no page has many rows to read."""
-    from datasets.open.blocks import block_of
-
-    for traffic in Traffic.objects.filter(id=traffic_id).select_related("version"):
-        block = max(traffic.framed_until, traffic.version.start) // BLOCK
-        if traffic.version.start < traffic.version.stop:
-            block_of(traffic.version, block)
-        Traffic.objects.filter(id=traffic_id).update(framed_until=min((block + 1) * BLOCK, traffic.version.stop))
-
-
-register(JobType("watch", _watching, later("traces.watching.watch"), _fail_monitor, Queue.LIVE))
+register(JobType("watch", _watching, later("traces.watching.watch"), later("traces.watching.fail"), Queue.LIVE))
 register(JobType("tend", _to_tend, later("traces.tending.tend"), queue=Queue.LIVE, patience=1))
 register(JobType("deliver", _due_notices, later("traces.webhooks.deliver"), queue=Queue.CALLS, patience=1))
 register(JobType("sweep", _to_sweep, later("traces.retention.sweep"), patience=30))
-register(JobType("frame", _to_frame, _frame, queue=Queue.LIVE, patience=0.5))
+register(JobType("frame", _to_frame, later("traces.framing.frame_next_block"), queue=Queue.LIVE, patience=0.5))
 
 
 @receiver(pre_delete, sender=Traffic)

@@ -12,6 +12,7 @@ from datasets.open.snapshots import Numbers, frozen_of, snapshot
 from datasets.open.writing import amended_since
 from datasets.row_sets import VersionRows
 from datasets.selection import Selection
+from experiments.actions import fail_runs
 from experiments.live.arrivals import ask_for
 from experiments.live.rosters import ROWS, mark, members
 from experiments.models import Run
@@ -32,6 +33,10 @@ def watch(run_id: int) -> None:
             and not monitor.run.batches.filter(start__lt=monitor.backfill_slot).exists()
         ):
             _look_back(monitor)
+
+
+def fail(run_id: int, reason: str) -> None:
+    fail_runs(Run.objects.filter(id=run_id), reason)
 
 
 def is_sampled(traces: Numbers, share: float) -> Mask:
