@@ -32,7 +32,7 @@ from traces.models import Alert, Monitor, Webhook
 from traces.span_rows import MonitorRows, SpanRows
 from traces.spans import span_key
 from traces.storing import amend, attach, trace_numbers, traffic_of
-from traces.windows import between, start_of
+from traces.windows import begun_since, start_of
 
 Window = Literal["1h", "24h", "7d", "30d", "all"]
 Share = Annotated[float, Meta(gt=0, le=1, description="The share of traces to score.")]
@@ -230,7 +230,7 @@ class OneMonitor(_TrafficApi):
         """With its figures, and what has become of the spans that it has seen."""
         monitor, since = self.monitor(monitor_id), start_of(query.window)
         run = as_it_stands(monitor.run)
-        run.version = between(run.version, since)
+        run.version = begun_since(run.version, since)
         clusters = Selection(source := MonitorRows(run)).clusters
         counts = {
             name: value for name, value in flow_of(monitor, source, since).items() if isinstance(value, int | float)

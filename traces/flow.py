@@ -21,7 +21,7 @@ from experiments.run_rows import RunRows
 from experiments.spending import spent
 from traces.models import Monitor
 from traces.watching import MATCHED
-from traces.windows import between
+from traces.windows import begun_since
 
 RECENT_SPANS = 20_000  # Among which each condition is counted by itself, when nothing has matched.
 
@@ -29,8 +29,8 @@ RECENT_SPANS = 20_000  # Among which each condition is counted by itself, when n
 def flow_of(monitor: Monitor, source: RunRows, since: datetime | None) -> dict[str, Any]:
     """In the window. A row has failed if any evaluator did, and is skipped only if all skipped it."""
     version = frozen_of(source.version).version
-    seen = between(snapshot(version, np.arange(monitor.earliest, monitor.latest)), since)
-    matched = between(snapshot(version, members(monitor.run, MATCHED)), since).rows
+    seen = begun_since(snapshot(version, np.arange(monitor.earliest, monitor.latest)), since)
+    matched = begun_since(snapshot(version, members(monitor.run, MATCHED)), since).rows
     anywhere = {status: np.zeros(source.size, bool) for status in (Status.ERROR, Status.PENDING, Status.SCORED)}
     for each in source.metrics:
         for status, found in anywhere.items():

@@ -41,7 +41,7 @@ class Monitor(models.Model):
     # It has looked at the spans from `earliest` to `latest`, and at late data up to this revision of the traffic.
     earliest = models.BigIntegerField()
     latest = models.BigIntegerField()
-    changed_at = models.BigIntegerField(default=0)  # Spans before this one were chosen by earlier settings.
+    settings_start = models.BigIntegerField(default=0)  # Spans before this one were chosen by earlier settings.
     traffic_revision = models.BigIntegerField()
     looked_at = models.DateTimeField(default=timezone.now)
     # What remains of a backfill, which goes from the newest span to the oldest.

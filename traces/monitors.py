@@ -20,7 +20,7 @@ from projects.models import Project
 from traces.models import Monitor
 from traces.spans import OUTPUT
 from traces.storing import traffic_of
-from traces.windows import between
+from traces.windows import begun_since
 
 DAILY_CAPS = Spending(max_cost=5, max_calls=10_000)  # Until someone chooses. The calls hold a model of unknown price.
 MOST_MONITORS = 100
@@ -64,7 +64,7 @@ def change_monitor(monitor: Monitor, name: str, conditions: Sequence[str], sampl
     if monitors_of(run.project).filter(run__name=name).exclude(run=run).exists():
         raise Refusal(f"There is already a monitor named {quoted(name)}.")
     if (monitor.conditions, monitor.sampling) != (texts, sampling):
-        Monitor.objects.filter(run=run).update(changed_at=F("latest"))
+        Monitor.objects.filter(run=run).update(settings_start=F("latest"))
     monitor.run.name, monitor.conditions, monitor.sampling = name, texts, sampling
     Run.objects.filter(id=run.id).update(name=name, max_cost=caps.max_cost, max_calls=caps.max_calls)
     monitor.save(update_fields=["conditions", "sampling"])
@@ -72,7 +72,7 @@ def change_monitor(monitor: Monitor, name: str, conditions: Sequence[str], sampl
 
 def backfill(monitor: Monitor, since: datetime | None) -> None:
     """Match the stored spans again, and score whatever lacks a score: new rows, errors and skips."""
-    numbers = frozen_of(between(snapshot(traffic_of(monitor.run.project).version), since)).numbers
+    numbers = frozen_of(begun_since(snapshot(traffic_of(monitor.run.project).version), since)).numbers
     with transaction.atomic():
         run = locked(monitor.run)
         monitor.refresh_from_db(fields=["latest"])
@@ -81,7 +81,7 @@ def backfill(monitor: Monitor, since: datetime | None) -> None:
             backfill_start=start,
             backfill_stop=monitor.latest,
             backfill_since=since,
-            changed_at=Least("changed_at", start),
+            settings_start=Least("settings_start", start),
         )
         ask_anew(run.scorers.filter(is_retired=False))
 

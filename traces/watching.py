@@ -17,7 +17,7 @@ from experiments.live.arrivals import ask_for
 from experiments.live.rosters import ROWS, mark, members
 from experiments.models import Run
 from traces.models import Monitor
-from traces.windows import between
+from traces.windows import begun_since
 
 MATCHED = "matched"  # The roster of the spans that met its conditions, sampled or not.
 STEP = 5 * BLOCK
@@ -54,7 +54,7 @@ def _look_ahead(monitor: Monitor) -> None:
         changes = {"latest": stop, "traffic_revision": version.revision}
         matched, sampled = _sorted_out(monitor, version, numbers)
         # Were late data to apply new settings, just the spans that have feedback would come or go.
-        if len(earlier := numbers[numbers < monitor.changed_at]):
+        if len(earlier := numbers[numbers < monitor.settings_start]):
             for name, marks in ((MATCHED, matched), (ROWS, sampled)):
                 marks[: len(earlier)] = np.isin(earlier, members(monitor.run, name, earlier))
         _record(monitor, numbers, matched, sampled, changes)
@@ -64,7 +64,7 @@ def _look_back(monitor: Monitor) -> None:
     version, stop = monitor.run.version, monitor.backfill_stop
     numbers = np.arange(max(monitor.backfill_start, version.start, stop - BLOCK), stop)
     lowest = int(numbers[0]) if len(numbers) else monitor.backfill_start
-    numbers = frozen_of(between(snapshot(version, numbers), monitor.backfill_since)).numbers
+    numbers = frozen_of(begun_since(snapshot(version, numbers), monitor.backfill_since)).numbers
     matched, sampled = _sorted_out(monitor, version, numbers)
     most = BACKFILL_ROWS_FOR_JUDGES if monitor.run.batches.exclude(provider_id=None).exists() else BACKFILL_ROWS
     first = int(np.flatnonzero(sampled)[-most]) if np.count_nonzero(sampled) > most else 0

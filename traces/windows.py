@@ -32,8 +32,8 @@ def during(spans: DatasetVersion, start: datetime, stop: datetime | None = None)
     return inside & (times < np.datetime64(stop.replace(tzinfo=None))) if stop else inside
 
 
-def between(spans: DatasetVersion, start: datetime | None) -> DatasetVersion:
-    """A snapshot of those that began since then."""
+def begun_since(spans: DatasetVersion, start: datetime | None) -> DatasetVersion:
+    """A snapshot of them. None is all time."""
     if start is None or (inside := during(spans, start)).all():
         return spans
     return snapshot(spans, frozen_of(spans).numbers[inside])

@@ -20,7 +20,7 @@ from reviews import questions, queues
 from reviews.checking import set_yardstick
 from reviews.models import Question, Queue
 from reviews.opinions import rows_of
-from traces.windows import between, window_start
+from traces.windows import begun_since, window_start
 
 MOST_QUEUES = 100
 
@@ -76,7 +76,7 @@ def new_queue(request: ProjectRequest, run_id: int) -> HttpResponse:
     run, project, posted, error = any_run(request, run_id), request.project, request.POST, ""
     source, goes_on = rows_of(run), posted.get("rows") == "last"
     if run.is_live and not goes_on:
-        run.version = between(run.version, window_start(request.GET))
+        run.version = begun_since(run.version, window_start(request.GET))
         source = rows_of(run)
     selection = Selection.from_query(source, request.GET)
     judges = {

@@ -47,7 +47,7 @@ class Migration(migrations.Migration):
                 ("sampling", models.FloatField(default=1)),
                 ("earliest", models.BigIntegerField()),
                 ("latest", models.BigIntegerField()),
-                ("changed_at", models.BigIntegerField(default=0)),
+                ("settings_start", models.BigIntegerField(default=0)),
                 ("traffic_revision", models.BigIntegerField()),
                 ("looked_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("backfill_start", models.BigIntegerField(default=0)),

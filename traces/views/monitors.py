@@ -31,7 +31,7 @@ from traces.span_rows import MonitorRows
 from traces.spans import FACTS
 from traces.storing import traffic_of
 from traces.views.alerts import alert_lines, monitor_of
-from traces.windows import WINDOWS, between, start_of, window_start
+from traces.windows import WINDOWS, begun_since, start_of, window_start
 
 DEFAULT_FILTER = "kind = model"
 
@@ -163,7 +163,7 @@ def delete(request: ProjectRequest, run_id: int) -> HttpResponse:
 
 def _rows(request: ProjectRequest, monitor: Monitor) -> MonitorRows:
     run = as_it_stands(monitor.run)
-    run.version = between(run.version, window_start(request.GET))
+    run.version = begun_since(run.version, window_start(request.GET))
     return MonitorRows(run)
 
 

@@ -27,7 +27,7 @@ from traces.span_rows import FORMATS as FACT_FORMATS
 from traces.span_rows import SpanRows, duration_text, fact_text
 from traces.storing import trace_numbers, traffic_of
 from traces.trace_rows import SUMMED, TraceRows
-from traces.windows import WINDOWS, between, window_start
+from traces.windows import WINDOWS, begun_since, window_start
 
 _TRACE_ID = re.compile("[0-9a-f]{32}")
 
@@ -119,4 +119,4 @@ def retention(request: ProjectRequest) -> HttpResponse:
 
 def _rows(request: ProjectRequest, spans: DatasetVersion) -> SpanRows:
     shown = SpanRows if request.GET.get("show") == "spans" else TraceRows
-    return shown(request.project, between(spans, window_start(request.GET)))
+    return shown(request.project, begun_since(spans, window_start(request.GET)))
