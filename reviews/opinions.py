@@ -1,5 +1,6 @@
 """The opinions that a run holds of its rows, and how well two of them agree, in figures and in words."""
 
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,6 @@ from datasets.frame_builder import LONGEST_VALUE
 from datasets.selection import Selection
 from datasets.stored import in_steps, read_batch
 from experiments.generated_rows import rows_of_run
-from experiments.live.rosters import as_it_stands
 from experiments.models import Run
 from experiments.results import OUTPUT, shown_output, trials_of
 from experiments.run_rows import RunRows
@@ -27,8 +27,9 @@ MOST_CLASSES = 1000
 _texts = Memo(64 * 2**20, lambda labels: labels.nbytes + 1000)
 
 
-def rows_of(run: Run) -> RunRows:
-    return MonitorRows(as_it_stands(run)) if run.is_live else rows_of_run(run)
+def rows_of(run: Run, since: datetime | None = None) -> RunRows:
+    """Only a monitor's rows have times to go by."""
+    return MonitorRows(run, since) if run.is_live else rows_of_run(run)
 
 
 def sides_of(source: RunRows) -> dict[str, Any]:

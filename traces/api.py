@@ -15,11 +15,10 @@ from core.purging import delete_on_record
 from core.text import choices_hint, quoted, storable
 from datasets.actions import visible_datasets
 from datasets.api.reading import Conditions, Filter, RowPage, RowQuery, records_at, row_page, selected
-from datasets.open.snapshots import snapshot
+from datasets.open.snapshots import Numbers, snapshot
 from datasets.selection import Selection
 from evaluators.catalog import named_choice
 from experiments.actions import pause_run, resume_run
-from experiments.live.rosters import as_it_stands
 from experiments.spending import Spending
 from hive_sdk.replies import Summary
 from hive_sdk.rows import by_column
@@ -32,7 +31,7 @@ from traces.models import Alert, Monitor, Webhook
 from traces.span_rows import MonitorRows, SpanRows
 from traces.spans import span_key
 from traces.storing import amend, attach, trace_numbers, traffic_of
-from traces.windows import begun_since, start_of
+from traces.windows import start_of
 
 Window = Literal["1h", "24h", "7d", "30d", "all"]
 Share = Annotated[float, Meta(gt=0, le=1, description="The share of traces to score.")]
@@ -133,7 +132,7 @@ class MonitorFigures(MonitorReport):
 
 
 class _TrafficApi(ProjectApi):
-    def spans(self, numbers: Any = None) -> SpanRows:
+    def spans(self, numbers: Numbers | None = None) -> SpanRows:
         return SpanRows(self.project, snapshot(traffic_of(self.project).version, numbers))
 
     def trace(self, trace_id: str) -> SpanRows:
@@ -229,9 +228,8 @@ class OneMonitor(_TrafficApi):
     def get(self, monitor_id: int, query: InWindow) -> MonitorFigures:
         """With its figures, and what has become of the spans that it has seen."""
         monitor, since = self.monitor(monitor_id), start_of(query.window)
-        run = as_it_stands(monitor.run)
-        run.version = begun_since(run.version, since)
-        clusters = Selection(source := MonitorRows(run)).clusters
+        source = MonitorRows(monitor.run, since)
+        clusters = Selection(source).clusters
         counts = {
             name: value for name, value in flow_of(monitor, source, since).items() if isinstance(value, int | float)
         }
@@ -253,8 +251,10 @@ class OneMonitor(_TrafficApi):
             )
             if choices:
                 monitors.put_evaluators(monitor, choices)
-            if body.paused is not None:
-                pause_run(run, "") if body.paused else resume_run(run)
+            if body.paused:
+                pause_run(run, "")
+            elif body.paused is not None:
+                resume_run(run)
         if body.backfill:
             monitors.backfill(monitor, start_of(body.backfill))
         return self.report(self.monitor(monitor_id))
@@ -269,7 +269,7 @@ class OneMonitor(_TrafficApi):
 class MonitorsRows(_TrafficApi):
     @endpoint("list_monitor_rows")
     def get(self, monitor_id: int, query: RowQuery) -> RowPage:
-        source = MonitorRows(as_it_stands(self.monitor(monitor_id).run))
+        source = MonitorRows(self.monitor(monitor_id).run)
         return row_page(self, source, query, partial(records_at, source))
 
 

@@ -51,10 +51,8 @@ def flow_of(monitor: Monitor, source: RunRows, since: datetime | None) -> dict[s
 
 
 def lag_of(monitor: Monitor) -> dict[str, Any]:
-    run, version = (
-        monitor.run,
-        monitor.run.version.frozen.version if monitor.run.version.frozen else monitor.run.version,
-    )
+    run = monitor.run
+    version = run.version.frozen.version if run.version.frozen else run.version
     slot = first_waiting(run)
     unseen = Growth.objects.filter(version=version, number__gt=monitor.traffic_revision).order_by("number")
     waits = [each.at for each in (run.arrivals.filter(stop__gt=slot).order_by("stop").first(), unseen.first()) if each]
@@ -73,17 +71,13 @@ def spent_today(run: Run) -> dict[str, Any] | None:
         return None
     if run.spending_day != timezone.now().date():
         run.cost = run.calls = run.unpriced_calls = 0
-    caps = [
-        each
-        for each in (
-            run.max_cost is not None and dollars(run.max_cost),
-            run.max_calls is not None and counted(run.max_calls, "call"),
-        )
-        if each
-    ]
-    is_capped = (run.max_cost is not None and run.cost >= 0.99 * run.max_cost) or (
-        run.max_calls is not None and run.calls >= run.max_calls
-    )
+    caps, is_capped = [], False
+    if run.max_cost is not None:
+        caps.append(dollars(run.max_cost))
+        is_capped |= run.cost >= 0.99 * run.max_cost  # Judges stop before the call that might pass it.
+    if run.max_calls is not None:
+        caps.append(counted(run.max_calls, "call"))
+        is_capped |= run.calls >= run.max_calls
     return {"text": spent(run), "caps": " or ".join(caps), "is_capped": is_capped}
 
 

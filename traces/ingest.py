@@ -117,7 +117,10 @@ def _take(body: bytes, is_json: bool, project: Project, keep: Keep) -> Counter[s
 def _rows(body: bytes, is_json: bool) -> tuple[list[Row], Counter[str]]:
     spans, rows, problems = list[Span](), [], Counter[str]()
     for span in (json if is_json else protobuf).read_spans(body):
-        spans.append(span) if isinstance(span, Span) else problems.update([str(span)])
+        if isinstance(span, Span):
+            spans.append(span)
+        else:
+            problems[str(span)] += 1
     # A span with too many attributes loses its oldest, such as its session, which others of its trace still have.
     own = [honeyhive.session_of(span.attributes) for span in spans]
     sessions = {span.trace_id: session for span, session in zip(spans, own, strict=True) if session}

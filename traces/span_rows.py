@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
 
@@ -13,10 +14,12 @@ from datasets.columns import cell_text
 from datasets.conversations import brief_text
 from datasets.models import Datapoint, DatasetVersion
 from datasets.row_sets import CELL_CHARACTERS, Cell, TableColumn, VersionRows
+from experiments.live.rosters import as_it_stands
 from experiments.models import Run
 from experiments.run_rows import RunRows
 from projects.models import Project
 from traces.spans import OUTPUT
+from traces.windows import begun_since
 
 INPUT = "input text"
 HIDDEN = ("output_field", "span_id", "parent_id", "event_id")
@@ -24,11 +27,9 @@ NEWEST_FIRST = "-time"
 
 
 def duration_text(milliseconds: float) -> str:
-    return (
-        f"{milliseconds:.3g} ms"
-        if milliseconds < 999.5
-        else f"{milliseconds / 1000:,.{2 if milliseconds < 1e5 else 0}f} s"
-    )
+    if milliseconds < 999.5:
+        return f"{milliseconds:.3g} ms"
+    return f"{milliseconds / 1000:,.{2 if milliseconds < 1e5 else 0}f} s"
 
 
 FORMATS: dict[str, Callable[[Any], str]] = {
@@ -42,7 +43,9 @@ TITLES = {"time": "time (UTC)", "duration_ms": "duration", "input_tokens": "toke
 
 
 def fact_text(name: str, value: Any) -> str:
-    return "" if value is None else f"{value:,.0f}" if name == "spans" else FORMATS.get(name, cell_text)(value)
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if name == "spans" else FORMATS.get(name, cell_text)(value)
 
 
 def input_text(inputs: dict[str, Any]) -> str:
@@ -94,7 +97,9 @@ class SpanRows(VersionRows):
 class MonitorRows(RunRows):
     counted_as, default_sort = "Span", NEWEST_FIRST
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, since: datetime | None = None) -> None:
+        """Leaves the run with a snapshot of these rows for its version."""
+        run.version = begun_since(as_it_stands(run).version, since)
         super().__init__(run)
         self.columns = span_columns(self.columns, ("time", INPUT, f"{OUTPUT}.length", "name", "model"))
 

@@ -88,7 +88,8 @@ class TraceRows(SpanRows):
         self._totals: Totals | None = None
         self.fields.add(Field("spans", FieldKind.NUMBER, Origin.METADATA, lambda: self.totals["spans"]))
         self.columns.insert(
-            len(self.defaults) - 4, TableColumn("spans", "spans", "value", "In the trace", lambda *_: Cell())
+            self.defaults.index("duration_ms"),
+            TableColumn("spans", "spans", "value", "In the trace", lambda *_: Cell()),
         )
         self.columns = [
             replace(each, cell=partial(_total_cell, each.key)) if each.key in TOTALS else each for each in self.columns

@@ -63,7 +63,8 @@ def tree_of(spans: DatasetVersion) -> list[Node]:
     children, ids = defaultdict(list), {node.span_id for node in nodes}
     for node in nodes:
         children[node.parent_id].append(node)
-    first, last = nodes[0].start, max(node.end for node in nodes)
+    first = nodes[0].start
+    length = (max(node.end for node in nodes) - first) or 1
     placed: dict[int, Node] = {}
     for root in sorted(nodes, key=lambda node: node.parent_id in ids):
         waiting = [(root, 0)]
@@ -71,10 +72,8 @@ def tree_of(spans: DatasetVersion) -> list[Node]:
             node, depth = waiting.pop()
             if node.number not in placed:
                 node.depth, placed[node.number] = depth, node
-                node.left, node.width = (
-                    100 * each / ((last - first) or 1) for each in (node.start - first, node.end - node.start)
-                )
-                node.left, node.width = min(node.left, 100 - THINNEST), max(node.width, THINNEST)
+                node.left = min(100 * (node.start - first) / length, 100 - THINNEST)
+                node.width = max(100 * (node.end - node.start) / length, THINNEST)
                 waiting += [(child, depth + 1) for child in reversed(children[node.span_id])]
     return list(placed.values())
 

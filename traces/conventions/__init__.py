@@ -39,11 +39,8 @@ def row_of(span: Span, session_id: str | None) -> Row:
         own["events"] = others
     trace_id, parent_id = span.trace_id, span.parent_id
     if session_id:
-        reading.facts["session_id"], trace_id, parent_id = (
-            session_id,
-            honeyhive.trace_id_of(session_id),
-            parent_id or SESSION,
-        )
+        reading.facts["session_id"] = session_id
+        trace_id, parent_id = honeyhive.trace_id_of(session_id), parent_id or SESSION
     return finished_row(reading, own | attributes.left, trace_id, span.span_id, parent_id, span.start)
 
 

@@ -68,7 +68,10 @@ def _message(message: Record) -> Record:
     texts, others = [], []
     for part in parts if type(parts) is list else [parts]:
         text = part.get("content") if type(part) is dict and part.get("type") == "text" else part
-        texts.append(text) if type(text) is str else others.append(part)
+        if type(text) is str:
+            texts.append(text)
+        else:
+            others.append(part)
     found = {**message, "content": "\n\n".join(texts), "parts": others}
     if not others:
         del found["parts"]

@@ -1,6 +1,7 @@
 """The list of monitors, a monitor's page, and what can be done to one."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,6 @@ from datasets.explorer import Explorer
 from datasets.exports import FORMATS, sending
 from evaluators.picker import picker_items, posted_choices
 from experiments import actions, panels
-from experiments.live.rosters import as_it_stands
 from experiments.scorers import has_evaluator
 from experiments.spending import Spending
 from experiments.views.run_page import panel_reply, view_context
@@ -31,7 +31,7 @@ from traces.span_rows import MonitorRows
 from traces.spans import FACTS
 from traces.storing import traffic_of
 from traces.views.alerts import alert_lines, monitor_of
-from traces.windows import WINDOWS, begun_since, start_of, window_start
+from traces.windows import WINDOWS, start_of, window_start
 
 DEFAULT_FILTER = "kind = model"
 
@@ -88,11 +88,7 @@ def new(request: ProjectRequest) -> HttpResponse:
     conditions = request.GET.getlist("f")
     is_of_spans = conditions and request.GET.get("show") == "spans"
     given = {"conditions": "\n".join(conditions if is_of_spans else [DEFAULT_FILTER, *conditions]), "percent": 100}
-    values = (
-        posted
-        if error
-        else {**given, "max_cost": monitors.DAILY_CAPS.max_cost, "max_calls": monitors.DAILY_CAPS.max_calls}
-    )
+    values = posted or given | asdict(monitors.DAILY_CAPS)
     context = {"values": values, "picker": picker_items(project, None, posted), "error": error, "windows": WINDOWS}
     return render(request, "monitors/new.html", context)
 
@@ -147,24 +143,23 @@ def backfill(request: ProjectRequest, run_id: int) -> HttpResponse:
 @project_view(Role.EDITOR, WRITE)
 def pause(request: ProjectRequest, run_id: int) -> HttpResponse:
     run = monitor_of(request, run_id).run
-    actions.resume_run(run) if "resume" in request.POST else actions.pause_run(run, "")
+    if "resume" in request.POST:
+        actions.resume_run(run)
+    else:
+        actions.pause_run(run, "")
     return redirect(run)
 
 
 @project_view(Role.EDITOR, FORM)
 def delete(request: ProjectRequest, run_id: int) -> HttpResponse:
     run, then = monitor_of(request, run_id).run, reverse("monitors", args=[request.project.slug])
-    what, also = (
-        f"the monitor “{run.name}”",
-        ["its scores and its alerts (the spans stay)", *actions.labels_at_stake(run)],
-    )
+    what = f"the monitor “{run.name}”"
+    also = ["its scores and its alerts (the spans stay)", *actions.labels_at_stake(run)]
     return delete_dialog(request, what=what, also=also, instance=run, back=run.get_absolute_url(), then=then)
 
 
 def _rows(request: ProjectRequest, monitor: Monitor) -> MonitorRows:
-    run = as_it_stands(monitor.run)
-    run.version = begun_since(run.version, window_start(request.GET))
-    return MonitorRows(run)
+    return MonitorRows(monitor.run, window_start(request.GET))
 
 
 def _timeline(explorer: Explorer, source: MonitorRows) -> list[dict[str, str]]:

@@ -1,6 +1,7 @@
 """The trace list and a trace's page."""
 
 import re
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,13 +36,13 @@ _TRACE_ID = re.compile("[0-9a-f]{32}")
 @project_view(Role.VIEWER)
 def listing(request: ProjectRequest) -> HttpResponse:
     traffic = traffic_of(request.project)
+    if "waiting" in request.GET:  # The empty page asks whether it still is.
+        return HttpResponse(status=204, headers={"HX-Refresh": "true"} if traffic.version.rows else {})
     sought = request.GET.get("q", "").strip().lower().replace("-", "")
     if _TRACE_ID.fullmatch(sought) and len(numbers := trace_numbers(traffic.version, sought)):
         source = _rows(request, snapshot(traffic.version, numbers))  # The index finds at once what a scan would.
     else:
         source = _rows(request, snapshot(traffic.version))
-    if "waiting" in request.GET:  # The empty page asks whether it still is.
-        return HttpResponse(status=204, headers={"HX-Refresh": "true"} if traffic.version.rows else {})
     explorer = Explorer(request, source)
     if reply := explorer.own_reply():
         return reply
@@ -64,9 +65,7 @@ def save_as_dataset(request: ProjectRequest) -> HttpResponse:
     """The spans that the address selects."""
     selection = Selection.from_query(_rows(request, snapshot(traffic_of(request.project).version)), request.GET)
     back = reverse("traces", args=[request.project.slug])
-    return copy_dialog(
-        request, selection, back, "Keep the outputs", lambda *how, **options: copy_spans(selection, *how, **options)
-    )
+    return copy_dialog(request, selection, back, "Keep the outputs", partial(copy_spans, selection))
 
 
 @project_view(Role.VIEWER)
@@ -96,8 +95,9 @@ def detail(request: ProjectRequest, trace_id: str) -> HttpResponse:
         "count": len(nodes),
         "length": length,
         "totals": totals,
+        "began": fact_text("time", nodes[0].facts["time"]),
     }
-    return render(request, "traces/detail.html", {**context, "began": fact_text("time", nodes[0].facts["time"])})
+    return render(request, "traces/detail.html", context)
 
 
 @project_view(Role.ADMIN, FORM)
