@@ -4,17 +4,15 @@ from dataclasses import asdict
 from typing import Annotated, Any, TypedDict
 
 import msgspec
-from django.db import transaction
 from msgspec import Meta
 
 from datasets.api.reading import Filter, selected
-from experiments.actions import set_caps
 from experiments.api.runs import Caps
 from experiments.metrics import named_metrics, with_metrics
 from experiments.models import Run
 from projects.api import Number, ProjectApi, Strict, endpoint
 from reviews import duels
-from reviews.checking import Withheld, corrected_figure
+from reviews.checking import Withheld, corrected_figure, random_queues
 from reviews.labels import labels_of
 from reviews.models import Duel
 from reviews.opinions import agreement_between, agreement_report, rows_of
@@ -34,7 +32,7 @@ class Pair(Strict, kw_only=True):
 class NewDuel(Pair, kw_only=True):
     model: Annotated[str, Meta(examples=["openai:gpt-4o"])]
     criterion: str = duels.CRITERION
-    pairs: Number = 200
+    pairs: Number = duels.USUAL_PAIRS
     caps: Caps = msgspec.field(default_factory=Caps)
 
 
@@ -62,13 +60,11 @@ class RunAgreement(_ReviewApi):
     def get(self, run_id: int, query: AgreementQuery) -> dict[str, Any]:
         """As the `agreement` command gives it, and for two metrics the `corrected` figure or why it is `withheld`."""
         selection = selected(source := rows_of(self.run(run_id)), query, query.group)
-        report, metrics = (
-            agreement_report(agreement_between(source, query.judge, query.human, selection)),
-            {each.name: each for each in source.metrics},
-        )
-        if {query.judge, query.human} <= metrics.keys():
+        report = agreement_report(agreement_between(source, query.judge, query.human, selection))
+        metrics = {each.name: each for each in source.metrics}
+        if (judge := metrics.get(query.judge)) and (people := metrics.get(query.human)):
             try:
-                figure, about = corrected_figure(source, selection, metrics[query.judge], metrics[query.human])
+                figure, about = corrected_figure(source, selection, judge, people, random_queues(people))
                 report["corrected"] = {**asdict(figure), "about": about}
             except Withheld as reason:
                 report["withheld"] = str(reason)
@@ -106,7 +102,5 @@ class Pairwise(_ReviewApi):
     @endpoint("start_pairwise", 201)
     def post(self, body: NewDuel) -> dict[str, Any]:
         base, new = (self.project.runs.get(id=each) for each in (body.base, body.new))
-        with transaction.atomic():
-            duel = duels.start_duel(base, new, body.model, body.criterion, body.pairs)
-            set_caps(duel.run, body.caps.spending, start=True)
+        duel = duels.start_duel(base, new, body.model, body.criterion, body.pairs, body.caps.spending)
         return duels.duel_report(Duel.objects.get(id=duel.id))

@@ -25,7 +25,7 @@ from experiments.models import Score, Scorer
 from experiments.run_rows import RunRows, ScoredMetric
 from hive_sdk.outcomes import Kind
 from projects.models import Project
-from reviews.models import Chosen, Label, Queue, Tuning, Turn, Yardstick
+from reviews.models import Chosen, Duel, FirstAnswer, Label, Queue, Tuning, Turn, Yardstick
 from reviews.opinions import agreement_between, headline_of, rows_of
 from reviews.queues import drawn_from, progress
 
@@ -51,28 +51,35 @@ def labels_for(source: RunRows, judge: ScoredMetric) -> ScoredMetric | None:
 def card_additions(source: RunRows, selection: Selection) -> dict[int, dict[str, Any]]:
     found: dict[int, dict[str, Any]] = {}
     for each in source.metrics:
-        if each.metric.scorer.is_human:
+        scorer = each.metric.scorer
+        if scorer.is_human:
             is_picked = Label.objects.filter(metric=each.metric).exclude(chosen=Chosen.RANDOM).exists()
             found[each.metric.id] = {"people": {"is_picked": is_picked}}
-        elif each.metric.scorer.source == Scorer.Source.JUDGE and not each.metric.scorer.settings.get("renames"):
-            found[each.metric.id] = {"check": _check(source, selection, each)}
+        elif "renames" in scorer.settings:  # Only a pairwise judge has them.
+            found[each.metric.id] = {"duel": Duel.objects.filter(run=source.run).first()}
+        elif scorer.source == Scorer.Source.JUDGE:
+            found[each.metric.id] = {"check": _check(source, selection, each, labels_for(source, each))}
     return found
 
 
 def judges_checked_by(queue: Queue) -> list[dict[str, Any]]:
     source = rows_of(queue.run)
     return [
-        {"name": each.name, "check": _check(source, Selection(source), each)}
+        {"name": each.name, "check": _check(source, Selection(source), each, people)}
         for each in source.metrics
         if (people := labels_for(source, each)) and people.metric == queue.metric
     ]
 
 
+def random_queues(people: ScoredMetric) -> list[Queue]:
+    """The latest first."""
+    return list(people.metric.queues.filter(chosen=Chosen.RANDOM).select_related("question").order_by("-id"))
+
+
 def corrected_figure(
-    source: RunRows, selection: Selection, judge: ScoredMetric, people: ScoredMetric
+    source: RunRows, selection: Selection, judge: ScoredMetric, people: ScoredMetric, queues: list[Queue]
 ) -> tuple[Corrected, str]:
-    """With what it is a figure of, if that is not the mean of all the selected rows."""
-    queues = list(people.metric.queues.filter(chosen=Chosen.RANDOM).select_related("question").order_by("-id"))
+    """From people's `random_queues`. With what it is a figure of, if that is not the mean of all the selected rows."""
     if not queues:
         raise Withheld("A corrected figure needs labels from a random sample.")
     if judge.measure.kind is not people.measure.kind:
@@ -116,19 +123,17 @@ def _from_sample(
     people[means.index] = means
     found = corrected(people[inside], measure.values[inside], ends)
     assert found is not None
-    rows = int(np.count_nonzero(inside))
-    return (
-        found,
-        f"{about} {f'on the {rows:,} spans that it had when they were sampled' * (rows < selection.count)}".strip(),
-    )
+    if (rows := int(np.count_nonzero(inside))) < selection.count:
+        about += f" on the {rows:,} spans that it had when they were sampled"
+    return found, about.strip()
 
 
 def _answers(index: pd.Index[int], inside: Mask, judge: ScoredMetric, queues: list[Queue]) -> pd.DataFrame:
     """Those that make a fair sample of the rows `inside`, with their positions."""
-    turns = pd.DataFrame(
-        Turn.objects.filter(queue__in=queues).exclude(state=Turn.State.HELD).values_list("number", "answer", "at"),
-        columns=["number", "answer", "at"],
-    )
+    columns = ["number", "answer", "at"]
+    given = FirstAnswer.objects.filter(queue__in=queues).values_list(*columns)
+    skips = Turn.objects.filter(queue__in=queues, state=Turn.State.SKIPPED).values_list(*columns)
+    turns = pd.DataFrame([*given, *skips], columns=columns)
     turns["position"] = index.get_indexer(pd.Index(turns["number"], dtype="int64"))
     turns = turns[np.append(inside, False)[turns["position"]]]
     tuned_at, before = _tuned_at(judge.metric.scorer, queues[0]), turns["number"].nunique()
@@ -156,30 +161,30 @@ def _tuned_at(scorer: Scorer, queue: Queue) -> datetime | None:
     return Tuning.objects.filter(its_own, metric=queue.metric_id).order_by("at").values_list("at", flat=True).last()
 
 
-def _check(source: RunRows, selection: Selection, judge: ScoredMetric) -> dict[str, Any]:
-    if not (people := labels_for(source, judge)) or not judge.measure.kind:
+def _check(source: RunRows, selection: Selection, judge: ScoredMetric, people: ScoredMetric | None) -> dict[str, Any]:
+    if not (people and judge.measure.kind):
         return {"is_unchecked": True}
     found = agreement_between(source, judge.name, people.name, selection)
-    check: dict[str, Any] = {"labels": people.name, "agreement": headline_of(found), "open_queue": _open_queue(people)}
-    check["is_all_labelled"] = found.labelled + found.split == source.size
+    queues = random_queues(people)
+    check = {
+        "labels": people.name,
+        "agreement": headline_of(found),
+        "open_queue": queues[0] if queues and operator.lt(*progress(queues[0])) else None,
+        "is_all_labelled": found.labelled + found.split == source.size,
+    }
     if not found.labelled and not selection.is_filtered:
         return check | {"is_unchecked": True}
     try:
-        figure, about = corrected_figure(source, selection, judge, people)
+        figure, about = corrected_figure(source, selection, judge, people, queues)
     except Withheld as reason:
         return check | {"withheld": str(reason)}
     worded = wording.with_interval(figure.mean, figure.low, figure.high, judge.measure.kind is not Kind.NUMBER)
-    return check | {"corrected": worded, "about": about, "figure": figure, "changed": _changed_since(people)}
+    return check | {"corrected": worded, "about": about, "figure": figure, "changed": _changed_since(people, queues)}
 
 
-def _changed_since(people: ScoredMetric) -> int:
-    """The random queues' answers that are no longer their reviewers' labels."""
+def _changed_since(people: ScoredMetric, queues: list[Queue]) -> int:
+    """The first answers that are no longer their reviewers' labels."""
     column = "text" if people.measure.kind is Kind.LABEL else "value"
     standing = set(Score.objects.filter(metric=people.metric).values_list("number", "rater", column))
-    turns = Turn.objects.filter(queue__metric=people.metric, queue__chosen=Chosen.RANDOM, state=Turn.State.DONE)
-    return sum(each not in standing for each in turns.values_list("number", "user", "answer"))
-
-
-def _open_queue(people: ScoredMetric) -> Queue | None:
-    queue = people.metric.queues.filter(chosen=Chosen.RANDOM).order_by("id").last()
-    return queue if queue and operator.lt(*progress(queue)) else None
+    given = FirstAnswer.objects.filter(queue__in=queues).values_list("number", "user", "answer")
+    return sum(each not in standing for each in given)

@@ -13,18 +13,22 @@ from core.text import LONGEST_NAME, shorten, storable
 from datasets.columns import cell_text
 from datasets.importing import Import
 from datasets.sent_rows import SentFeed, SentRow
+from datasets.stored import Positions
 from evaluators.choices import Choice
 from evaluators.judges.definition import judge_from, judge_text
 from evaluators.models import Language
+from experiments.actions import set_caps
 from experiments.comparing import Arm, Comparison
 from experiments.generated_rows import rows_of_run
 from experiments.models import Run
 from experiments.planning import Plan, start_runs
 from experiments.results import datapoints_at, with_outputs
+from experiments.spending import Spending
 from hive_sdk import Datapoint
 from reviews.models import Duel
 
 MOST_PAIRS = 10_000
+USUAL_PAIRS = 200
 LONGEST_CRITERION = 10_000
 CRITERION = "Which output does what the task asks more correctly and more helpfully?"
 FIRST, SECOND, TIE = "Output (a)", "Output (b)", "Tie"
@@ -33,8 +37,8 @@ ORDERS = {"base first": (BASE, NEW), "new first": (NEW, BASE)}
 _PLACES = {BASE: "{{ inputs.base }}", NEW: "{{ outputs }}"}
 
 
-def start_duel(base: Run, new: Run, model: str, criterion: str, most: int) -> Duel:
-    """Its run begins paused on its estimate, as any with a judge does."""
+def start_duel(base: Run, new: Run, model: str, criterion: str, most: int, caps: Spending | None = None) -> Duel:
+    """Without `caps`, its run begins paused on its estimate, as any with a judge does."""
     criterion = storable(criterion).strip() or CRITERION
     if not 1 <= most <= MOST_PAIRS or len(criterion) > LONGEST_CRITERION:
         raise Refusal(
@@ -66,6 +70,8 @@ def start_duel(base: Run, new: Run, model: str, criterion: str, most: int) -> Du
                     zip((FIRST, SECOND, TIE), (*ORDERS[scorer.name], NEITHER), strict=True)
                 )
                 scorer.save()
+            if caps:
+                set_caps(run, caps, start=True)
             counts = {"identical": len(pairs) - len(rows), "left_out": len(cases) - len(pairs), "paired": len(paired)}
             return Duel.objects.create(base=base, new=new, run=run, criterion=criterion, **counts)
 
@@ -120,7 +126,7 @@ def _choice(name: str, model: str, criterion: str) -> Choice:
     return Choice.written(name, Language.JUDGE, judge_text(judge))
 
 
-def _rows(run: Run, positions: Any) -> list[Datapoint | None]:
+def _rows(run: Run, positions: Positions) -> list[Datapoint | None]:
     """Each one's first trial. None where it has no output."""
     slots = (positions * run.trials).tolist()
     found = dict(with_outputs(run, datapoints_at(run, slots)))

@@ -53,17 +53,15 @@ def label_by_hand(metric: Metric, number: int, user: User, answer: Answer | None
 
 
 @transaction.atomic(savepoint=False)
-def put_label(metric: Metric, number: int, user: User, given: Given | None) -> Given | None:
-    """In place of this person's earlier one, which it returns. None takes that back."""
+def put_label(metric: Metric, number: int, user: User, given: Given | None) -> None:
+    """In place of this person's earlier one. None takes that back."""
     if given and len(given.comment) > LONGEST_COMMENT:
         raise Refusal(f"A comment can have at most {LONGEST_COMMENT:,} characters.")
     run = Run.objects.filter(id=metric.scorer.run_id)
     if not run.update(revision=F("revision") + 1):
         raise Refusal("This run has been deleted.")
-    earlier = label_by(user, metric, number)
-    if earlier:
-        Score.objects.filter(metric=metric, number=number, rater=user.id).delete()
-        Label.objects.filter(metric=metric, number=number, user=user).delete()
+    Score.objects.filter(metric=metric, number=number, rater=user.id).delete()
+    Label.objects.filter(metric=metric, number=number, user=user).delete()
     if given:
         value = {"text": given.answer} if isinstance(given.answer, str) else {"value": float(given.answer)}
         comment = storable(given.comment).strip() or None
@@ -72,4 +70,3 @@ def put_label(metric: Metric, number: int, user: User, given: Given | None) -> G
     record_changes(
         metric.scorer.run_id, run.values_list("revision", flat=True).get(), {metric.scorer: [(number, number + 1)]}
     )
-    return earlier

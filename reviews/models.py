@@ -22,9 +22,14 @@ class Question(models.Model):
     returns = models.CharField(max_length=10, choices=Answer, default=Answer.BOOLEAN)
     options = JSONTextField(default=list)  # The labels, or each point of the scale.
     direction = models.CharField(max_length=10, default="higher", blank=True)
+    is_retired = models.BooleanField(default=False)  # Deleted, and kept only for the runs that have asked it.
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_question_per_name")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "name"], condition=models.Q(is_retired=False), name="one_question_per_name"
+            )
+        ]
 
 
 class Chosen(models.TextChoices):
@@ -65,7 +70,7 @@ class Queue(models.Model):
 
 
 class Turn(models.Model):
-    """One person at one row of a queue. It keeps the answer as it was given there, before any judge's was seen."""
+    """One person at one row of a queue, with the answer that they left there."""
 
     class State(models.TextChoices):
         HELD = "held"
@@ -82,6 +87,19 @@ class Turn(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["queue", "number", "user"], name="one_turn_per_person")]
+
+
+class FirstAnswer(models.Model):
+    """What someone said of a queue's row before they were shown what the judges had. No undo takes it back."""
+
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="first_answers", db_index=False)
+    number = models.BigIntegerField()
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    answer = JSONTextField()
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["queue", "number", "user"], name="one_first_answer_per_person")]
 
 
 class Yardstick(models.Model):

@@ -4,7 +4,7 @@ from string import ascii_lowercase
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from core import audit
 from core.errors import Refusal
@@ -16,6 +16,7 @@ from experiments.actions import locked
 from experiments.models import Metric, Run, Scorer
 from experiments.saving import record_changes
 from experiments.scorers import add_question
+from projects.models import Project
 from reviews.models import Question
 
 MOST_OPTIONS = 30
@@ -25,6 +26,10 @@ RESERVED_KEYS = "cgsu"  # Comment, ground truth, skip and undo.
 Answer = bool | float | str
 
 
+def questions_of(project: Project) -> QuerySet[Question]:
+    return project.questions.filter(is_retired=False).order_by("name")
+
+
 def save_question(question: Question) -> Question:
     question.name, question.instructions = clean_name(question.name), storable(question.instructions).strip()
     if len(question.name) > LONGEST_EVALUATOR_NAME or not 0 < len(question.instructions) <= LONGEST_INSTRUCTIONS:
@@ -32,7 +37,7 @@ def save_question(question: Question) -> Question:
             f"A question needs a name of up to {LONGEST_EVALUATOR_NAME} characters, "
             f"and says what reviewers are asked in up to {LONGEST_INSTRUCTIONS:,}."
         )
-    if question.project.questions.filter(name=question.name).exclude(id=question.id).exists():
+    if questions_of(question.project).filter(name=question.name).exclude(id=question.id).exists():
         raise Refusal(f"There is already a question named {quoted(question.name)}.")
     if question.returns == Question.Answer.LABEL:
         question.options, question.direction = [clean_name(each) for each in question.options if each.strip()], ""
@@ -55,6 +60,17 @@ def save_question(question: Question) -> Question:
         question.save()
         audit.record(f"{'Changed' if before else 'Made'} the human evaluator {quoted(question.name)}", question.project)
     return question
+
+
+@transaction.atomic
+def delete_question(question: Question) -> None:
+    """Its labels stay in their runs, where they can still be changed."""
+    if scorers_of(question).exists():
+        question.queues.all().delete()
+        Question.objects.filter(id=question.id).update(is_retired=True)
+    else:
+        question.delete()
+    audit.record(f"Deleted the question {quoted(question.name)}", question.project)
 
 
 def scorers_of(question: Question) -> QuerySet[Scorer]:
@@ -108,23 +124,26 @@ def read_answer(question: Question, text: str) -> Answer:
 
 
 def answer_text(answer: Answer) -> str:
-    return (
-        ("yes" if answer else "no")
-        if isinstance(answer, bool)
-        else answer
-        if isinstance(answer, str)
-        else f"{answer:.15g}"
-    )
+    if isinstance(answer, bool):
+        return "yes" if answer else "no"
+    return answer if isinstance(answer, str) else f"{answer:.15g}"
 
 
-def metric_in(run: Run, question: Question) -> Metric | None:
-    return Metric.objects.filter(scorer__in=scorers_of(question).filter(run=run)).select_related("scorer").first()
+def asked_in(run: Run) -> dict[int, Metric]:
+    """By the question's id."""
+    metrics = Metric.objects.filter(scorer__run=run, scorer__source=Scorer.Source.HUMAN).select_related("scorer")
+    return {each.scorer.settings["question_id"]: each for each in metrics}
+
+
+def questions_for(run: Run) -> QuerySet[Question]:
+    """Those that its rows can be labelled with."""
+    return run.project.questions.filter(Q(is_retired=False) | Q(id__in=asked_in(run))).order_by("name", "id")
 
 
 @transaction.atomic
 def ask(run: Run, question: Question) -> Metric:
     run = locked(run)
-    if metric := metric_in(run, question):
+    if metric := asked_in(run).get(question.id):
         return metric
     fields: Any = {"direction": question.direction or None, "returns": question.returns}
     scorer = add_question(run, question.id, Traits(question.name, **fields))

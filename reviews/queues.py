@@ -16,7 +16,7 @@ from experiments.frames import score_numbers
 from experiments.models import Run
 from projects.models import User
 from reviews.labels import Given, label_by, put_label
-from reviews.models import Chosen, Question, Queue, Turn
+from reviews.models import Chosen, FirstAnswer, Question, Queue, Turn
 from reviews.questions import Answer, ask
 
 MOST_ROWS = 5000
@@ -95,17 +95,17 @@ def finish_turn(queue: Queue, user: User, number: int, answer: Answer | None, co
     if number not in queue.numbers:
         raise Refusal("That row is not in this queue.")
     turn, _ = queue.turns.get_or_create(number=number, user=user)
-    if turn.state == Turn.State.HELD:
-        turn.state, turn.answer, turn.at = (
-            Turn.State.SKIPPED if answer is None else Turn.State.DONE,
-            answer,
-            timezone.now(),
-        )
-        if answer is not None and (
-            earlier := put_label(queue.metric, number, user, Given(answer, comment, queue.chosen, queue.id))
-        ):
+    if turn.state != Turn.State.HELD:
+        return
+    turn.state = Turn.State.SKIPPED if answer is None else Turn.State.DONE
+    turn.answer, turn.at = answer, timezone.now()
+    if answer is not None:
+        if earlier := label_by(user, queue.metric, number):
             turn.replaced = asdict(earlier)
-        turn.save()
+        put_label(queue.metric, number, user, Given(answer, comment, queue.chosen, queue.id))
+        first = FirstAnswer(queue=queue, number=number, user=user, answer=answer)
+        FirstAnswer.objects.bulk_create([first], ignore_conflicts=True)
+    turn.save()
 
 
 @transaction.atomic

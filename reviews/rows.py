@@ -4,9 +4,12 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from django.db import transaction
 from django.http import Http404, QueryDict
 
+from core import audit
 from core.errors import Refusal
+from core.text import quoted
 from datasets import editing
 from datasets.actions import current_version
 from datasets.columns import ColumnRole, cell_text, names_with_role, with_role
@@ -17,13 +20,19 @@ from datasets.row_forms import RowForm
 from datasets.row_sets import VersionRows
 from datasets.stored import read_batch, row_numbers
 from experiments.metrics import named_metrics
-from experiments.models import Run, Score
+from experiments.models import Run, Score, Scorer
 from experiments.results import OUTPUT, shown_output, trials_of
 from experiments.run_rows import shown_columns, stored_cell
 from traces.span_rows import span_details
 from traces.storing import amend
 
 NEW_TRUTH = "ground_truth"  # The column's name, where there is none yet.
+
+
+def require_row(run: Run, number: int) -> None:
+    start, stop = (run.version.start, run.version.stop) if run.is_live else (0, run.version.rows)
+    if not start <= number < stop:
+        raise Http404
 
 
 def row_texts(run: Run, number: int) -> dict[str, Any]:
@@ -37,7 +46,7 @@ def row_texts(run: Run, number: int) -> dict[str, Any]:
 
 
 def judges_say(run: Run, number: int) -> list[dict[str, Any]]:
-    judges = {each.metric.id: each for each in named_metrics(run) if each.metric.scorer.source == "judge"}
+    judges = {each.metric.id: each for each in named_metrics(run) if each.metric.scorer.source == Scorer.Source.JUDGE}
     found = []
     for score in Score.objects.filter(metric__in=judges, number=number, trial=0):
         score.metric = judges[score.metric_id].metric
@@ -75,8 +84,12 @@ def correct_truth(run: Run, number: int, texts: list[str]) -> str:
     typed = zip(fields, (text.replace("\r\n", "\n") for text in texts), strict=True)
     if not (changed := {field["name"]: text for field, text in typed if text != field["text"]}):
         return "The ground truth is as it was."
+    correction = f"Corrected the ground truth of row {number + 1:,} of {quoted(run.name)}"
     if run.is_live:
-        amend(run.project, [_fetched(run, number)[2].key], lambda row: row.ground_truth.update(changed))
+        key = _fetched(run, number)[2].key
+        with transaction.atomic():
+            amend(run.project, [key], lambda row: row.ground_truth.update(changed))
+            audit.record(correction, run.project)
         return "The span has its new ground truth, and is scored again."
     version, position = _in_latest(run, number)
     form = RowForm(version, position, posted := QueryDict(mutable=True))
@@ -86,7 +99,9 @@ def correct_truth(run: Run, number: int, texts: list[str]) -> str:
     row = form.changed_row() or form.row
     if not names_with_role(version.columns, ColumnRole.GROUND_TRUTH):
         row.cells[ColumnRole.GROUND_TRUTH, NEW_TRUTH] = [changed[NEW_TRUTH]]
+    # An edit may read the whole dataset again, which must not happen under the write lock.
     made = editing.edit_row(version, position, row)
+    audit.record(correction, run.project)
     return f"Saved as version {made.number} of {version.dataset.name}. This run keeps the version that it scored."
 
 
@@ -95,17 +110,15 @@ def _has_later_version(version: DatasetVersion) -> bool:
 
 
 def _fetched(run: Run, number: int) -> tuple[VersionRows, int, Datapoint]:
+    require_row(run, number)
     version, position = (snapshot(run.version, np.array([number])), 0) if run.is_live else (run.version, number)
-    if not 0 <= position < version.rows:
-        raise Http404
     source = VersionRows(version, shown_columns(run))
     return source, position, source.fetch(np.array([position]))[0]
 
 
 def _in_latest(run: Run, number: int) -> tuple[DatasetVersion, int]:
     """The very datapoint, or else the one that an edit has made of it."""
-    if not 0 <= number < run.version.rows:
-        raise Http404
+    require_row(run, number)
     latest = current_version(run.version.dataset)
     found = np.flatnonzero(row_numbers(latest) == row_numbers(run.version)[number])
     if not len(found):

@@ -61,6 +61,7 @@ class Migration(migrations.Migration):
                 ),
                 ("options", core.fields.JSONTextField(default=list)),
                 ("direction", models.CharField(blank=True, default="higher", max_length=10)),
+                ("is_retired", models.BooleanField(default=False)),
                 (
                     "project",
                     models.ForeignKey(
@@ -167,6 +168,35 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="FirstAnswer",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("number", models.BigIntegerField()),
+                ("answer", core.fields.JSONTextField()),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "queue",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="first_answers",
+                        to="reviews.queue",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("queue", "number", "user"), name="one_first_answer_per_person")
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Yardstick",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -226,7 +256,9 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name="question",
-            constraint=models.UniqueConstraint(fields=("project", "name"), name="one_question_per_name"),
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("is_retired", False)), fields=("project", "name"), name="one_question_per_name"
+            ),
         ),
         migrations.AddConstraint(
             model_name="turn",

@@ -136,7 +136,11 @@ def new_duel(request: ProjectRequest, run_id: int, new_id: int) -> HttpResponse:
             return redirect(back)
         except Refusal as refusal:
             error = str(refusal)
-    usual = {"criterion": duels.CRITERION, "pairs": 200, "model": f"{next(iter(provider_names()), 'openai')}:gpt-4o"}
+    usual = {
+        "criterion": duels.CRITERION,
+        "pairs": duels.USUAL_PAIRS,
+        "model": f"{next(iter(provider_names()), 'openai')}:gpt-4o",
+    }
     context = {"title": "Ask a judge which is better", "values": posted or usual, "error": error, "back": back}
     return render(request, "reviews/new_duel.html", context)
 

@@ -12,12 +12,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from analysis.agreement import Opinions, agreement
-from core import audit
 from core.dialogs import delete_dialog, page_behind
 from core.errors import Refusal
-from core.text import quoted, whole_number
+from core.text import whole_number
+from experiments.models import Metric
 from projects.access import FORM, ProjectRequest, authorize, project_view
-from projects.models import Role
+from projects.models import Role, User
 from reviews import labels, questions, queues, rows
 from reviews.checking import judges_checked_by
 from reviews.models import Question, Queue, Turn
@@ -100,10 +100,11 @@ def delete(request: ProjectRequest, queue_id: int) -> HttpResponse:
 @project_view(Role.VIEWER, FORM)
 def row_labels(request: ProjectRequest, run_id: int, place: int) -> HttpResponse:
     run, number, posted, error = any_run(request, run_id), place - 1, request.POST, ""
-    rows.row_texts(run, number)  # It is there.
+    rows.require_row(run, number)
+    offered = questions.questions_for(run)
     if request.method == "POST":
         authorize(request.user, request.project.slug, Role.REVIEWER)
-        question = get_object_or_404(request.project.questions, id=whole_number(posted.get("question")))
+        question = get_object_or_404(offered, id=whole_number(posted.get("question")))
         try:
             answer = questions.read_answer(question, posted["answer"]) if posted.get("answer") else None
             with transaction.atomic():
@@ -111,17 +112,8 @@ def row_labels(request: ProjectRequest, run_id: int, place: int) -> HttpResponse
                 labels.label_by_hand(metric, number, request.user, answer, posted.get("comment", ""))
         except Refusal as refusal:
             error = str(refusal)
-    boxes = []
-    for question in request.project.questions.order_by("name"):
-        found = labels.labels_of(asked, number) if (asked := questions.metric_in(run, question)) else []
-        shown = [
-            {"label": label, "text": questions.answer_text(each.answer), "comment": each.comment}
-            for label, each in found
-        ]
-        mine = next(
-            (each for each, (label, _) in zip(shown, found, strict=True) if label.user_id == request.user.id), None
-        )
-        boxes.append({"question": question, "choices": questions.choices_of(question), "labels": shown, "mine": mine})
+    asked = questions.asked_in(run)
+    boxes = [_box(question, asked.get(question.id), number, request.user) for question in offered]
     reply = render(request, "reviews/row_labels.html", {"boxes": boxes, "run": run, "place": place, "error": error})
     if request.method == "POST":
         reply["HX-Trigger"] = "hive:labelled"
@@ -139,12 +131,20 @@ def ground_truth(request: ProjectRequest, run_id: int, place: int) -> HttpRespon
                 field | {"text": text} for field, text in zip(fields, request.POST.getlist("truth"), strict=False)
             ]
             messages.success(request, rows.correct_truth(run, place - 1, request.POST.getlist("truth")))
-            audit.record(f"Corrected the ground truth of row {place:,} of {quoted(run.name)}")
             return redirect(back)
     except Refusal as refusal:
         error = str(refusal)
     context = {"title": "Correct the ground truth", "fields": fields, "error": error, "back": back, "run": run}
     return render(request, "reviews/ground_truth.html", context)
+
+
+def _box(question: Question, metric: Metric | None, number: int, user: User) -> dict[str, Any]:
+    shown = {
+        label.user_id: {"label": label, "text": questions.answer_text(given.answer), "comment": given.comment}
+        for label, given in (labels.labels_of(metric, number) if metric else ())
+    }
+    choices = questions.choices_of(question)
+    return {"question": question, "choices": choices, "labels": shown.values(), "mine": shown.get(user.id)}
 
 
 def _queue(request: ProjectRequest, queue_id: int) -> Queue:

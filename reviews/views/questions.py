@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
@@ -20,7 +21,8 @@ from reviews import questions, queues
 from reviews.checking import set_yardstick
 from reviews.models import Question, Queue
 from reviews.opinions import rows_of
-from traces.windows import begun_since, window_start
+from reviews.questions import questions_of
+from traces.windows import window_start
 
 MOST_QUEUES = 100
 
@@ -34,19 +36,13 @@ def any_run(request: ProjectRequest, run_id: int) -> Run:
 def overview(request: ProjectRequest) -> HttpResponse:
     found = Queue.objects.filter(run__project=request.project).select_related("run__project", "question__project")
     lines = [(each, *queues.progress(each)) for each in found.defer("population").order_by("-id")[:MOST_QUEUES]]
-    asked = [
-        (each, [text for text, _ in questions.choices_of(each)]) for each in request.project.questions.order_by("name")
-    ]
+    asked = [(each, [text for text, _ in questions.choices_of(each)]) for each in questions_of(request.project)]
     return render(request, "reviews/overview.html", {"lines": lines, "questions": asked})
 
 
 @project_view(Role.EDITOR, FORM)
 def edit(request: ProjectRequest, question_id: int | None = None) -> HttpResponse:
-    question = (
-        get_object_or_404(request.project.questions, id=question_id)
-        if question_id
-        else Question(project=request.project)
-    )
+    question = _question(request, question_id) if question_id else Question(project=request.project)
     back, error = page_behind(request, reverse("review", args=[request.project.slug])), ""
     if request.method == "POST":
         try:
@@ -60,24 +56,22 @@ def edit(request: ProjectRequest, question_id: int | None = None) -> HttpRespons
 
 @project_view(Role.EDITOR, FORM)
 def delete(request: ProjectRequest, question_id: int) -> HttpResponse:
-    question, back = (
-        get_object_or_404(request.project.questions, id=question_id),
-        reverse("review", args=[request.project.slug]),
-    )
+    question, back = _question(request, question_id), reverse("review", args=[request.project.slug])
+    what = f"the question “{question.name}”"
+    if request.method == "POST":
+        questions.delete_question(question)
+        messages.success(request, f"Deleted {what}.")
+        return redirect(back)
     also = ["its queues, and with them any corrected figure. The labels stay in their runs"]
-    return delete_dialog(
-        request, what=f"the question “{question.name}”", also=also, instance=question, back=back, then=back
-    )
+    return delete_dialog(request, what=what, also=also, instance=question, back=back, then=back)
 
 
 @project_view(Role.EDITOR, FORM)
 def new_queue(request: ProjectRequest, run_id: int) -> HttpResponse:
     """Of the rows that the address selects, or of all. From a judge's card, it names the `judge`."""
     run, project, posted, error = any_run(request, run_id), request.project, request.POST, ""
-    source, goes_on = rows_of(run), posted.get("rows") == "last"
-    if run.is_live and not goes_on:
-        run.version = begun_since(run.version, window_start(request.GET))
-        source = rows_of(run)
+    goes_on = posted.get("rows") == "last"
+    source = rows_of(run, None if goes_on else window_start(request.GET))
     selection = Selection.from_query(source, request.GET)
     judges = {
         each.name: each.metric.scorer for each in source.metrics if each.metric.scorer.source == Scorer.Source.JUDGE
@@ -88,7 +82,7 @@ def new_queue(request: ProjectRequest, run_id: int) -> HttpResponse:
             if rows.is_filtered:
                 rows.positions()  # A search must not run under the lock.
             with transaction.atomic():
-                chosen = project.questions.filter(id=whole_number(posted.get("question"))).first()
+                chosen = questions_of(project).filter(id=whole_number(posted.get("question"))).first()
                 question = chosen or questions.save_question(_filled(Question(project=project), posted))
                 queue = queues.create_queue(
                     run, question, rows, whole_number(posted.get("size")), 1 + ("twice" in posted), goes_on=goes_on
@@ -98,7 +92,7 @@ def new_queue(request: ProjectRequest, run_id: int) -> HttpResponse:
             return redirect(queue)
         except Refusal as refusal:
             error = str(refusal)
-    asked = {each.name: each for each in project.questions.order_by("name")}
+    asked = {each.name: each for each in questions_of(project)}
     has_sample = run.queues.exclude(population=None).exists()
     values: Any = posted or _suggested(request, judges, asked) | {
         "size": 100,
@@ -107,6 +101,10 @@ def new_queue(request: ProjectRequest, run_id: int) -> HttpResponse:
     context = {"title": "Start a labelling queue", "values": values, "questions": asked.values(), "judges": judges}
     context |= {"selection": selection, "has_sample": has_sample, "error": error, "back": run.get_absolute_url()}
     return render(request, "reviews/new_queue.html", context)
+
+
+def _question(request: ProjectRequest, question_id: int) -> Question:
+    return get_object_or_404(questions_of(request.project), id=question_id)
 
 
 def _suggested(request: ProjectRequest, judges: dict[str, Scorer], asked: dict[str, Question]) -> dict[str, Any]:

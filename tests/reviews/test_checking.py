@@ -48,6 +48,18 @@ def test_random_labels_correct_a_lenient_judge_and_no_others_do(api, editor, run
     assert "chosen by their labels" in checked(api, run, where="right = yes")["withheld"]
 
 
+def test_an_undo_to_side_with_the_judge_leaves_the_corrected_figure(api, editor, run):
+    reviewer = Reviewer(editor, new_queue(editor, run, size=200, judge="fair"))
+    while reviewer.number is not None:
+        is_subtle = ">subtle answer" in reviewer.page.text
+        reviewer.label(1)
+        if is_subtle:
+            reviewer.press(undo="").press(answer="yes")
+    found = checked(api, run)
+    assert (found["agreement"], found["corrected"]["mean"]) == (1, pytest.approx(0.6))
+    assert "40 changed later" in card(editor, run)
+
+
 def test_a_sample_with_many_skips_gives_no_corrected_figure(api, editor, run):
     reviewer = Reviewer(editor, new_queue(editor, run, size=30))
     for _ in range(6):
@@ -223,3 +235,12 @@ def test_a_pairwise_judge_waits_on_its_estimate_and_a_change_of_mind_is_a_tie(ed
     found = editor.get(panel).context["report"]
     assert [found[name]["count"] for name in ("wins", "ties", "losses", "order_changed")] == [12, 5, 1, 3]
     assert (found["net"]["verdict"], found["net"]["low"] > 0, found["unjudged"]) == ("better", True, 1)
+    assert f"?base={base.id}&amp;new={new.id}" in editor.get(waiting.context["run"].get_absolute_url()).text
+
+
+def test_a_pairwise_judge_whose_cap_is_refused_leaves_nothing(api, project, provider):
+    connect(provider)
+    base, new = finished(project, [{"question": "q", "answer_v1": "old", "answer_v2": "new"}], "length")
+    body = {"base": base.id, "new": new.id, "model": "mock:unheard-of", "caps": {"max_cost": 1}}
+    assert "cap its calls" in api.refusal("POST", "comparison/pairwise", body)
+    assert (Run.objects.count(), project.datasets.count()) == (2, 1)

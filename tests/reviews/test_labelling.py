@@ -5,6 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from core.models import AuditEntry
 from experiments.models import Run
 from projects.models import Role
 from reviews.models import Question, Queue, Turn
@@ -47,6 +48,22 @@ def test_answers_are_scores_that_filter_export_and_compare(api, editor, sign_in,
     assert ("198 unlabelled" in page, "not chosen at random" in page, "pass all" in page) == (True, True, False)
     changed = editor.post(f"/p/default/review/questions/{question}/", QUESTION | {"name": "grade"})
     assert "its name and its answers stay" in changed.text
+
+
+def test_a_deleted_questions_labels_can_be_changed_where_they_are(api, editor, run):
+    (other,) = start(run.version, "length")
+    Reviewer(editor, queue := new_queue(editor, run, size=2)).press(answer="yes").press(answer="yes")
+    editor.post(f"/p/default/review/questions/{queue.question_id}/delete/")
+    assert (Queue.objects.count(), editor.get("/p/default/review/").context["questions"]) == (0, [])
+
+    def relabel(its_run, number, answer):
+        form = {"question": queue.question_id, "answer": answer}
+        return editor.post(f"/p/default/runs/{its_run.id}/rows/{number + 1}/labels/", form).status_code
+
+    first, second = queue.numbers
+    assert [relabel(run, first, "no"), relabel(run, second, ""), relabel(other, first, "no")] == [200, 200, 404]
+    assert labels(api, run) == [(first + 1, False, "hand")]
+    assert new_queue(editor, other).question.name == "right"
 
 
 def test_labels_in_a_baseline_fail_no_gate(editor, run):
@@ -105,11 +122,12 @@ def test_a_reviewer_corrects_the_ground_truth_in_a_new_version(api, sign_in, has
     ]
     dataset, reviewer = api.dataset(rows), sign_in(Role.REVIEWER)
     run = api.finished(api.start(dataset, evaluators=["length"])[0])["run"]
-    for text in ("new", "newer"):
+    for text in ("new", "newer", "newer"):
         reviewer.post(f"/p/default/runs/{run}/rows/2/ground-truth/", {"truth": text})
     truths = [row["ground_truth"] for row in api.every(f"datasets/{dataset}/rows")]
     assert truths == ([{"expected": "old"}, {"expected": "newer"}] if has_truth else [None, "newer"])
     assert (api("GET", f"datasets/{dataset}")["version"], api("GET", f"runs/{run}")["version"]) == (3, 1)
+    assert AuditEntry.objects.filter(action__startswith="Corrected the ground truth of row 2").count() == 2
 
 
 def test_a_monitors_spans_are_labelled_too(api, editor):
