@@ -126,6 +126,12 @@ class MonitorReport(TypedDict):
     alerts: list[AlertReport]
 
 
+class SavedMonitor(MonitorReport):
+    """Its `warnings` are of fields that a judge names and no span has."""
+
+    warnings: list[str]
+
+
 class MonitorFigures(MonitorReport):
     spans: dict[str, float]
     metrics: dict[str, Summary]
@@ -153,6 +159,11 @@ class _TrafficApi(ProjectApi):
             "url": self.request.build_absolute_uri(monitor.get_absolute_url()),
             "alerts": list(map(_alert_report, monitor.alerts.order_by("id"))),
         }
+
+    def finish_saving(self, monitor: Monitor, backfill: Window | None) -> SavedMonitor:
+        if backfill:
+            monitors.backfill(monitor, start_of(backfill))
+        return {**self.report(monitor), "warnings": monitors.prompt_warnings(monitor)}
 
 
 class Spans(_TrafficApi):
@@ -214,13 +225,11 @@ class Monitors(_TrafficApi):
         return self.newest_first(monitors.monitors_of(self.project), query, self.report)
 
     @endpoint("create_monitor", 201, {"name": "Answers", "where": ["kind = model"], "evaluators": ["length"]})
-    def post(self, body: NewMonitor) -> MonitorReport:
+    def post(self, body: NewMonitor) -> SavedMonitor:
         choices = [named_choice(self.project, name) for name in body.evaluators]
         caps = Spending(body.daily_caps.max_cost, body.daily_caps.max_calls)
         monitor = monitors.create_monitor(self.project, body.name, body.where, body.sampling, choices, caps)
-        if body.backfill:
-            monitors.backfill(monitor, start_of(body.backfill))
-        return self.report(monitor)
+        return self.finish_saving(monitor, body.backfill)
 
 
 class OneMonitor(_TrafficApi):
@@ -237,7 +246,7 @@ class OneMonitor(_TrafficApi):
         return {**self.report(monitor), "spans": counts, "metrics": metrics}
 
     @endpoint("change_monitor")
-    def patch(self, monitor_id: int, body: MonitorChange) -> MonitorReport:
+    def patch(self, monitor_id: int, body: MonitorChange) -> SavedMonitor:
         monitor = self.monitor(monitor_id)
         run, where = monitor.run, monitor.conditions if body.where is None else body.where
         caps, choices = body.daily_caps or run, [named_choice(self.project, name) for name in body.evaluators]
@@ -255,9 +264,7 @@ class OneMonitor(_TrafficApi):
                 pause_run(run, "")
             elif body.paused is not None:
                 resume_run(run)
-        if body.backfill:
-            monitors.backfill(monitor, start_of(body.backfill))
-        return self.report(self.monitor(monitor_id))
+        return self.finish_saving(self.monitor(monitor_id), body.backfill)
 
     @endpoint("delete_monitor")
     def delete(self, monitor_id: int) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+import numpy as np
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Least
@@ -10,9 +11,12 @@ from django.db.models.functions import Least
 from analysis import filters
 from core.errors import Refusal
 from core.text import clean_name, quoted, storable, unused_name, without_count
+from datasets.evaluated_rows import ROWS_CHECKED, first_rows
 from datasets.open.snapshots import frozen_of, snapshot
 from datasets.selection import MOST_CONDITIONS
 from evaluators.choices import Choice
+from evaluators.judges.definition import parse_judge
+from evaluators.judges.template import unknown_name
 from experiments.actions import add_evaluators, ask_anew, locked
 from experiments.models import Run, Scorer
 from experiments.spending import Spending
@@ -68,6 +72,20 @@ def change_monitor(monitor: Monitor, name: str, conditions: Sequence[str], sampl
     monitor.run.name, monitor.conditions, monitor.sampling = name, texts, sampling
     Run.objects.filter(id=run.id).update(name=name, max_cost=caps.max_cost, max_calls=caps.max_calls)
     monitor.save(update_fields=["conditions", "sampling"])
+
+
+def prompt_warnings(monitor: Monitor) -> list[str]:
+    """Of names in its judges' prompts that the traffic lacks. They are not refused, as later spans may have them."""
+    version = traffic_of(monitor.run.project).version
+    judges = monitor.run.scorers.filter(source=Scorer.Source.JUDGE, is_retired=False)
+    if not (version.rows and judges):
+        return []
+    latest = first_rows(snapshot(version, np.arange(version.stop - ROWS_CHECKED, version.stop)), OUTPUT)
+    return [
+        f"{judge.name} cannot score the spans that have come so far. {problem}"
+        for judge in judges
+        if (problem := unknown_name(parse_judge(judge.settings["text"]).prompt, latest, OUTPUT))
+    ]
 
 
 def backfill(monitor: Monitor, since: datetime | None) -> None:

@@ -170,6 +170,25 @@ def test_a_judge_skips_at_its_daily_cap_and_the_others_go_on(api, editor, provid
     assert judged() == ([6, 0, 1], 6)
 
 
+def test_a_judge_that_names_what_no_span_has_is_taken_with_a_warning(api, editor, provider):
+    connect(provider)
+    api("POST", "evaluators", JUDGE)
+    api(
+        "POST",
+        "evaluators",
+        JUDGE | {"name": "lost", "text": JUDGE["text"].replace("outputs.content", "metadata.tyre")},
+    )
+    monitor = new_monitor(api, "fair", "lost")
+    assert api("PATCH", monitor, {})["warnings"] == []  # With no spans, nothing is known.
+    send(api, [call("a", {"tier": "gold"})])
+    (warning,) = api("PATCH", monitor, {})["warnings"]
+    assert warning.startswith("lost cannot score the spans that have come so far. The prompt names “metadata.tyre”")
+    form = {"name": "by page", "percent": 100, "evaluator": "lost"}
+    assert warning in editor.post("/p/default/monitors/new/", form, follow=True).text
+    send(api, [call("b", {"tyre": "flat"})])
+    assert api("PATCH", monitor, {})["warnings"] == []
+
+
 @pytest.mark.parametrize("by_page", [True, False])
 def test_a_deleted_monitor_leaves_its_spans_and_nothing_else(api, editor, by_page):
     monitor = new_monitor(api, "length")

@@ -82,6 +82,7 @@ def new(request: ProjectRequest) -> HttpResponse:
             )
             if posted.get("backfill"):
                 monitors.backfill(monitor, start_of(posted["backfill"]))
+            _warn_of_prompts(request, monitor)
             return redirect(monitor)
         except Refusal as refusal:
             error = str(refusal)
@@ -113,14 +114,17 @@ def evaluators(request: ProjectRequest, run_id: int) -> HttpResponse:
     monitor = monitor_of(request, run_id)
     scorers = monitor.run.scorers.order_by("id")
 
-    @transaction.atomic
     def change() -> None:
-        for scorer in scorers.filter(is_retired=False):
-            if str(scorer.id) in request.POST.getlist("retire"):
-                monitors.retire(scorer)
-        if choices := posted_choices(request.project, request.POST):
-            monitors.put_evaluators(monitor, choices)
+        choices = posted_choices(request.project, request.POST)
+        with transaction.atomic():
+            for scorer in scorers.filter(is_retired=False):
+                if str(scorer.id) in request.POST.getlist("retire"):
+                    monitors.retire(scorer)
+            if choices:
+                monitors.put_evaluators(monitor, choices)
+        if choices:
             messages.success(request, "They score the spans that come next. Backfill scores the earlier ones.")
+            _warn_of_prompts(request, monitor)
 
     picker = picker_items(request.project, None, request.POST, partial(has_evaluator, scorers))
     context = {"title": "Evaluators", "picker": picker, "scorers": scorers.filter(is_retired=False)}
@@ -160,6 +164,11 @@ def delete(request: ProjectRequest, run_id: int) -> HttpResponse:
 
 def _rows(request: ProjectRequest, monitor: Monitor) -> MonitorRows:
     return MonitorRows(monitor.run, window_start(request.GET))
+
+
+def _warn_of_prompts(request: ProjectRequest, monitor: Monitor) -> None:
+    for warning in monitors.prompt_warnings(monitor):
+        messages.warning(request, warning)
 
 
 def _timeline(explorer: Explorer, source: MonitorRows) -> list[dict[str, str]]:
