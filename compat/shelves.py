@@ -57,9 +57,10 @@ def shelves_of(project: Project) -> list[Shelf]:
 
 def find_shelf(project: Project, key: str) -> Shelf | None:
     """By the SDK's id, or by the number in the address of the dataset's page."""
-    return next(
-        (each for each in shelves_of(project) if key in (each.key, str(each.dataset and each.dataset.id))), None
-    )
+    for shelf in shelves_of(project):
+        if key == shelf.key or (shelf.dataset and key == str(shelf.dataset.id)):
+            return shelf
+    return None
 
 
 def shelf_of(project: Project, key: str) -> Shelf:

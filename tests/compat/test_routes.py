@@ -168,6 +168,11 @@ def test_a_program_that_died_still_leaves_a_run_of_the_rows_that_it_did(sdk, api
     assert [row["ground_truth"] for row in api.every(f"runs/{run['run']}/rows")] == [{"expected": "a 2"}]
 
 
+def test_a_missing_id_names_no_dataset(sdk):
+    sdk("POST", "/v1/datasets", {"name": "still empty"})
+    assert "no dataset 'None'" in sdk("DELETE", "/v1/datasets?dataset_id=None", status=404)
+
+
 def test_datapoints_keep_their_ids_through_edits_and_are_rows_in_hive(sdk, api):
     loose = sdk("POST", "/v1/datapoints", {"inputs": {"q": "loose"}, "history": [{"role": "user", "content": "hi"}]})[
         "result"
