@@ -8,14 +8,14 @@ from msgspec import Meta
 
 from datasets.api.reading import Filter, selected
 from experiments.api.runs import Caps
-from experiments.metrics import named_metrics, with_metrics
+from experiments.metrics import named_metrics
 from experiments.models import Run
 from projects.api import Number, ProjectApi, Strict, endpoint
 from reviews import duels
 from reviews.checking import Withheld, corrected_figure, random_queues
 from reviews.labels import labels_of
 from reviews.models import Duel
-from reviews.opinions import agreement_between, agreement_report, rows_of
+from reviews.opinions import agreement_between, agreement_report, labellable_runs, rows_of
 
 
 class AgreementQuery(Filter, kw_only=True):
@@ -51,8 +51,7 @@ class Labels(TypedDict):
 
 class _ReviewApi(ProjectApi):
     def run(self, run_id: int) -> Run:
-        """A monitor's id serves too."""
-        return with_metrics(Run.objects.filter(project=self.project)).get(id=run_id)
+        return labellable_runs(self.project).get(id=run_id)
 
 
 class RunAgreement(_ReviewApi):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from django.db.models import QuerySet
 
 from analysis import wording
 from analysis.agreement import Agreement, Figure, Opinions, agreement
@@ -17,14 +18,22 @@ from datasets.frame_builder import LONGEST_VALUE
 from datasets.selection import Selection
 from datasets.stored import in_steps, read_batch
 from experiments.generated_rows import rows_of_run
+from experiments.metrics import with_metrics
 from experiments.models import Run
 from experiments.results import OUTPUT, shown_output, trials_of
 from experiments.run_rows import RunRows
+from hive_sdk.outcomes import Kind
+from projects.models import Project
 from traces.span_rows import MonitorRows
 
 MOST_CLASSES = 1000
 
 _texts = Memo(64 * 2**20, lambda labels: labels.nbytes + 1000)
+
+
+def labellable_runs(project: Project) -> QuerySet[Run]:
+    """Its monitors' too, which `project.runs` leaves out."""
+    return with_metrics(Run.objects.filter(project=project))
 
 
 def rows_of(run: Run, since: datetime | None = None) -> RunRows:
@@ -50,6 +59,11 @@ def opinions_named(source: RunRows, name: str) -> Opinions:
         key = source.key if side == OUTPUT else source.version.uid
         return Opinions(_texts.get((key, side.identity), lambda: _as_labels(source, side)))
     return Opinions(side.values, side.kind is FieldKind.BOOLEAN)
+
+
+def opinions_from(answers: list[Any], kind: Kind | None) -> Opinions:
+    """None is no opinion."""
+    return Opinions(pd.Categorical(answers) if kind is Kind.LABEL else np.array(answers, float), kind is Kind.BOOLEAN)
 
 
 def agreement_between(source: RunRows, judge: str, human: str, selection: Selection | None = None) -> Agreement:

@@ -122,6 +122,11 @@ def undo(queue: Queue, user: User) -> Given | None:
     return taken_back
 
 
+def unskip(queue: Queue, user: User) -> None:
+    """Offer this person the rows that they skipped again."""
+    queue.turns.filter(user=user, state=Turn.State.SKIPPED).delete()
+
+
 def progress(queue: Queue) -> tuple[int, int]:
     """The labels that it has, and that it asks for."""
     done = Counter(queue.turns.filter(state=Turn.State.DONE).values_list("number", flat=True))

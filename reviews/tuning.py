@@ -5,15 +5,15 @@ from hashlib import sha256
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from django.db.models import QuerySet
 
-from analysis.agreement import Opinions, agreement
+from analysis.agreement import Agreement, Opinions, agreement
 from analysis.status import Status
 from core.errors import Refusal
 from core.text import shorten
 from datasets.columns import cell_text
 from datasets.row_sets import CELL_CHARACTERS
+from datasets.stored import Positions
 from evaluators.models import Evaluator, EvaluatorVersion, Language
 from evaluators.presenting import score_cell
 from evaluators.trials import Draft, TrialMetric
@@ -22,11 +22,11 @@ from experiments.models import Metric, Run, Scorer
 from experiments.results import datapoints_at, with_outputs
 from experiments.run_rows import RunRows
 from hive_sdk import Datapoint
-from hive_sdk.outcomes import Failure, Kind
+from hive_sdk.outcomes import Failure, Value
 from projects.models import Project
 from reviews.checking import labels_for, set_yardstick
 from reviews.models import Tuning
-from reviews.opinions import agreement_between, headline_of, opinions_named, rows_of
+from reviews.opinions import agreement_between, headline_of, labellable_runs, opinions_from, opinions_named, rows_of
 
 MOST_ROWS = {Language.JUDGE: 200, Language.PYTHON: 2000}
 MOST_SETS = 100
@@ -44,7 +44,7 @@ def labelled_sets(project: Project) -> QuerySet[Metric]:
 
 
 def tune(draft: Draft, saved: EvaluatorVersion | None, labels: Metric, *, fresh: bool) -> dict[str, Any]:
-    source = rows_of(with_metrics(Run.objects.filter(id=labels.scorer.run_id)).get())
+    source = rows_of(labellable_runs(draft.project).get(id=labels.scorer.run_id))
     people = next(each for each in source.metrics if each.metric.id == labels.id)
     labelled = np.flatnonzero(people.measure.statuses == int(Status.SCORED))
     if not len(labelled):
@@ -53,9 +53,9 @@ def tune(draft: Draft, saved: EvaluatorVersion | None, labels: Metric, *, fresh:
     rows = _rows(source, np.sort(np.random.default_rng(0).permutation(labelled)[: MOST_ROWS[draft.language]]))
     reference, positions = opinions_named(source, people.name), [position for position, _ in rows]
     reference = replace(reference, values=reference.values[positions])
-    texts = {"This draft": draft.text} | (
-        {f"Version {saved.number}": saved.text} if saved and saved.text != draft.text else {}
-    )
+    texts = {"This draft": draft.text}
+    if saved and saved.text != draft.text:
+        texts[f"Version {saved.number}"] = saved.text
     lines, tried = [], []
     for title, text in texts.items():
         trial = replace(draft, text=text).try_on(rows, source.run.output, fresh=fresh and text == draft.text)
@@ -74,7 +74,7 @@ def tune(draft: Draft, saved: EvaluatorVersion | None, labels: Metric, *, fresh:
         )
     if draft.name:
         set_yardstick(draft.project, draft.name, people.name)
-    differing = _differing(tried[0], reference, positions)
+    differing = _differing(*tried[0], reference, positions)
     return {
         "lines": lines,
         "labels": people.name,
@@ -87,7 +87,7 @@ def tune(draft: Draft, saved: EvaluatorVersion | None, labels: Metric, *, fresh:
                 "place": source.place_of(positions[at]),
                 "text": shorten(cell_text(rows[at][1].outputs), 2 * CELL_CHARACTERS),
                 "people": people.cell(positions[at]),
-                "cells": [score_cell(metric.results.get(positions[at], (None,))[0], None, None) for metric, _ in tried],
+                "cells": [score_cell(_value_at(metric, positions[at]), None, None) for metric, _ in tried],
                 "reason": _reason(tried[0][0], positions[at]),
             }
             for at in differing[:MOST_LISTED]
@@ -107,11 +107,8 @@ def version_agreements(evaluator: Evaluator) -> list[dict[str, Any]]:
             version_id = each.metric.scorer.settings.get("version_id")
             if version_id and version_id not in found and each.measure.kind and (people := labels_for(source, each)):
                 figures = headline_of(agreement_between(source, each.name, people.name))
-                found |= (
-                    {version_id: {**figures, "run": run, "judge": each.name, "labels": people.name}}
-                    if figures["labelled"]
-                    else {}
-                )
+                if figures["labelled"]:
+                    found[version_id] = {**figures, "run": run, "judge": each.name, "labels": people.name}
     tunings = Tuning.objects.filter(metric__scorer__run__project=evaluator.project_id).select_related(
         "metric__scorer__run"
     )
@@ -125,32 +122,30 @@ def _digest(text: str) -> str:
     return sha256(text.encode()).hexdigest()
 
 
-def _rows(source: RunRows, positions: Any) -> list[tuple[int, Datapoint]]:
+def _rows(source: RunRows, positions: Positions) -> list[tuple[int, Datapoint]]:
     """By position, with the output that people saw. Those whose call failed are left out."""
     run = source.run
     rows = with_outputs(run, datapoints_at(run, (positions * run.trials).tolist(), typed=not run.is_live))
     return [(slot // run.trials, row) for slot, row in rows if isinstance(row, Datapoint)]
 
 
+def _value_at(metric: TrialMetric, position: int) -> Value:
+    return metric.results.get(position, (None,))[0]
+
+
 def _opinions(metric: TrialMetric, positions: list[int]) -> Opinions:
-    results = (metric.results.get(position, (None,))[0] for position in positions)
-    values: list[Any] = [None if isinstance(value, Failure) else value for value in results]
-    return Opinions(
-        pd.Categorical(values) if metric.kind is Kind.LABEL else np.array(values, float), metric.kind is Kind.BOOLEAN
-    )
+    values = (_value_at(metric, position) for position in positions)
+    return opinions_from([None if isinstance(value, Failure) else value for value in values], metric.kind)
 
 
-def _differing(tried: tuple[TrialMetric, Any], reference: Opinions, positions: list[int]) -> list[int]:
+def _differing(metric: TrialMetric, found: Agreement, reference: Opinions, positions: list[int]) -> list[int]:
     """Places among the rows: on a scale the furthest apart first, and last the errors."""
-    metric, found = tried
     if found.correlations:
         gaps = np.nan_to_num(np.abs(_opinions(metric, positions).values - reference.values))
     else:
         given, true = (each.codes for each in found.classes)
         gaps = ((given != true) & (given >= 0) & (true >= 0)).astype(float)
-    failed = [
-        at for at, position in enumerate(positions) if isinstance(metric.results.get(position, (None,))[0], Failure)
-    ]
+    failed = [at for at, position in enumerate(positions) if isinstance(_value_at(metric, position), Failure)]
     return [*np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)].tolist(), *failed]
 
 

@@ -27,6 +27,7 @@ from traces.models import Alert, Monitor
 from traces.windows import during
 
 MOST_ALERTS = 50
+USUAL_MINUTES, USUAL_FEWEST_ROWS = 60, 30
 LONGEST_MINUTES = 30 * 24 * 60
 # A window is looked at again and again, so the usual 5% would raise false alarms every day.
 CLEARLY = 0.001

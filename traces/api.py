@@ -24,7 +24,7 @@ from hive_sdk.replies import Summary
 from hive_sdk.rows import by_column
 from projects.api import Name, Number, Page, Paging, ProjectApi, Strict, endpoint
 from traces import monitors, trees
-from traces.alerts import create_alert
+from traces.alerts import USUAL_FEWEST_ROWS, USUAL_MINUTES, create_alert
 from traces.copying import copy_spans
 from traces.flow import flow_of
 from traces.models import Alert, Monitor, Webhook
@@ -83,8 +83,8 @@ class NewAlert(Strict):
     rule: Literal["below", "above", "worse"]
     statistic: Literal["mean", "pass_rate", "error_rate"] = "mean"
     threshold: float | None = None
-    minutes: Number = 60
-    fewest_rows: Number = 30
+    minutes: Number = USUAL_MINUTES
+    fewest_rows: Number = USUAL_FEWEST_ROWS
     webhook: Annotated[Name, Meta(description="The name of one that the site admin has added.")] = ""
 
 

@@ -18,6 +18,7 @@ from core.text import whole_number
 from datasets.explorer import Explorer
 from datasets.selection import Selection
 from evaluators.judges.providers import provider_names
+from evaluators.models import Language
 from evaluators.views.editor import answering, posted_draft
 from experiments import spending
 from experiments.models import Scorer
@@ -95,7 +96,7 @@ def tune(request: ProjectRequest) -> HttpResponse:
 def version_agreement(request: ProjectRequest, evaluator_id: int) -> HttpResponse:
     evaluator = get_object_or_404(request.project.evaluators, id=evaluator_id)
     lines = tuning.version_agreements(evaluator)
-    is_shown = evaluator.language == "judge" or any("run" in each for each in lines)
+    is_shown = evaluator.language == Language.JUDGE or any("run" in each for each in lines)
     return render(request, "reviews/versions.html", {"lines": lines if is_shown else []})
 
 
@@ -195,11 +196,8 @@ def _figures(source: RunRows, found: Agreement, population: Selection, judge: st
         "correlations": [(name.capitalize(), figure_text(figure)) for name, figure in found.correlations.items()],
     }
     if {judge, human} <= metrics.keys():
-        is_judge, people = (
-            metrics[judge].metric.scorer.source == Scorer.Source.JUDGE,
-            labels_for(source, metrics[judge]),
-        )
-        figures["can_keep"] = is_judge and judge != human and people is not metrics[human]
+        is_judge = metrics[judge].metric.scorer.source == Scorer.Source.JUDGE
+        figures["can_keep"] = is_judge and judge != human and labels_for(source, metrics[judge]) is not metrics[human]
         across, up = (metrics[name].measure.on(population.rows) for name in (human, judge))
         if found.correlations and can_scatter(across) and can_scatter(up) and (drawn := scatter(across, up)):
             figures["scatter"] = json.dumps(drawn.figure)

@@ -3,25 +3,24 @@
 from collections import defaultdict
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
-from analysis.agreement import Opinions, agreement
+from analysis.agreement import agreement
 from core.dialogs import delete_dialog, page_behind
 from core.errors import Refusal
 from core.text import whole_number
 from experiments.models import Metric
+from hive_sdk.outcomes import Kind
 from projects.access import FORM, ProjectRequest, authorize, project_view
 from projects.models import Role, User
 from reviews import labels, questions, queues, rows
 from reviews.checking import judges_checked_by
 from reviews.models import Question, Queue, Turn
-from reviews.opinions import headline_of
+from reviews.opinions import headline_of, opinions_from
 from reviews.views.questions import any_run
 
 
@@ -36,7 +35,7 @@ def queue_page(request: ProjectRequest, queue_id: int) -> HttpResponse:
         elif "skip" in posted:
             queues.finish_turn(queue, user, number, None)
         elif "unskip" in posted:
-            queue.turns.filter(user=user, state=Turn.State.SKIPPED).delete()
+            queues.unskip(queue, user)
         elif "answer" in posted:
             answer = questions.read_answer(queue.question, posted["answer"])
             queues.finish_turn(queue, user, number, answer, posted.get("comment", ""))
@@ -63,7 +62,7 @@ def queue_page(request: ProjectRequest, queue_id: int) -> HttpResponse:
 def results(request: ProjectRequest, queue_id: int) -> HttpResponse:
     """Each reviewer's answers as they were given in the queue."""
     queue = _queue(request, queue_id)
-    by_row = defaultdict[int, list[Any]](list)
+    by_row = defaultdict[int, list[Turn]](list)
     by_person = defaultdict[str, Any](lambda: defaultdict(int))
     comments = {(label.number, label.user_id): given.comment for label, given in labels.labels_of(queue.metric)}
     for turn in queue.turns.exclude(state=Turn.State.HELD).select_related("user").order_by("user_id"):
@@ -82,7 +81,7 @@ def results(request: ProjectRequest, queue_id: int) -> HttpResponse:
         for first, second in twice
         if first.answer != second.answer
     ]
-    sides = (_opinions(queue.question, [turns[side].answer for turns in twice]) for side in (0, 1))
+    sides = (opinions_from([turns[side].answer for turns in twice], Kind(queue.question.returns)) for side in (0, 1))
     context = {"queue": queue, "run": queue.run, "people": sorted(by_person.items()), "disputes": disputes}
     context |= {"agreement": twice and headline_of(agreement(next(sides), next(sides)))}
     context |= dict(zip(("done", "wanted"), queues.progress(queue), strict=True))
@@ -152,10 +151,3 @@ def _queue(request: ProjectRequest, queue_id: int) -> Queue:
     queue = get_object_or_404(found.select_related("run__version", "question", "metric__scorer"), id=queue_id)
     queue.run.project = queue.question.project = request.project
     return queue
-
-
-def _opinions(question: Question, answers: list[Any]) -> Opinions:
-    is_text = question.returns == Question.Answer.LABEL
-    return Opinions(
-        pd.Categorical(answers) if is_text else np.array(answers, float), question.returns == Question.Answer.BOOLEAN
-    )

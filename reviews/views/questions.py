@@ -13,14 +13,13 @@ from core.dialogs import delete_dialog, page_behind
 from core.errors import Refusal
 from core.text import unused_name, whole_number, without_count
 from datasets.selection import Selection
-from experiments.metrics import with_metrics
 from experiments.models import Run, Scorer
 from projects.access import FORM, ProjectRequest, project_view
 from projects.models import Role
 from reviews import questions, queues
 from reviews.checking import set_yardstick
 from reviews.models import Question, Queue
-from reviews.opinions import rows_of
+from reviews.opinions import labellable_runs, rows_of
 from reviews.questions import questions_of
 from traces.windows import window_start
 
@@ -28,8 +27,7 @@ MOST_QUEUES = 100
 
 
 def any_run(request: ProjectRequest, run_id: int) -> Run:
-    """A monitor's, too."""
-    return get_object_or_404(with_metrics(Run.objects.filter(project=request.project)), id=run_id)
+    return get_object_or_404(labellable_runs(request.project), id=run_id)
 
 
 @project_view(Role.VIEWER)

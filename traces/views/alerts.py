@@ -46,7 +46,7 @@ class AlertForm(forms.ModelForm):  # type: ignore[type-arg]
         labels = {"statistic": "When its", "rule": "Condition", "fewest_rows": "Fewest scored rows in the window"}
 
     def __init__(self, metrics: list[str], posted: QueryDict | None) -> None:
-        super().__init__(posted, initial={"minutes": 60, "fewest_rows": 30})
+        super().__init__(posted, initial={"minutes": alerts.USUAL_MINUTES, "fewest_rows": alerts.USUAL_FEWEST_ROWS})
         fields: Any = self.fields
         fields["metric"].choices = [(name, name) for name in metrics]
         fields["statistic"].choices, fields["rule"].choices = Alert.Statistic.choices, Alert.Rule.choices
