@@ -157,15 +157,13 @@ class DatasetRow(CompatApi):
 class Datapoints(CompatApi):
     @endpoint("list_datapoints")
     def get(self, query: PointQuery) -> Object:
-        if query.datapoint_ids and not query.dataset_name:
+        if not query.dataset_name:
+            if not query.datapoint_ids:
+                raise Refusal("Give `datapoint_ids` or a `dataset_name`.")
             return {"datapoints": [_point(self.project, each) for each in query.datapoint_ids]}
         shelves = [each for each in shelves_of(self.project) if each.name == query.dataset_name]
         if not shelves:
-            raise (
-                Missing("dataset", query.dataset_name)
-                if query.dataset_name
-                else Refusal("Give `datapoint_ids` or a `dataset_name`.")
-            )
+            raise Missing("dataset", query.dataset_name)
         version, wanted = shelves[0].version, set(query.datapoint_ids)
         pairs = zip(point_ids(version), contents(version), strict=True) if version else ()
         return {"datapoints": [_shown(key, content, version) for key, content in pairs if not wanted or key in wanted]}

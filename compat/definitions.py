@@ -67,11 +67,10 @@ def evaluator_text(definition: Definition) -> tuple[Language, str]:
         )
     low, high = (threshold.min, threshold.max) if type(threshold.pass_when) is not float else [threshold.pass_when] * 2
     is_number = definition.return_type == "float"
+    is_lower_better = (low is None and high is not None) if is_number else threshold.pass_when is False
     settings: Object = {
         "returns": RETURNS[definition.return_type],
-        "direction": "lower"
-        if (low is None and high is not None if is_number else threshold.pass_when is False)
-        else "higher",
+        "direction": "lower" if is_lower_better else "higher",
         "passing": (low, high) if is_number and (low, high) != (None, None) else None,
         "needs_ground_truth": definition.needs_ground_truth,
     }
@@ -106,8 +105,6 @@ def definition_of(version: EvaluatorVersion) -> Object:
             "criteria": judge.prompt,
             "model_provider": judge.provider_name,
             "model_name": judge.model_name,
-        }
-        found |= {
             "scale": judge.scale and max(2, ceil(judge.scale[1])),
             "categories": [{"category": each} for each in judge.labels or ()],
         }

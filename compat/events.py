@@ -157,10 +157,8 @@ class NewEvents(CompatApi):
         events = [*filter(None, [body.event]), *body.events, *(each.as_event() for each in models)]
         if not events:
             raise Refusal("There is no event in this request.")
-        about, is_single = (
-            body.session_properties or body.session or Event(),
-            body.single_session or body.is_single_session,
-        )
+        about = body.session_properties or body.session or Event()
+        is_single = body.single_session or body.is_single_session
         shared = (about.session_id or events[0].session_id or str(uuid4())) if is_single else None
         sessions, rows, ids = dict[str, Event](), [], []
         for event in events:

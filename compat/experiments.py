@@ -37,8 +37,8 @@ def bring_up_to_date(experiment_id: int) -> None:
         stale.update(is_stale=False)
         if not (outcomes := _outcomes(experiment)):
             return
-        rows, earlier = [[each.session_id, each.datapoint_id] for each in outcomes], experiment.run
-        if earlier and len(rows) <= len(experiment.rows):  # With fewer, its spans have begun to expire.
+        earlier = experiment.run
+        if earlier and len(outcomes) <= len(experiment.rows):  # With fewer, its spans have begun to expire.
             run, rows = earlier, experiment.rows
         else:
             outcomes, run = _new_run(experiment, outcomes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -36,10 +37,8 @@ _ROW = {"event_name": "session", "event_type": "session"}  # In Hive, every scor
 
 def result_of(experiment: Experiment, aggregate_name: str) -> Object:
     """A row passes if its function gave an output, and no score of it is an error or outside what passes."""
-    aggregate, ids = (
-        _aggregate(aggregate_name),
-        np.array([datapoint or session for session, datapoint in experiment.rows]),
-    )
+    aggregate = _aggregate(aggregate_name)
+    ids = np.array([datapoint or session for session, datapoint in experiment.rows])
     metrics = rows_of_run(experiment.run).metrics if experiment.run else []
     failing = {each: _failing(each.measure) for each in metrics}
     failed = np.logical_or.reduce([np.zeros(len(ids), bool), *failing.values()])
@@ -149,7 +148,7 @@ def _failing(measure: Measure) -> Any:
 
 def _values(measure: Measure) -> list[Any]:
     return [
-        None if each != each else bool(each) if measure.kind is Kind.BOOLEAN else each
+        None if isnan(each) else bool(each) if measure.kind is Kind.BOOLEAN else each
         for each in measure.values.tolist()
     ]
 

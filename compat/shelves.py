@@ -98,10 +98,8 @@ def rows_with(project: Project, point_id: str) -> list[tuple[DatasetVersion, int
     if point := Point.objects.filter(project=project, key=storable(point_id)).first():
         datasets, wanted = point.datasets.filter(current__isnull=False), int(row_hashes([[point.key]])[0])
     elif re.fullmatch("[0-9a-f]{16}", digits):
-        datasets, wanted = (
-            visible_datasets(project).filter(id=whole_number(number)),
-            int.from_bytes(bytes.fromhex(digits), signed=True),
-        )
+        datasets = visible_datasets(project).filter(id=whole_number(number))
+        wanted = int.from_bytes(bytes.fromhex(digits), signed=True)
     else:
         return []
     versions = map(current_version, datasets.select_related("current"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, Any, TypedDict, get_origin, get_type_hints
+from typing import Annotated, Any, TypedDict, get_args, get_origin, get_type_hints
 
 import msgspec
 from django.db.models import Model, QuerySet
@@ -101,10 +101,8 @@ def _read_query(query: QueryDict, shape: type[Strict]) -> Strict:
 
 
 def _is_list(annotation: Any) -> bool:
-    return (
-        get_origin(getattr(annotation, "__origin__", None) if get_origin(annotation) is Annotated else annotation)
-        is list
-    )
+    bare = get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
+    return get_origin(bare) is list
 
 
 def _read_body(body: bytes, shape: type) -> object:

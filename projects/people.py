@@ -1,5 +1,7 @@
 """Changing accounts and memberships."""
 
+from allauth.account.forms import default_token_generator
+from allauth.account.utils import user_pk_to_url_str
 from django.db import transaction
 from django.urls import reverse
 
@@ -43,9 +45,6 @@ def set_open(person: User, *, is_open: bool) -> str:
 
 def reset_path(person: User) -> str:
     """Of a link that sets a new password. It works until it has been used, or its person has signed in."""
-    from allauth.account.forms import default_token_generator
-    from allauth.account.utils import user_pk_to_url_str
-
     if not person.is_active:
         raise Refusal(f"The account of {person.email} is closed. Reopen it under People first.")
     audit.record(f"Made a link that resets the password of {person.email}")

@@ -80,12 +80,11 @@ def remove_member(request: ProjectRequest, membership_id: int) -> HttpResponse:
 @project_view(Role.ADMIN, WRITE)
 def create_key(request: ProjectRequest) -> HttpResponse:
     try:
-        return remember(
-            redirect(_address(request)), "key", actions.create_key(request.project, request.POST.get("name", ""))
-        )
+        key = actions.create_key(request.project, request.POST.get("name", ""))
     except Refusal as refusal:
         messages.error(request, str(refusal))
         return redirect(_address(request))
+    return remember(redirect(_address(request)), "key", key)
 
 
 @project_view(Role.ADMIN, FORM)

@@ -24,6 +24,7 @@ def to_provider(request: HttpRequest) -> HttpResponse:
 
 @login_not_required
 def from_provider(request: HttpRequest, provider_id: str) -> HttpResponse:
+    """The route has a `provider_id` only because allauth reverses it with one."""
     from allauth.socialaccount.providers.openid_connect.views import callback
 
     reply: HttpResponse = callback(request, _provider_id())
