@@ -127,7 +127,7 @@ class MonitorReport(TypedDict):
 
 
 class SavedMonitor(MonitorReport):
-    """Its `warnings` are of fields that a judge names and no span has."""
+    """Its `warnings` are of fields that a judge names and the latest spans lack."""
 
     warnings: list[str]
 

@@ -11,9 +11,10 @@ from django.db.models.functions import Least
 from analysis import filters
 from core.errors import Refusal
 from core.text import clean_name, quoted, storable, unused_name, without_count
-from datasets.evaluated_rows import ROWS_CHECKED, first_rows
+from datasets.evaluated_rows import ROWS_CHECKED, evaluated_rows
 from datasets.open.snapshots import frozen_of, snapshot
 from datasets.selection import MOST_CONDITIONS
+from datasets.stored import rows_per_read
 from evaluators.choices import Choice
 from evaluators.judges.definition import parse_judge
 from evaluators.judges.template import unknown_name
@@ -75,14 +76,15 @@ def change_monitor(monitor: Monitor, name: str, conditions: Sequence[str], sampl
 
 
 def prompt_warnings(monitor: Monitor) -> list[str]:
-    """Of names in its judges' prompts that the traffic lacks. They are not refused, as later spans may have them."""
+    """Of names in its judges' prompts that the latest spans lack. They are not refused, as later spans may have them."""
     version = traffic_of(monitor.run.project).version
     judges = monitor.run.scorers.filter(source=Scorer.Source.JUDGE, is_retired=False)
     if not (version.rows and judges):
         return []
-    latest = first_rows(snapshot(version, np.arange(version.stop - ROWS_CHECKED, version.stop)), OUTPUT)
+    spans = snapshot(version, np.arange(version.stop - min(ROWS_CHECKED, rows_per_read(version)), version.stop))
+    latest = [row for _, row in evaluated_rows(spans, range(spans.rows), OUTPUT, typed=False)]
     return [
-        f"{judge.name} cannot score the spans that have come so far. {problem}"
+        f"{judge.name} cannot score the latest spans. {problem}"
         for judge in judges
         if (problem := unknown_name(parse_judge(judge.settings["text"]).prompt, latest, OUTPUT))
     ]

@@ -182,7 +182,7 @@ def test_a_judge_that_names_what_no_span_has_is_taken_with_a_warning(api, editor
     assert api("PATCH", monitor, {})["warnings"] == []  # With no spans, nothing is known.
     send(api, [call("a", {"tier": "gold"})])
     (warning,) = api("PATCH", monitor, {})["warnings"]
-    assert warning.startswith("lost cannot score the spans that have come so far. The prompt names “metadata.tyre”")
+    assert warning.startswith("lost cannot score the latest spans. The prompt names “metadata.tyre”")
     form = {"name": "by page", "percent": 100, "evaluator": "lost"}
     assert warning in editor.post("/p/default/monitors/new/", form, follow=True).text
     send(api, [call("b", {"tyre": "flat"})])
