@@ -140,7 +140,7 @@ def _opinions(metric: TrialMetric, positions: list[int]) -> Opinions:
 
 def _differing(metric: TrialMetric, found: Agreement, reference: Opinions, positions: list[int]) -> list[int]:
     """Places among the rows: on a scale the furthest apart first, and last the errors."""
-    if found.correlations:
+    if found.correlations or not found.classes:
         gaps = np.nan_to_num(np.abs(_opinions(metric, positions).values - reference.values))
     else:
         given, true = (each.codes for each in found.classes)

@@ -1,6 +1,6 @@
 """A queue's page, its results, and the label box in a row's drawer."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 from django.contrib import messages
@@ -62,28 +62,22 @@ def queue_page(request: ProjectRequest, queue_id: int) -> HttpResponse:
 def results(request: ProjectRequest, queue_id: int) -> HttpResponse:
     """Each reviewer's answers as they were given in the queue."""
     queue = _queue(request, queue_id)
-    by_row = defaultdict[int, list[Turn]](list)
-    by_person = defaultdict[str, Any](lambda: defaultdict(int))
     comments = {(label.number, label.user_id): given.comment for label, given in labels.labels_of(queue.metric)}
+    by_row, by_person = defaultdict[int, list[Turn]](list), defaultdict[str, Counter[str]](Counter)
     for turn in queue.turns.exclude(state=Turn.State.HELD).select_related("user").order_by("user_id"):
         by_person[turn.user.email][turn.state] += 1
         if turn.state == Turn.State.DONE:
             by_row[turn.number].append(turn)
     twice = [turns[:2] for _, turns in sorted(by_row.items()) if len(turns) > 1]
-    disputes = [
-        (
-            first.number + 1,
-            [
-                (each.user.email, questions.answer_text(each.answer), comments.get((each.number, each.user_id)))
-                for each in (first, second)
-            ],
-        )
-        for first, second in twice
-        if first.answer != second.answer
-    ]
-    sides = (opinions_from([turns[side].answer for turns in twice], Kind(queue.question.returns)) for side in (0, 1))
+
+    def side(turn: Turn) -> tuple[str, str, str | None]:
+        assert turn.answer is not None
+        return turn.user.email, questions.answer_text(turn.answer), comments.get((turn.number, turn.user_id))
+
+    disputes = [(one.number + 1, [side(one), side(other)]) for one, other in twice if one.answer != other.answer]
+    first, second = (opinions_from([pair[at].answer for pair in twice], Kind(queue.question.returns)) for at in (0, 1))
     context = {"queue": queue, "run": queue.run, "people": sorted(by_person.items()), "disputes": disputes}
-    context |= {"agreement": twice and headline_of(agreement(next(sides), next(sides)))}
+    context |= {"agreement": twice and headline_of(agreement(first, second))}
     context |= dict(zip(("done", "wanted"), queues.progress(queue), strict=True))
     context["judges"] = judges_checked_by(queue)
     return render(request, "reviews/results.html", context)
