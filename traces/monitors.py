@@ -76,7 +76,7 @@ def change_monitor(monitor: Monitor, name: str, conditions: Sequence[str], sampl
 
 
 def prompt_warnings(monitor: Monitor) -> list[str]:
-    """Of names in its judges' prompts that the latest spans lack. They are not refused, as later spans may have them."""
+    """Of names in its judges' prompts that the latest spans lack. Later spans may have them, so they are allowed."""
     version = traffic_of(monitor.run.project).version
     judges = monitor.run.scorers.filter(source=Scorer.Source.JUDGE, is_retired=False)
     if not (version.rows and judges):
