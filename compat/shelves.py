@@ -57,9 +57,10 @@ def shelves_of(project: Project) -> list[Shelf]:
 
 def find_shelf(project: Project, key: str) -> Shelf | None:
     """By the SDK's id, or by the number in the address of the dataset's page."""
-    return next(
-        (each for each in shelves_of(project) if key in (each.key, str(each.dataset and each.dataset.id))), None
-    )
+    for shelf in shelves_of(project):
+        if key == shelf.key or (shelf.dataset and key == str(shelf.dataset.id)):
+            return shelf
+    return None
 
 
 def shelf_of(project: Project, key: str) -> Shelf:
@@ -97,10 +98,8 @@ def rows_with(project: Project, point_id: str) -> list[tuple[DatasetVersion, int
     if point := Point.objects.filter(project=project, key=storable(point_id)).first():
         datasets, wanted = point.datasets.filter(current__isnull=False), int(row_hashes([[point.key]])[0])
     elif re.fullmatch("[0-9a-f]{16}", digits):
-        datasets, wanted = (
-            visible_datasets(project).filter(id=whole_number(number)),
-            int.from_bytes(bytes.fromhex(digits), signed=True),
-        )
+        datasets = visible_datasets(project).filter(id=whole_number(number))
+        wanted = int.from_bytes(bytes.fromhex(digits), signed=True)
     else:
         return []
     versions = map(current_version, datasets.select_related("current"))

@@ -15,24 +15,23 @@ from core.purging import delete_on_record
 from core.text import choices_hint, quoted, storable
 from datasets.actions import visible_datasets
 from datasets.api.reading import Conditions, Filter, RowPage, RowQuery, records_at, row_page, selected
-from datasets.open.snapshots import snapshot
+from datasets.open.snapshots import Numbers, snapshot
 from datasets.selection import Selection
 from evaluators.catalog import named_choice
 from experiments.actions import pause_run, resume_run
-from experiments.live.rosters import as_it_stands
 from experiments.spending import Spending
 from hive_sdk.replies import Summary
 from hive_sdk.rows import by_column
 from projects.api import Name, Number, Page, Paging, ProjectApi, Strict, endpoint
 from traces import monitors, trees
-from traces.alerts import create_alert
+from traces.alerts import USUAL_FEWEST_ROWS, USUAL_MINUTES, create_alert
 from traces.copying import copy_spans
 from traces.flow import flow_of
 from traces.models import Alert, Monitor, Webhook
 from traces.span_rows import MonitorRows, SpanRows
 from traces.spans import span_key
 from traces.storing import amend, attach, trace_numbers, traffic_of
-from traces.windows import between, start_of
+from traces.windows import start_of
 
 Window = Literal["1h", "24h", "7d", "30d", "all"]
 Share = Annotated[float, Meta(gt=0, le=1, description="The share of traces to score.")]
@@ -84,8 +83,8 @@ class NewAlert(Strict):
     rule: Literal["below", "above", "worse"]
     statistic: Literal["mean", "pass_rate", "error_rate"] = "mean"
     threshold: float | None = None
-    minutes: Number = 60
-    fewest_rows: Number = 30
+    minutes: Number = USUAL_MINUTES
+    fewest_rows: Number = USUAL_FEWEST_ROWS
     webhook: Annotated[Name, Meta(description="The name of one that the site admin has added.")] = ""
 
 
@@ -127,13 +126,19 @@ class MonitorReport(TypedDict):
     alerts: list[AlertReport]
 
 
+class SavedMonitor(MonitorReport):
+    """Its `warnings` are of fields that a judge names and the latest spans lack."""
+
+    warnings: list[str]
+
+
 class MonitorFigures(MonitorReport):
     spans: dict[str, float]
     metrics: dict[str, Summary]
 
 
 class _TrafficApi(ProjectApi):
-    def spans(self, numbers: Any = None) -> SpanRows:
+    def spans(self, numbers: Numbers | None = None) -> SpanRows:
         return SpanRows(self.project, snapshot(traffic_of(self.project).version, numbers))
 
     def trace(self, trace_id: str) -> SpanRows:
@@ -154,6 +159,11 @@ class _TrafficApi(ProjectApi):
             "url": self.request.build_absolute_uri(monitor.get_absolute_url()),
             "alerts": list(map(_alert_report, monitor.alerts.order_by("id"))),
         }
+
+    def finish_saving(self, monitor: Monitor, backfill: Window | None) -> SavedMonitor:
+        if backfill:
+            monitors.backfill(monitor, start_of(backfill))
+        return {**self.report(monitor), "warnings": monitors.prompt_warnings(monitor)}
 
 
 class Spans(_TrafficApi):
@@ -215,13 +225,11 @@ class Monitors(_TrafficApi):
         return self.newest_first(monitors.monitors_of(self.project), query, self.report)
 
     @endpoint("create_monitor", 201, {"name": "Answers", "where": ["kind = model"], "evaluators": ["length"]})
-    def post(self, body: NewMonitor) -> MonitorReport:
+    def post(self, body: NewMonitor) -> SavedMonitor:
         choices = [named_choice(self.project, name) for name in body.evaluators]
         caps = Spending(body.daily_caps.max_cost, body.daily_caps.max_calls)
         monitor = monitors.create_monitor(self.project, body.name, body.where, body.sampling, choices, caps)
-        if body.backfill:
-            monitors.backfill(monitor, start_of(body.backfill))
-        return self.report(monitor)
+        return self.finish_saving(monitor, body.backfill)
 
 
 class OneMonitor(_TrafficApi):
@@ -229,9 +237,8 @@ class OneMonitor(_TrafficApi):
     def get(self, monitor_id: int, query: InWindow) -> MonitorFigures:
         """With its figures, and what has become of the spans that it has seen."""
         monitor, since = self.monitor(monitor_id), start_of(query.window)
-        run = as_it_stands(monitor.run)
-        run.version = between(run.version, since)
-        clusters = Selection(source := MonitorRows(run)).clusters
+        source = MonitorRows(monitor.run, since)
+        clusters = Selection(source).clusters
         counts = {
             name: value for name, value in flow_of(monitor, source, since).items() if isinstance(value, int | float)
         }
@@ -239,7 +246,7 @@ class OneMonitor(_TrafficApi):
         return {**self.report(monitor), "spans": counts, "metrics": metrics}
 
     @endpoint("change_monitor")
-    def patch(self, monitor_id: int, body: MonitorChange) -> MonitorReport:
+    def patch(self, monitor_id: int, body: MonitorChange) -> SavedMonitor:
         monitor = self.monitor(monitor_id)
         run, where = monitor.run, monitor.conditions if body.where is None else body.where
         caps, choices = body.daily_caps or run, [named_choice(self.project, name) for name in body.evaluators]
@@ -253,11 +260,11 @@ class OneMonitor(_TrafficApi):
             )
             if choices:
                 monitors.put_evaluators(monitor, choices)
-            if body.paused is not None:
-                pause_run(run, "") if body.paused else resume_run(run)
-        if body.backfill:
-            monitors.backfill(monitor, start_of(body.backfill))
-        return self.report(self.monitor(monitor_id))
+            if body.paused:
+                pause_run(run, "")
+            elif body.paused is not None:
+                resume_run(run)
+        return self.finish_saving(self.monitor(monitor_id), body.backfill)
 
     @endpoint("delete_monitor")
     def delete(self, monitor_id: int) -> None:
@@ -269,7 +276,7 @@ class OneMonitor(_TrafficApi):
 class MonitorsRows(_TrafficApi):
     @endpoint("list_monitor_rows")
     def get(self, monitor_id: int, query: RowQuery) -> RowPage:
-        source = MonitorRows(as_it_stands(self.monitor(monitor_id).run))
+        source = MonitorRows(self.monitor(monitor_id).run)
         return row_page(self, source, query, partial(records_at, source))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+import numpy as np
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Least
@@ -10,9 +11,13 @@ from django.db.models.functions import Least
 from analysis import filters
 from core.errors import Refusal
 from core.text import clean_name, quoted, storable, unused_name, without_count
+from datasets.evaluated_rows import ROWS_CHECKED, evaluated_rows
 from datasets.open.snapshots import frozen_of, snapshot
 from datasets.selection import MOST_CONDITIONS
+from datasets.stored import rows_per_read
 from evaluators.choices import Choice
+from evaluators.judges.definition import parse_judge
+from evaluators.judges.template import unknown_name
 from experiments.actions import add_evaluators, ask_anew, locked
 from experiments.models import Run, Scorer
 from experiments.spending import Spending
@@ -20,7 +25,7 @@ from projects.models import Project
 from traces.models import Monitor
 from traces.spans import OUTPUT
 from traces.storing import traffic_of
-from traces.windows import between
+from traces.windows import begun_since
 
 DAILY_CAPS = Spending(max_cost=5, max_calls=10_000)  # Until someone chooses. The calls hold a model of unknown price.
 MOST_MONITORS = 100
@@ -64,15 +69,30 @@ def change_monitor(monitor: Monitor, name: str, conditions: Sequence[str], sampl
     if monitors_of(run.project).filter(run__name=name).exclude(run=run).exists():
         raise Refusal(f"There is already a monitor named {quoted(name)}.")
     if (monitor.conditions, monitor.sampling) != (texts, sampling):
-        Monitor.objects.filter(run=run).update(changed_at=F("latest"))
+        Monitor.objects.filter(run=run).update(settings_start=F("latest"))
     monitor.run.name, monitor.conditions, monitor.sampling = name, texts, sampling
     Run.objects.filter(id=run.id).update(name=name, max_cost=caps.max_cost, max_calls=caps.max_calls)
     monitor.save(update_fields=["conditions", "sampling"])
 
 
+def prompt_warnings(monitor: Monitor) -> list[str]:
+    """Of names in its judges' prompts that the latest spans lack. Later spans may have them, so they are allowed."""
+    version = traffic_of(monitor.run.project).version
+    judges = monitor.run.scorers.filter(source=Scorer.Source.JUDGE, is_retired=False)
+    if not (version.rows and judges):
+        return []
+    spans = snapshot(version, np.arange(version.stop - min(ROWS_CHECKED, rows_per_read(version)), version.stop))
+    latest = [row for _, row in evaluated_rows(spans, range(spans.rows), OUTPUT, typed=False)]
+    return [
+        f"{judge.name} cannot score the latest spans. {problem}"
+        for judge in judges
+        if (problem := unknown_name(parse_judge(judge.settings["text"]).prompt, latest, OUTPUT))
+    ]
+
+
 def backfill(monitor: Monitor, since: datetime | None) -> None:
     """Match the stored spans again, and score whatever lacks a score: new rows, errors and skips."""
-    numbers = frozen_of(between(snapshot(traffic_of(monitor.run.project).version), since)).numbers
+    numbers = frozen_of(begun_since(snapshot(traffic_of(monitor.run.project).version), since)).numbers
     with transaction.atomic():
         run = locked(monitor.run)
         monitor.refresh_from_db(fields=["latest"])
@@ -81,7 +101,7 @@ def backfill(monitor: Monitor, since: datetime | None) -> None:
             backfill_start=start,
             backfill_stop=monitor.latest,
             backfill_since=since,
-            changed_at=Least("changed_at", start),
+            settings_start=Least("settings_start", start),
         )
         ask_anew(run.scorers.filter(is_retired=False))
 

@@ -1,27 +1,26 @@
 """A queue's page, its results, and the label box in a row's drawer."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
-from analysis.agreement import Opinions, agreement
-from core import audit
+from analysis.agreement import agreement
 from core.dialogs import delete_dialog, page_behind
 from core.errors import Refusal
-from core.text import quoted, whole_number
+from core.text import whole_number
+from experiments.models import Metric
+from hive_sdk.outcomes import Kind
 from projects.access import FORM, ProjectRequest, authorize, project_view
-from projects.models import Role
+from projects.models import Role, User
 from reviews import labels, questions, queues, rows
 from reviews.checking import judges_checked_by
 from reviews.models import Question, Queue, Turn
-from reviews.opinions import headline_of
+from reviews.opinions import headline_of, opinions_from
 from reviews.views.questions import any_run
 
 
@@ -36,7 +35,7 @@ def queue_page(request: ProjectRequest, queue_id: int) -> HttpResponse:
         elif "skip" in posted:
             queues.finish_turn(queue, user, number, None)
         elif "unskip" in posted:
-            queue.turns.filter(user=user, state=Turn.State.SKIPPED).delete()
+            queues.unskip(queue, user)
         elif "answer" in posted:
             answer = questions.read_answer(queue.question, posted["answer"])
             queues.finish_turn(queue, user, number, answer, posted.get("comment", ""))
@@ -63,28 +62,22 @@ def queue_page(request: ProjectRequest, queue_id: int) -> HttpResponse:
 def results(request: ProjectRequest, queue_id: int) -> HttpResponse:
     """Each reviewer's answers as they were given in the queue."""
     queue = _queue(request, queue_id)
-    by_row = defaultdict[int, list[Any]](list)
-    by_person = defaultdict[str, Any](lambda: defaultdict(int))
     comments = {(label.number, label.user_id): given.comment for label, given in labels.labels_of(queue.metric)}
+    by_row, by_person = defaultdict[int, list[Turn]](list), defaultdict[str, Counter[str]](Counter)
     for turn in queue.turns.exclude(state=Turn.State.HELD).select_related("user").order_by("user_id"):
         by_person[turn.user.email][turn.state] += 1
         if turn.state == Turn.State.DONE:
             by_row[turn.number].append(turn)
     twice = [turns[:2] for _, turns in sorted(by_row.items()) if len(turns) > 1]
-    disputes = [
-        (
-            first.number + 1,
-            [
-                (each.user.email, questions.answer_text(each.answer), comments.get((each.number, each.user_id)))
-                for each in (first, second)
-            ],
-        )
-        for first, second in twice
-        if first.answer != second.answer
-    ]
-    sides = (_opinions(queue.question, [turns[side].answer for turns in twice]) for side in (0, 1))
+
+    def side(turn: Turn) -> tuple[str, str, str | None]:
+        assert turn.answer is not None
+        return turn.user.email, questions.answer_text(turn.answer), comments.get((turn.number, turn.user_id))
+
+    disputes = [(one.number + 1, [side(one), side(other)]) for one, other in twice if one.answer != other.answer]
+    first, second = (opinions_from([pair[at].answer for pair in twice], Kind(queue.question.returns)) for at in (0, 1))
     context = {"queue": queue, "run": queue.run, "people": sorted(by_person.items()), "disputes": disputes}
-    context |= {"agreement": twice and headline_of(agreement(next(sides), next(sides)))}
+    context |= {"agreement": twice and headline_of(agreement(first, second))}
     context |= dict(zip(("done", "wanted"), queues.progress(queue), strict=True))
     context["judges"] = judges_checked_by(queue)
     return render(request, "reviews/results.html", context)
@@ -100,10 +93,11 @@ def delete(request: ProjectRequest, queue_id: int) -> HttpResponse:
 @project_view(Role.VIEWER, FORM)
 def row_labels(request: ProjectRequest, run_id: int, place: int) -> HttpResponse:
     run, number, posted, error = any_run(request, run_id), place - 1, request.POST, ""
-    rows.row_texts(run, number)  # It is there.
+    rows.require_row(run, number)
+    offered = questions.questions_for(run)
     if request.method == "POST":
         authorize(request.user, request.project.slug, Role.REVIEWER)
-        question = get_object_or_404(request.project.questions, id=whole_number(posted.get("question")))
+        question = get_object_or_404(offered, id=whole_number(posted.get("question")))
         try:
             answer = questions.read_answer(question, posted["answer"]) if posted.get("answer") else None
             with transaction.atomic():
@@ -111,17 +105,8 @@ def row_labels(request: ProjectRequest, run_id: int, place: int) -> HttpResponse
                 labels.label_by_hand(metric, number, request.user, answer, posted.get("comment", ""))
         except Refusal as refusal:
             error = str(refusal)
-    boxes = []
-    for question in request.project.questions.order_by("name"):
-        found = labels.labels_of(asked, number) if (asked := questions.metric_in(run, question)) else []
-        shown = [
-            {"label": label, "text": questions.answer_text(each.answer), "comment": each.comment}
-            for label, each in found
-        ]
-        mine = next(
-            (each for each, (label, _) in zip(shown, found, strict=True) if label.user_id == request.user.id), None
-        )
-        boxes.append({"question": question, "choices": questions.choices_of(question), "labels": shown, "mine": mine})
+    asked = questions.asked_in(run)
+    boxes = [_box(question, asked.get(question.id), number, request.user) for question in offered]
     reply = render(request, "reviews/row_labels.html", {"boxes": boxes, "run": run, "place": place, "error": error})
     if request.method == "POST":
         reply["HX-Trigger"] = "hive:labelled"
@@ -139,7 +124,6 @@ def ground_truth(request: ProjectRequest, run_id: int, place: int) -> HttpRespon
                 field | {"text": text} for field, text in zip(fields, request.POST.getlist("truth"), strict=False)
             ]
             messages.success(request, rows.correct_truth(run, place - 1, request.POST.getlist("truth")))
-            audit.record(f"Corrected the ground truth of row {place:,} of {quoted(run.name)}")
             return redirect(back)
     except Refusal as refusal:
         error = str(refusal)
@@ -147,15 +131,17 @@ def ground_truth(request: ProjectRequest, run_id: int, place: int) -> HttpRespon
     return render(request, "reviews/ground_truth.html", context)
 
 
+def _box(question: Question, metric: Metric | None, number: int, user: User) -> dict[str, Any]:
+    shown = {
+        label.user_id: {"label": label, "text": questions.answer_text(given.answer), "comment": given.comment}
+        for label, given in (labels.labels_of(metric, number) if metric else ())
+    }
+    choices = questions.choices_of(question)
+    return {"question": question, "choices": choices, "labels": shown.values(), "mine": shown.get(user.id)}
+
+
 def _queue(request: ProjectRequest, queue_id: int) -> Queue:
     found = Queue.objects.filter(run__project=request.project).defer("population")
     queue = get_object_or_404(found.select_related("run__version", "question", "metric__scorer"), id=queue_id)
     queue.run.project = queue.question.project = request.project
     return queue
-
-
-def _opinions(question: Question, answers: list[Any]) -> Opinions:
-    is_text = question.returns == Question.Answer.LABEL
-    return Opinions(
-        pd.Categorical(answers) if is_text else np.array(answers, float), question.returns == Question.Answer.BOOLEAN
-    )
