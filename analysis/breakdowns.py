@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import plotly.graph_objects as go
+from numpy.typing import NDArray
 
 from analysis import wording
 from analysis.distributions import Figure, plain_text
@@ -32,17 +33,21 @@ class Line:
         return level_name(self.condition)
 
 
-def break_down(measure: Measure, field: Field, rows: Rows, clusters: Clusters | None = None) -> list[Line]:
-    """For a number or a yes/no. Categories come commonest first, and other levels in their own order."""
-    measure = measure.on(rows)
-    periods = min(MOST_PERIODS, max(12, len(measure.values) // ROWS_PER_PERIOD))
+def rows_by_level(field: Field, rows: Rows) -> list[tuple[Condition, NDArray[np.intp]]]:
+    """As places among `rows`. Categories come commonest first, and other levels in their own order."""
+    count = len(field.values) if isinstance(rows, slice) else len(rows)
+    periods = min(MOST_PERIODS, max(12, count // ROWS_PER_PERIOD))
     levels = levels_of(field, rows, periods if field.kind is FieldKind.DATE else MOST_LINES)
     members = np.split(np.argsort(levels.codes, kind="stable"), levels.counts().cumsum()[:-1])
-    chosen = None if clusters is None else clusters[rows]
+    return [(condition, some) for condition, some in zip(levels.conditions, members, strict=True) if len(some)]
+
+
+def break_down(measure: Measure, field: Field, rows: Rows, clusters: Clusters | None = None) -> list[Line]:
+    """For a number or a yes/no."""
+    measure, chosen = measure.on(rows), None if clusters is None else clusters[rows]
     return [
         Line(condition, len(some), summarize(measure.on(some), None if chosen is None else chosen[some]))
-        for condition, some in zip(levels.conditions, members, strict=True)
-        if len(some)
+        for condition, some in rows_by_level(field, rows)
     ]
 
 

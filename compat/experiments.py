@@ -106,8 +106,7 @@ def _inline_version(experiment: Experiment, outcomes: list[Outcome]) -> DatasetV
         return version
     feed = SentFeed("the honeyhive SDK", iter([rows]), fingerprint=fingerprint)
     with Import(experiment.project, feed, name_of(experiment), is_own=True) as importing:
-        for _ in importing.write():
-            pass
+        importing.write()
         return importing.publish()
 
 

@@ -123,8 +123,7 @@ def add_rows(shelf: Shelf, rows: list[Object], keys: list[str] | None = None) ->
     into = shelf.version
     feed = _Keyed([_sent_row(each) for each in rows], keys or [uuid4().hex for _ in rows], into)
     with Import(shelf.project, feed, shelf.name, appends=True, is_own=not into) as importing:
-        for _ in importing.write():
-            pass
+        importing.write()
         with transaction.atomic():
             version = importing.publish()
             shelf.dataset = version.dataset

@@ -7,13 +7,11 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from core.models import Worker
-from hive_sdk import replies
 
 BEAT_SECONDS = 2.0
 PRESUMED_DEAD_AFTER = timedelta(seconds=15)
 CONNECTION_NAME = "hive worker "  # And its id.
-
-NO_WORKER = replies.NO_WORKER
+NO_WORKER = "Waiting for a worker, and none is running. Start one with “hive serve” or “hive worker”."
 
 
 def arrive(worker_id: str) -> None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from django.db import transaction
 
 from core.commands import printable
-from core.errors import Refusal
+from core.errors import Refusal, refusing_file_errors
 from core.purging import purge_all
 from core.text import choices_hint, counted, listed, quoted, storable
 from datasets.choosing import GUESSED, chosen_mapping
@@ -92,7 +92,7 @@ class FileCommand(ProjectCommand):
         try:
             with Import(project, feed, name, appends=appends) as importing:
                 with progress_bar("Importing", 100, "%") as bar:
-                    for _ in importing.write():
+                    for _ in importing.write_in_steps():
                         bar.set_postfix_str(counted(importing.version.rows, "row"), refresh=False)
                         bar.update(int(100 * feed.share_read()) - bar.n)
                 for note in importing.version.notes:
@@ -151,10 +151,8 @@ def _reader(source: str, query: str, options: ReadOptions) -> Iterator[Reader]:
     if query:
         raise Refusal("--query goes with a database's URL, such as postgresql://HOST/DATABASE or sqlite:///logs.db.")
     with ExitStack() as stack:
-        try:
+        with refusing_file_errors(f"read {source}"):
             file: BinaryIO = stack.enter_context(Path(source).open("rb", buffering=2**20))
-        except OSError as error:
-            raise Refusal(f"Cannot read {source}: {(error.strerror or 'not a file').lower()}.") from error
         if not file.seekable():  # A pipe. Readers go through a file more than once.
             piped, file = file, stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(piped, file)

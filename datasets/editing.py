@@ -36,10 +36,10 @@ def add_row(version: DatasetVersion, row: Batch) -> DatasetVersion:
     return _edited(version, np.arange(version.rows + 1), row, "Added a row")
 
 
-def edit_row(version: DatasetVersion, position: int, row: Batch) -> DatasetVersion:
+def edit_row(version: DatasetVersion, position: int, row: Batch, on_record: str = "") -> DatasetVersion:
     order = np.arange(version.rows)
     order[position] = version.rows
-    return _edited(version, order, row, f"Edited row {position + 1:,}")
+    return _edited(version, order, row, f"Edited row {position + 1:,}", on_record)
 
 
 def delete_rows(version: DatasetVersion, positions: Positions) -> DatasetVersion:
@@ -48,9 +48,8 @@ def delete_rows(version: DatasetVersion, positions: Positions) -> DatasetVersion
             "A dataset keeps at least one row. Delete the dataset instead." if len(positions) else "No row matches."
         )
     what = f"row {positions[0] + 1:,}" if len(positions) == 1 else counted(len(positions), "row")
-    made = _edited(version, np.delete(np.arange(version.rows), positions), None, f"Deleted {what}")
-    audit.record(f"Deleted {what} of the dataset {quoted(str(version.dataset.name))}", version.dataset.project)
-    return made
+    on_record = f"Deleted {what} of the dataset {quoted(str(version.dataset.name))}"
+    return _edited(version, np.delete(np.arange(version.rows), positions), None, f"Deleted {what}", on_record)
 
 
 def restore(version: DatasetVersion) -> DatasetVersion:
@@ -61,14 +60,19 @@ def restore(version: DatasetVersion) -> DatasetVersion:
     return made
 
 
-def _edited(version: DatasetVersion, order: Positions, row: Batch | None, source: str) -> DatasetVersion:
+def _edited(
+    version: DatasetVersion, order: Positions, row: Batch | None, source: str, on_record: str = ""
+) -> DatasetVersion:
     """`order` holds positions in the version, and for the new row the one after its last."""
     require_latest(version.dataset, version)
     columns, frame, notes = (version.size > QUICK_SIZE and _extended(version, row, order)) or _read_again(
         version, row, order
     )
     numbers = np.append(row_numbers(version), version.dataset.next_number)[order]
-    made = _publish(version, numbers, row, columns, source, version.size * len(order) // version.rows, notes)
+    with transaction.atomic():
+        made = _publish(version, numbers, row, columns, source, version.size * len(order) // version.rows, notes)
+        if on_record:
+            audit.record(on_record, version.dataset.project)
     keep_frame(made, frame)
     return made
 

@@ -56,8 +56,8 @@ class Explorer:
         context = {"selection": self.selection, "part": self.part, "row": not self.part and self._opened_row()}
         return {**context, "is_deferred": True} if self.is_deferred else {**context, "table": self.table()}
 
-    def table(self) -> dict[str, Any]:
-        sort = self.query.get("sort", self.source.default_sort)
+    def table(self, usual_sort: str = "") -> dict[str, Any]:
+        sort = self.query.get("sort", usual_sort or self.source.default_sort)
         page = Paginator(range(self.selection.count), PAGE_ROWS).get_page(self.query.get("page"))
         positions = self.selection.ordered(sort, max(0, page.start_index() - 1), page.end_index())
         columns = self._columns()

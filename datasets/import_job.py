@@ -29,7 +29,7 @@ def import_upload(upload_id: int) -> None:
             queued.update(version=importing.version)
             mine = queued.filter(version=importing.version)
             next_report = 0.0
-            for _ in importing.write():
+            for _ in importing.write_in_steps():
                 if stopping.is_set():
                     raise Interrupted
                 if time.monotonic() >= next_report:  # On SQLite each report waits for the batch being written.

@@ -36,7 +36,7 @@ def default_name(project: Project, file_name: str) -> str:
 
 
 class Import:
-    """Use as a context manager: run through `write`, then `publish`. Leaving in any other way discards it.
+    """Use as a context manager: `write`, then `publish`. Leaving in any other way discards it.
 
     The name of an existing dataset makes a new version of that dataset, which `appends` to its rows or else replaces
     them. With no name, the feed's is used. One that `is_own` always makes a new dataset, numbering a taken name.
@@ -72,7 +72,11 @@ class Import:
     def __exit__(self, *_: object) -> None:
         discard_version(self.version.id)
 
-    def write(self) -> Iterator[None]:
+    def write(self) -> None:
+        for _ in self.write_in_steps():
+            pass
+
+    def write_in_steps(self) -> Iterator[None]:
         """Store the rows, pausing after each batch."""
         version, feed, kept = self.version, self.feed, self.kept
         alignment = Alignment(kept.columns, feed) if kept else None
@@ -154,7 +158,7 @@ class Import:
 def blank_notes(columns: list[Column], rows: int) -> Iterator[str]:
     consequences = {
         ColumnRole.GROUND_TRUTH: "Evaluators that need it skip them.",
-        ColumnRole.OUTPUT: "An empty text is scored as it is, and a missing value is an error.",
+        ColumnRole.OUTPUT: "An empty cell is scored as an empty answer, and a null is an error.",
     }
     for column in with_role(columns, *consequences):
         if blank := rows - column.filled:

@@ -33,10 +33,13 @@ def begin_upload(
     synthetic: bool = False,
     dataset: Dataset | None = None,
     mode: str = Upload.Mode.REPLACE,
+    follow_up: dict[str, Any] | None = None,
 ) -> Upload:
     file_name = storable(PureWindowsPath(file_name).name)[-255:] or "upload"
     check_size(file_name, size)
-    return project.uploads.create(file_name=file_name, size=size, synthetic=synthetic, dataset=dataset, mode=mode)
+    return project.uploads.create(
+        file_name=file_name, size=size, synthetic=synthetic, dataset=dataset, mode=mode, follow_up=follow_up or {}
+    )
 
 
 @transaction.atomic
@@ -76,7 +79,7 @@ def way_back(upload: Upload) -> str:
         return (
             f"{reverse('query', args=[slug])}?{urlencode({'connection': upload.connection_id, 'query': upload.query})}"
         )
-    return reverse("new-run", args=[slug])
+    return f"{reverse('new-run', args=[slug])}?{urlencode(_only_base(upload))}".removesuffix("?")
 
 
 def queue_import(
@@ -93,12 +96,16 @@ def queue_import(
         options=msgspec.to_builtins(options),
         mapping=msgspec.to_builtins(mapping),
         dataset_name=dataset_name and clean_name(dataset_name),
-        follow_up=follow_up,
+        follow_up=_only_base(upload) | follow_up,
         share_read=0,
         error="",
         changed_at=timezone.now(),
         **{"holds_datapoints": False, **fields},
     )
+
+
+def _only_base(upload: Upload) -> dict[str, Any]:
+    return {name: value for name, value in upload.follow_up.items() if name == "base"}
 
 
 def unfinished_uploads(project: Project) -> QuerySet[Upload]:

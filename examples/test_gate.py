@@ -1,10 +1,11 @@
-"""A regression gate for pytest. The first run is pinned as the baseline, and later ones must not be clearly worse."""
+"""A regression gate for pytest. A run must not be clearly worse than the last one that passed on the main branch."""
 
 import os
 from typing import Any
 
 from hive_sdk import Client, evaluate
 
+BASELINE = "Sums baseline"  # A name for each gate.
 SUMS = [{"inputs": {"a": a, "b": 7 * a % 31}, "ground_truths": {"sum": a + 7 * a % 31}} for a in range(40)]
 
 
@@ -19,7 +20,8 @@ def correct(outputs: int, ground_truths: dict[str, Any]) -> bool:
 
 def test_no_regression() -> None:
     run = evaluate(add, dataset=SUMS, dataset_name="Sums", evaluators=[correct], name="Sums gate")
-    if baseline := next(Client().runs(is_baseline=True), None):
+    assert not run.summary["correct"]["errors"], run.summary["correct"]["first_error"]
+    if baseline := next(Client().runs(name=BASELINE), None):
         run.assert_no_regression(baseline)
-    else:
-        run.pin_as_baseline()
+    if not baseline or os.environ.get("GITHUB_REF_NAME") == "main":
+        run.rename(BASELINE)

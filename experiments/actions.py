@@ -170,13 +170,19 @@ def rename_run(run: Run, name: str) -> Run:
     return run
 
 
-@transaction.atomic
 def set_baseline(run: Run, *, pinned: bool) -> None:
     """A project has one at most."""
-    Project.objects.select_for_update(no_key=True).get(id=run.project_id)
-    if pinned:
-        Run.objects.filter(project_id=run.project_id, is_baseline=True).update(is_baseline=False)
-    Run.objects.filter(id=run.id).update(is_baseline=pinned)
+    if pinned and run.status == Run.State.COMPLETED:
+        evaluated = [each for named, each in summaries(run) if named.metric.scorer.source != Scorer.Source.GENERATION]
+        if (failed := next((each for each in evaluated if each["errors"]), None)) and not any(
+            each["scored"] for each in evaluated
+        ):
+            raise Refusal(f"{quoted(run.name)} has no score, so it cannot be a baseline. {failed['first_error']}")
+    with transaction.atomic():
+        Project.objects.select_for_update(no_key=True).get(id=run.project_id)
+        if pinned:
+            Run.objects.filter(project_id=run.project_id, is_baseline=True).update(is_baseline=False)
+        Run.objects.filter(id=run.id).update(is_baseline=pinned)
 
 
 @transaction.atomic

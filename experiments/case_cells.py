@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from analysis.fields import Field, Origin
 from analysis.pairing import ABSENT, PairBy, Standing
 from analysis.word_diff import Pieces, around_first_change, word_diff
 from core.text import shorten
-from datasets.columns import Column, ColumnRole, ValueType, cell_text, with_role
+from datasets.columns import Column, ColumnRole, ValueType, cell_text, loose_name, with_role
 from datasets.conversations import brief_text
 from datasets.models import Datapoint
 from datasets.row_sets import Cell, TableColumn, VersionRows
@@ -22,6 +23,7 @@ from hive_sdk.outcomes import Kind
 
 MOST_SCORE_COLUMNS = 4  # Until the user chooses.
 CELL_CHARACTERS = 240
+BRIEF = 24  # Characters.
 MOST_DIFFED = 4000  # Characters of each output that the table compares. The drawer compares more.
 NO_ROW = Cell("no row", "faint")
 SIDES = ("Base", "New")
@@ -37,7 +39,7 @@ def case_columns(
     comparison: Comparison, change_keys: dict[str, str], own_keys: dict[str, str], standing_key: str
 ) -> list[TableColumn]:
     """The keys are those of the fields that sort each column."""
-    scores, reasons, inputs, rest = [], list[TableColumn](), list[TableColumn](), list[TableColumn]()
+    scores, reasons, inputs, truths, rest = (list[TableColumn]() for _ in range(5))
     for place, metric in enumerate(comparison.metrics):
         name, scorer, hint = metric.name, metric.scored[1].metric.scorer, "Base → new, sorted by the change"
         cell = partial(_change_cell, comparison, metric)
@@ -51,22 +53,25 @@ def case_columns(
     for column, field in new.field_of.items():
         if column.role is not ColumnRole.OUTPUT:
             is_input = column.role is ColumnRole.INPUT
-            twins = [each for each in base.shown if each.name == column.name]
+            twins = [each for each in base.shown if loose_name(each.name) == loose_name(column.name)]
             cell = partial(_text_cell, twins + with_role(base.shown, column.role) * is_input, column)
-            style = "wrapped" if column.type is ValueType.LONG_TEXT else "value"
-            shown = TableColumn(
-                own_keys[field.key], column.name, style, column.role.label, cell, is_input and not inputs
-            )
-            (inputs if is_input else rest).append(shown)
+            # A short ground truth says at a glance which output is right, and takes little room.
+            is_brief = column.role is ColumnRole.GROUND_TRUTH and _is_brief(field)
+            style = "wrapped" if column.type is ValueType.LONG_TEXT and not is_brief else "value"
+            is_default = is_brief or (is_input and not inputs)
+            shown = TableColumn(own_keys[field.key], column.name, style, column.role.label, cell, is_default)
+            (inputs if is_input else truths if is_brief else rest).append(shown)
+    lengths = [field for source in (base, new) for field in source.fields.of(Origin.OUTPUT_LENGTH)]
+    style = "value" if all(map(_is_brief, lengths)) else "wrapped"
     outputs = [
-        TableColumn(f"{side}: output", f"{side}: {name}", "wrapped", "Output", partial(_output_cell, comparison, place))
+        TableColumn(f"{side}: output", f"{side}: {name}", style, "Output", partial(_output_cell, comparison, place))
         for place, (side, name) in enumerate(zip(SIDES, comparison.names, strict=True))
         if base.run.output or new.run.output
     ]
     standings = comparison.pairing.standings
     has_changed = bool(comparison.counts[Standing.INPUTS_CHANGED] or comparison.counts[Standing.TRUTH_CHANGED])
     standing = TableColumn(standing_key, "Pairing", "value", "", partial(_standing_cell, standings), has_changed)
-    return [*scores, standing, *inputs, *outputs, *reasons, *rest]
+    return [*scores, standing, *inputs, *truths, *outputs, *reasons, *rest]
 
 
 def case_details(comparison: Comparison, position: int, case: Case) -> dict[str, Any]:
@@ -98,6 +103,10 @@ def case_details(comparison: Comparison, position: int, case: Case) -> dict[str,
             for metric in comparison.metrics
         ],
     }
+
+
+def _is_brief(lengths: Field) -> bool:
+    return bool(0 < lengths.values.max() <= BRIEF)
 
 
 def _standing_cell(standings: pd.Categorical, position: int, _: Case) -> Cell:

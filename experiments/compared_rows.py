@@ -12,13 +12,16 @@ from numpy.typing import NDArray
 from analysis.fields import Field, FieldKind, Fields, Mask, Origin, categories
 from analysis.pairing import ABSENT, PairBy
 from core.memo import Memo
-from datasets.row_sets import RowSet
+from datasets.columns import loose_name
+from datasets.row_sets import RowSet, VersionRows
 from experiments.case_cells import Case, case_columns, case_details
 from experiments.comparing import Arm, Compared, Comparison, Directions
 from experiments.models import Run, Score
 from hive_sdk.outcomes import Kind
 
 SAME, OTHER_LABEL, UNSCORED = "the same", "another label", "no pair of scores"
+
+Twins = tuple[Field | None, Field | None]
 
 _kept = Memo(400 * 2**20, lambda rows: rows.size * (40 * len(rows.comparison.metrics) + 50) + 2**22)
 
@@ -53,6 +56,17 @@ def outcome_names(metric: Compared) -> tuple[str, str]:
     return {1: ("better", "worse"), -1: ("worse", "better"), 0: ("higher", "lower")}[metric.sign]
 
 
+def _twin_fields(base: VersionRows, new: VersionRows) -> dict[str, Twins]:
+    """By the new side's key, if it has the field. Names may differ in letter case and spacing."""
+    before, after = ({each.key: each for each in source.field_of.values()} for source in (base, new))
+    respelt = {loose_name(key): key for key in after if key not in before}
+    twins: dict[str, Twins] = {}
+    for key, field in before.items():
+        twin = key if key in after else respelt.pop(loose_name(key), key)
+        twins[twin] = field, after.get(twin)
+    return twins | {key: (None, field) for key, field in after.items() if key not in twins}
+
+
 class ComparedRows(RowSet):
     page = "comparison"
     search_is_outcome = True
@@ -64,8 +78,7 @@ class ComparedRows(RowSet):
         self.sides = comparison.sides
         scores = [self.fields.add(metric.new.field()).key for metric in metrics]
         sources = comparison.base.source, comparison.new.source
-        shared = {each.key: each for source in sources for each in source.field_of.values()}
-        self.own_keys = {key: self._add_shared(field) for key, field in shared.items()}
+        self.own_keys = {key: self._add_shared(*twins) for key, twins in _twin_fields(*sources).items()}
         self.keys = {each.name: self._add_metric(each, score) for each, score in zip(metrics, scores, strict=True)}
         standing = Field("pairing", FieldKind.CATEGORY, Origin.PAIRING, lambda: pairing.standings, verb="is")
         self.standing_key = self.fields.add(standing).key
@@ -96,19 +109,21 @@ class ComparedRows(RowSet):
     def details(self, position: int, row: Case) -> dict[str, Any]:
         return case_details(self.comparison, position, row)
 
-    def _add_shared(self, field: Field) -> str:
-        twins = (arm.source.fields.get(field.key) for arm, _ in self.sides)
-        loads = [
-            twin.load if twin and (twin.kind, twin.origin) == (field.kind, field.origin) else None for twin in twins
+    def _add_shared(self, base: Field | None, new: Field | None) -> str:
+        field = new or base
+        assert field is not None
+        twins = [
+            each if each and (each.kind, each.origin) == (field.kind, field.origin) else None for each in (base, new)
         ]
-        shared = Field(field.key, field.kind, field.origin, partial(self._of_either, *loads), field.label)
-        shared.holding = field.holding and partial(self._holding, field.key)
+        load = partial(self._of_either, *(each.load if each else None for each in twins))
+        shared = Field(field.key, field.kind, field.origin, load, field.label)
+        shared.holding = field.holding and partial(self._holding, (base, new))
         return self.fields.add(shared).key
 
-    def _holding(self, key: str, phrase: str) -> Mask:
+    def _holding(self, twins: Twins, phrase: str) -> Mask:
         found = np.zeros(self.size, bool)
-        for arm, side in self.sides:
-            if (field := arm.source.fields.get(key)) and field.holding:
+        for (_, side), field in zip(self.sides, twins, strict=True):
+            if field and field.holding:
                 found |= side.any(field.holding(phrase))
         return found
 

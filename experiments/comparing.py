@@ -55,6 +55,8 @@ class Arm:
     def name_beside(self, other: Arm) -> str:
         start, rest = self.run.name_parts
         name = rest if start == other.run.name_parts[0] and rest != other.run.name_parts[1] else self.run.name
+        if self.run.name == other.run.name and self.run != other.run:
+            name = f"{name} (run {self.run.id})"
         if not self.where:
             return name
         condition = filters.parse(self.where)

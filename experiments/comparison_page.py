@@ -12,12 +12,16 @@ import numpy as np
 import pandas as pd
 
 from analysis import distributions
+from analysis.breakdowns import rows_by_level
 from analysis.differences import Verdict
+from analysis.fields import Field
 from analysis.filters import OneOf
 from analysis.intervals import UNBOUNDED
+from analysis.levels import level_name
 from analysis.measures import Measure
 from analysis.pairing import PairBy
-from analysis.whiskers import Ruler
+from analysis.slices import Spot
+from analysis.whiskers import Ruler, ruler_for
 from core.memo import Memo
 from datasets.selection import Selection
 from experiments import verdicts
@@ -26,6 +30,7 @@ from experiments.comparing import Compared, Result
 from experiments.matching import Match, version_words
 from experiments.metrics import NamedMetric
 from experiments.models import Run, Scorer
+from experiments.panels import FEWEST_FOR_RULER, SEARCHED_FOR_SPOTS, spots_panel
 from hive_sdk.outcomes import Kind
 
 _kept = Memo(128)
@@ -43,19 +48,37 @@ def verdict_table(source: ComparedRows, population: Selection) -> dict[str, Any]
     return _kept.get(("verdicts", population.key), work)
 
 
-def change_panel(source: ComparedRows, population: Selection, name: str) -> dict[str, Any] | None:
-    """One metric's two distributions, and how far each row moved. Unless one is named, the first that got worse."""
+def change_panel(source: ComparedRows, population: Selection, name: str, by: str = "") -> dict[str, Any] | None:
+    """One metric's distributions, or its difference at each level of the field that it is `by`.
+
+    Unless a metric is named, it is the first that got worse.
+    """
     metrics = {metric.name: metric for metric in source.comparison.metrics}
     lines = [line for line in verdict_table(source, population)["lines"] if "base" in line]
     if not lines:
         return None
     if name not in (names := [line["metric"] for line in lines]):
         name = next((line["metric"] for line in lines if line["verdict"] is Verdict.WORSE), names[0])
-    figures = _kept.get(("figures", population.key, name), lambda: _figures(source, metrics[name], population))
-    return {"metrics": names, "metric": name, **figures}
+    fields = source.fields.of(*SEARCHED_FOR_SPOTS) if metrics[name].kind is not Kind.LABEL else []
+    panel = {"metrics": names, "metric": name, "fields": fields}
+    if field := next((each for each in fields if each.key == by), None):
+        levels = _kept.get(("levels", population.key, name, by), lambda: _by_level(metrics[name], field, population))
+        return panel | {"field": field, "levels": levels}
+    return panel | _kept.get(("figures", population.key, name), lambda: _figures(source, metrics[name], population))
 
 
-def change_measures(source: ComparedRows) -> list[Measure]:
+def worse_slices(source: ComparedRows, population: Selection) -> dict[str, Any]:
+    def as_change(spot: Spot) -> Spot:
+        metric = next(each for each in source.comparison.metrics if each.name == spot.measure.name)
+        conditions = [*(chip.text for chip in population.chips), *map(str, spot.conditions)]
+        inside = Selection(source, conditions, population.phrase, population.group)
+        found = metric.result(inside.rows, inside.own_clusters).found
+        return replace(spot, inside=replace(spot.inside, low=found.low, high=found.high)) if found else spot
+
+    return spots_panel(population, lambda: _change_measures(source), as_change)
+
+
+def _change_measures(source: ComparedRows) -> list[Measure]:
     return [
         replace(metric.new, values=metric.changes, known_ends=UNBOUNDED)
         for metric in source.comparison.metrics
@@ -124,6 +147,27 @@ def _figures(source: ComparedRows, metric: Compared, population: Selection) -> d
     if is_paired and metric.kind is not Kind.LABEL:
         figures["changes"] = distributions.changes(keys.change, metric.changes[rows], metric.sign)
     return {name: json.dumps(figure) for name, figure in figures.items()}
+
+
+def _by_level(metric: Compared, field: Field, population: Selection) -> list[dict[str, Any]]:
+    rows, clusters = np.arange(population.source.size)[population.rows], population.own_clusters
+    results = [
+        (condition, result, found)
+        for condition, some in rows_by_level(field, population.rows)
+        if (found := (result := metric.result(rows[some], None if clusters is None else clusters[some])).found)
+    ]
+    steady = [end for *_, each in results if each.new.count >= FEWEST_FOR_RULER for end in (each.low, each.high)]
+    ruler = ruler_for([0, *steady, *(found.difference for *_, found in results)])
+    return [
+        {
+            **verdicts.figures(result, 1),
+            "name": level_name(condition),
+            "condition": condition,
+            "scored": found.new.count,
+            "whisker": ruler.whisker(found.difference, found.low, found.high, 0),
+        }
+        for condition, result, found in results
+    ]
 
 
 def _version_offers(match: Match, base: Run, new: Run) -> list[tuple[Scorer, Run, str]]:

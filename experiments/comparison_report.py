@@ -12,9 +12,10 @@ from datasets.selection import Selection
 from experiments import verdicts
 from experiments.compared_rows import ComparedRows
 from experiments.comparing import UNFAIR, Comparison, Result
+from experiments.comparison_page import worse_slices
 from experiments.gate import regressions
 from experiments.terminal import aligned
-from hive_sdk.replies import ComparisonReport, DifferenceReport
+from hive_sdk.replies import ComparisonReport, DifferenceReport, WeakSpot
 
 _HEADINGS: tuple[str, ...] = ("metric", "verdict", "base", "new", "difference", "95% interval", "scored", "rows")
 
@@ -27,11 +28,12 @@ def reported(source: ComparedRows, conditions: list[str], group: str) -> tuple[C
     if selection.without_outcomes() is not selection:
         raise Refusal(UNFAIR)
     results = source.comparison.results(selection.rows, selection.own_clusters)
-    report = _report(source.comparison, results, selection.rows)
-    return report, _text(source.comparison, results, report)
+    slices = worse_slices(source, selection)["lines"]
+    report = _report(source.comparison, results, selection.rows, [line["report"] for line in slices])
+    return report, _text(source.comparison, results, report, slices)
 
 
-def _report(comparison: Comparison, results: list[Result], rows: Rows) -> ComparisonReport:
+def _report(comparison: Comparison, results: list[Result], rows: Rows, worse_in: list[WeakSpot]) -> ComparisonReport:
     counts = comparison.counts
     return {
         "base": comparison.base.run.id,
@@ -43,6 +45,7 @@ def _report(comparison: Comparison, results: list[Result], rows: Rows) -> Compar
         "inputs_changed": counts[Standing.INPUTS_CHANGED],
         "ground_truth_changed": counts[Standing.TRUTH_CHANGED],
         "metrics": {result.metric.name: _result_report(result, rows) for result in results},
+        "worse_in": worse_in,
         "notes": verdicts.notes(comparison),
         "regressions": list(regressions(comparison, results)),
     }
@@ -79,7 +82,7 @@ def _moves(result: Result) -> str:
     return f"{first:,} {words[0]}, {second:,} {words[1]}"
 
 
-def _text(comparison: Comparison, results: list[Result], report: ComparisonReport) -> str:
+def _text(comparison: Comparison, results: list[Result], report: ComparisonReport, slices: list[dict[str, Any]]) -> str:
     tested, table, reasons = sum(1 for each in results if each.found), [_HEADINGS], []
     for result in results:
         said, counts = verdicts.figures(result, tested), report["metrics"][result.metric.name]
@@ -100,5 +103,9 @@ def _text(comparison: Comparison, results: list[Result], report: ComparisonRepor
         "",
         *(aligned(table, left=2) if results else ["The runs have no metric in common."]),
         *reasons,
+        *(
+            "{metric} got worse where {words}: {inside[0]} ({inside[1]}) on {scored:,} rows.".format_map(line)
+            for line in slices
+        ),
     ]
     return printable("\n".join(lines))

@@ -7,9 +7,9 @@ import numpy as np
 from analysis.differences import Verdict, holm, mcnemar
 from analysis.intervals import ALPHA
 from analysis.pairing import PairBy, Standing
-from core.text import listed
+from core.text import counted, listed
 from experiments.comparing import Compared, Comparison, Result
-from experiments.metrics import NamedMetric
+from experiments.metrics import NamedMetric, summaries
 from experiments.models import Run, Scorer
 from experiments.verdicts import mismatches
 
@@ -35,6 +35,12 @@ def regressions(comparison: Comparison, results: list[Result]) -> Iterator[str]:
         yield "No metric has scores in both runs."
     if worse := [each.metric.name for each in results if each.found and each.found.verdict is Verdict.WORSE]:
         yield f"The new run is worse on {listed(worse)}."
+    for each in results:
+        found = each.found
+        is_blind = found and found.verdict is Verdict.UNCLEAR and found.is_paired and found.detectable is None
+        if found and is_blind and found.difference * each.metric.sign < 0:
+            rows = counted(found.new.count, "row")
+            yield f"{each.metric.name} got worse, on too few rows to tell that from chance: it has {rows}."
     if status == Run.State.COMPLETED:
         yield from _more_unscored(comparison)
 
@@ -46,6 +52,7 @@ def _is_aside(named: NamedMetric) -> bool:
 
 def _more_unscored(comparison: Comparison) -> Iterator[str]:
     p_values = holm([_p_value(comparison, metric) for metric in comparison.metrics])
+    errors = {named.name: summary.get("first_error") for named, summary in summaries(comparison.new.run)}
     for metric, p_value in zip(comparison.metrics, p_values, strict=True):
         before, after = (
             scored.unscored_shares()[arm.selection.rows]
@@ -56,7 +63,8 @@ def _more_unscored(comparison: Comparison) -> Iterator[str]:
             continue
         if p_value < ALPHA or (rise >= LARGE_RISE and (after.sum() > 1 or after.min() == 1)):
             of = f"the new run's {'trials' if comparison.new.run.trials > 1 else 'rows'}"
-            yield f"{metric.name} is unscored in {after.mean():.1%} of {of}, against {before.mean():.1%}."
+            cause = f" The first error: {error}" if (error := errors.get(metric.match.new.name)) else ""
+            yield f"{metric.name} is unscored in {after.mean():.1%} of {of}, against {before.mean():.1%}.{cause}"
 
 
 def _p_value(comparison: Comparison, metric: Compared) -> float:

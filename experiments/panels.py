@@ -8,7 +8,7 @@ from django.http import QueryDict
 
 from analysis import wording
 from analysis.breakdowns import break_down, over_time
-from analysis.fields import Field, FieldKind, Origin, category_counts
+from analysis.fields import Field, FieldKind, Fields, Origin, category_counts
 from analysis.filters import OneOf, in_words
 from analysis.levels import commonest_places
 from analysis.measures import Measure
@@ -18,6 +18,7 @@ from analysis.whiskers import ruler_for
 from core.memo import Memo
 from datasets.filter_menu import field_groups
 from datasets.selection import Selection
+from experiments.run_report import spot_report
 from experiments.run_rows import RunRows
 from hive_sdk.outcomes import Kind
 
@@ -48,7 +49,7 @@ def chart_panel(source: RunRows, selection: Selection, query: QueryDict) -> dict
             ("scatter", selection.key, name, by), lambda: _scatter(measures[by], measures[name], selection)
         )
         return {**panel, **drawn, "others": others, "by": by}
-    field, label = source.fields.get(query.get("by", "")) or _likeliest_field(source), query.get("label", "")
+    field, label = source.fields.get(query.get("by", "")) or likeliest_field(source.fields), query.get("label", "")
     drawn = _kept.get(
         ("breakdown", selection.key, name, label, field.key),
         lambda: _breakdown(measures.get(name) or source.passes_all(), label, field, selection),
@@ -76,8 +77,11 @@ def is_quick(selection: Selection, metrics: int) -> bool:
 
 
 def spots_panel(
-    selection: Selection, measures: Callable[[], list[Measure]], *, changes: bool = False
+    selection: Selection, measures: Callable[[], list[Measure]], as_change: Callable[[Spot], Spot] | None = None
 ) -> dict[str, Any]:
+    """For a comparison, `as_change` gives a slice the interval that its verdict would have."""
+    changes = as_change is not None
+
     def search() -> dict[str, Any]:
         fields, searched = selection.source.fields, measures()
         candidates = fields.of(*SEARCHED_FOR_SPOTS)
@@ -101,8 +105,9 @@ def spots_panel(
                 **figures(spot),
                 "rows": spot.rows,
                 "scored": spot.inside.count,
+                "report": spot_report(spot),
             }
-            for spot in found.spots
+            for spot in (map(as_change, found.spots) if as_change else found.spots)
         ]
         has_direction = any(measure.sign for measure in searched)
         return {"lines": lines, "search": (found.tested, found.sample), "has_direction": has_direction}
@@ -133,14 +138,11 @@ def _chosen(query: QueryDict, parameter: str, choices: list[str]) -> str:
     return next((choice for choice in choices if choice == query.get(parameter)), choices[0])
 
 
-def _likeliest_field(source: RunRows) -> Field:
+def likeliest_field(fields: Fields) -> Field:
     """Metadata with a few categories says the most at a glance."""
-    metadata = source.fields.of(Origin.METADATA)
+    metadata = fields.of(Origin.METADATA)
     few = (each for each in metadata if each.kind is FieldKind.CATEGORY and 2 <= len(each.values.categories) <= 40)
-    return (
-        next(few, None)
-        or source.fields.of(Origin.INPUT_LENGTH, Origin.METADATA, Origin.OUTPUT_LENGTH, Origin.STATUS)[0]
-    )
+    return next(few, None) or fields.of(Origin.INPUT_LENGTH, Origin.METADATA, Origin.OUTPUT_LENGTH, Origin.STATUS)[0]
 
 
 def _breakdown(measure: Measure, label: str, field: Field, selection: Selection) -> dict[str, Any]:

@@ -2,15 +2,31 @@
 
 from typing import cast
 
+from analysis.intervals import Estimate
+from analysis.slices import Spot
+from core.heartbeats import NO_WORKER
 from experiments.metrics import NamedMetric, summaries
 from experiments.models import Run
 from experiments.progress import waiting_for
 from experiments.spending import known_cost
-from hive_sdk.replies import MetricReport, RunReport, RunStatus, Summary
+from hive_sdk.replies import Mean, MetricReport, RunReport, RunStatus, Summary, WeakSpot
 
 
 def metric_report(named: NamedMetric, summary: Summary) -> MetricReport:
     return {"kind": named.kind, "direction": named.direction, **summary}
+
+
+def spot_report(spot: Spot) -> WeakSpot:
+    def mean(found: Estimate) -> Mean:
+        return {"mean": found.mean, "low": found.low, "high": found.high, "scored": found.count}
+
+    return {
+        "metric": spot.measure.name,
+        "where": list(map(str, spot.conditions)),
+        "rows": spot.rows,
+        "inside": mean(spot.inside),
+        "outside": mean(spot.outside),
+    }
 
 
 def run_report(run: Run) -> RunReport:
@@ -28,7 +44,8 @@ def run_report(run: Run) -> RunReport:
         "metadata": run.metadata,
         "is_baseline": run.is_baseline,
         "status": cast(RunStatus, run.status),
-        "waiting_for": waiting_for(run),
+        "waiting_for": (wait := waiting_for(run)),
+        "lacks_worker": wait == NO_WORKER,
         "error": run.error or None,
         "rows": version.rows,
         "trials": run.trials,

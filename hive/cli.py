@@ -46,5 +46,5 @@ def _usage() -> str:
 
     own = {app.name for app in apps.get_app_configs() if "." not in app.name}
     commands = {name: load_command_class(app, name) for name, app in sorted(get_commands().items()) if app in own}
-    lines = [f"  {name:<16}{command.help}" for name, command in commands.items() if isinstance(command, HiveCommand)]
+    lines = [f"  {name:<18}{command.help}" for name, command in commands.items() if isinstance(command, HiveCommand)]
     return "\n".join(["Usage: hive COMMAND", "", *lines, "", "“hive COMMAND --help” lists a command's options."])

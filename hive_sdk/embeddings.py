@@ -1,6 +1,8 @@
 """Measures of meaning, on an ONNX text encoder. Its libraries are optional, and load on first use."""
 
 import json
+import shlex
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
@@ -56,7 +58,8 @@ def _mean_best_match(tokens: Vectors, others: Vectors) -> float:
 def missing_extra() -> str | None:
     if all(map(find_spec, _LIBRARIES)):
         return None
-    return 'This needs the embeddings extra: run pip install ".[embeddings]" in Hive\'s folder, then restart Hive.'
+    install = f'{shlex.quote(sys.executable)} -m pip install ".[embeddings]"'
+    return f"This needs the embeddings extra: run {install} in Hive's folder, then restart Hive."
 
 
 def load(model: str) -> Encoder:

@@ -3,7 +3,7 @@
 import time
 
 from hive_sdk.errors import Unreachable
-from hive_sdk.replies import NO_WORKER
+from hive_sdk.replies import RunReport, UploadReport
 
 PATIENCE_SECONDS = 30.0
 
@@ -14,8 +14,8 @@ class WorkerWatch:
     def __init__(self, work: str, patience: float) -> None:
         self.work, self.patience, self.seen_at = work, patience, time.monotonic()
 
-    def check(self, waiting_for: str | None) -> None:
-        if waiting_for != NO_WORKER:
+    def check(self, report: RunReport | UploadReport) -> None:
+        if not report["lacks_worker"]:
             self.seen_at = time.monotonic()
         elif time.monotonic() - self.seen_at > self.patience:
-            raise Unreachable(f"{self.work} stays queued in Hive. {NO_WORKER}")
+            raise Unreachable(f"{self.work} stays queued in Hive. {report['waiting_for']}")

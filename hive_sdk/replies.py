@@ -5,8 +5,6 @@ from typing import Any, Literal, NotRequired, TypedDict
 from hive_sdk.contract import Direction
 
 RunStatus = Literal["waiting", "running", "completed", "paused", "cancelled", "failed"]
-# The one `waiting_for` that a client acts on, by its exact words.
-NO_WORKER = "Waiting for a worker, and none is running. Start one with “hive serve” or “hive worker”."
 
 
 class LabelShare(TypedDict):
@@ -51,6 +49,7 @@ class RunReport(TypedDict):
     is_baseline: bool
     status: RunStatus
     waiting_for: str | None
+    lacks_worker: bool  # Whether it waits for one, and none is running.
     error: str | None
     rows: int
     trials: int
@@ -102,6 +101,7 @@ class UploadReport(TypedDict):
     state: str
     share_read: float
     waiting_for: str | None
+    lacks_worker: bool
     error: str | None
     dataset: DatasetReport | None  # What it became.
 
@@ -160,6 +160,23 @@ class DifferenceReport(TypedDict):
     skipped: BySide
 
 
+class Mean(TypedDict):
+    mean: float
+    low: float | None
+    high: float | None
+    scored: int
+
+
+class WeakSpot(TypedDict):
+    """In a comparison, the means are of the changes."""
+
+    metric: str
+    where: list[str]
+    rows: int
+    inside: Mean
+    outside: Mean
+
+
 class ComparisonReport(TypedDict):
     base: int
     new: int
@@ -170,6 +187,7 @@ class ComparisonReport(TypedDict):
     inputs_changed: int
     ground_truth_changed: int
     metrics: dict[str, DifferenceReport]
+    worse_in: list[WeakSpot]
     notes: list[str]
     regressions: list[str]
 

@@ -93,7 +93,7 @@ class Run:
             while self._ask("GET", patience=patience).status in ("waiting", "running"):
                 if timeout is not None and time.monotonic() - began > timeout:
                     raise TimeoutError(f"Run {self.run_id} is still {self.status}. {self.details['waiting_for'] or ''}")
-                workers.check(self.details["waiting_for"])
+                workers.check(self.details)
                 bar.set_postfix_str(self.details["waiting_for"] or "", refresh=False)
                 bar.update(self.details["rows_done"] - bar.n)
                 time.sleep(min(1, 0.05 + (time.monotonic() - began) / 10))
@@ -136,6 +136,9 @@ class Run:
         if comparison.regressions:
             raise AssertionError("\n".join([*comparison.regressions, "", repr(comparison)]))
         return comparison
+
+    def rename(self, name: str) -> Run:
+        return self._ask("PATCH", body={"name": name})
 
     def pin_as_baseline(self) -> Run:
         return self._ask("PATCH", body={"is_baseline": True})

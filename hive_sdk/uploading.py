@@ -60,7 +60,7 @@ def upload(
         while state["state"] == "queued":
             time.sleep(min(1, 0.05 + (time.monotonic() - began) / 50))
             state = connection.call("GET", route, patience=PATIENCE_SECONDS)
-            workers.check(state["waiting_for"])
+            workers.check(state)
             bar.set_postfix_str(state["waiting_for"] or "", refresh=False)
             bar.update(50 + int(50 * state["share_read"]) - bar.n)
     dataset: DatasetReport | None = state["dataset"]

@@ -1,5 +1,6 @@
 """Making, finding and changing projects and their keys."""
 
+import os
 from itertools import count
 
 from django.db import transaction
@@ -43,6 +44,8 @@ def existing_project(name: str) -> Project:
     if project := find_project(name):
         return project
     hint = choices_hint(name, Project.objects.values_list("name", flat=True))
+    if os.environ.get("HIVE_URL"):
+        hint += " Commands use this machine's database. Only the SDK reads HIVE_URL."
     raise Refusal(f"There is no project named {quoted(name)}. {hint}")
 
 

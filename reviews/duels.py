@@ -61,8 +61,7 @@ def start_duel(base: Run, new: Run, model: str, criterion: str, most: int, caps:
         raise Refusal("In every pair the outputs are the same, or one is missing.")
     name = shorten(f"Pairwise: {new.name} against {base.name}", LONGEST_NAME - 10)
     with Import(new.project, SentFeed(name, iter([rows])), name, is_own=True) as importing:
-        for _ in importing.write():
-            pass
+        importing.write()
         with transaction.atomic():
             (run,) = start_runs(importing.publish(), Plan(choices=choices))
             for scorer in run.scorers.all():

@@ -99,9 +99,7 @@ def correct_truth(run: Run, number: int, texts: list[str]) -> str:
     row = form.changed_row() or form.row
     if not names_with_role(version.columns, ColumnRole.GROUND_TRUTH):
         row.cells[ColumnRole.GROUND_TRUTH, NEW_TRUTH] = [changed[NEW_TRUTH]]
-    # An edit may read the whole dataset again, which must not happen under the write lock.
-    made = editing.edit_row(version, position, row)
-    audit.record(correction, run.project)
+    made = editing.edit_row(version, position, row, on_record=correction)
     return f"Saved as version {made.number} of {version.dataset.name}. This run keeps the version that it scored."
 
 

@@ -64,6 +64,8 @@ def test_the_manuals_commands_run(hive):
         database.executescript("CREATE TABLE chats (answer); INSERT INTO chats VALUES ('a')")
     server = hive.serve("--workers", 1)
     for name, output in (("baseline", "answer_v1"), ("candidate", "answer_v2")):
+        logged = [{"question": row["question"], "gold": row["gold"], "answer": row[output]} for row in rows]
+        (hive.folder / f"{name}.csv").write_text(as_csv(logged), newline="")
         hive.run(
             "evaluate",
             "logs.csv",

@@ -97,8 +97,7 @@ def version_in(project: Project, dataset_id: int, number: int | None = None) -> 
 
 def _imported(importing: Import) -> DatasetReport:
     with importing:
-        for _ in importing.write():
-            pass
+        importing.write()
         with transaction.atomic():
             return dataset_report(importing.publish())
 

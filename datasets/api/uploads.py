@@ -106,6 +106,7 @@ def upload_report(upload: Upload) -> UploadReport:
         "state": upload.state,
         "share_read": 1 if version else upload.share_read,
         "waiting_for": NO_WORKER if is_stalled else None,
+        "lacks_worker": is_stalled,
         "error": upload.error or None,
         "dataset": dataset_report(version) if version else None,
     }

@@ -14,12 +14,16 @@ from projects.models import Role
 
 @project_view(Role.EDITOR, WRITE)
 def begin(request: ProjectRequest) -> HttpResponse:
-    """For a new dataset, or for the `dataset` that the address names, which it changes as its `mode` says."""
+    """For a new dataset, or for the `dataset` that the address names, which it changes as its `mode` says.
+
+    `base` is a run with which its own is to be compared.
+    """
     dataset = dataset_of(request, whole_number(request.GET.get("dataset"))) if "dataset" in request.GET else None
     mode = next((each for each in Upload.Mode if dataset and each == request.GET.get("mode")), Upload.Mode.REPLACE)
     try:
         name, size = request.POST.get("name", ""), whole_number(request.POST.get("size"))
-        upload = begin_upload(request.project, name, size, dataset=dataset, mode=mode)
+        follow_up = {"base": base} if (base := whole_number(request.GET.get("base"))) else {}
+        upload = begin_upload(request.project, name, size, dataset=dataset, mode=mode, follow_up=follow_up)
     except Refusal as refusal:
         return JsonResponse({"error": str(refusal)}, status=400)
     return JsonResponse({"url": upload.get_absolute_url(), "chunk_bytes": CHUNK_BYTES})

@@ -7,8 +7,6 @@ from django.http import HttpResponseBase
 from msgspec import Meta
 
 from analysis.breakdowns import break_down
-from analysis.intervals import Estimate
-from analysis.slices import weak_spots
 from analysis.summary import summarize
 from core.errors import Refusal
 from core.text import choices_hint, quoted
@@ -18,9 +16,9 @@ from datasets.api.uploads import upload_report
 from experiments import actions
 from experiments.api.runs import RunApi
 from experiments.generated_rows import rows_of_run
-from experiments.panels import SEARCHED_FOR_SPOTS
+from experiments.panels import spots_panel
 from experiments.run_report import metric_report
-from hive_sdk.replies import MetricReport, Summary, UploadReport
+from hive_sdk.replies import MetricReport, Summary, UploadReport, WeakSpot
 from projects.api import Name, Number, endpoint
 
 Group = Annotated[str, Meta(description="A column, or `inputs`. Rows that share it are not taken to be independent.")]
@@ -51,21 +49,6 @@ class FilteredSummary(TypedDict):
     metrics: dict[str, MetricReport]
     breakdown: dict[str, list[Level]]
     fields: list[str]  # What a condition can name.
-
-
-class Mean(TypedDict):
-    mean: float
-    low: float | None
-    high: float | None
-    scored: int
-
-
-class WeakSpot(TypedDict):
-    metric: str
-    where: list[str]
-    rows: int
-    inside: Mean
-    outside: Mean
 
 
 class WeakSpots(TypedDict):
@@ -108,23 +91,7 @@ class Spots(RunApi):
         """The groups of rows on which a metric is clearly worse than on the rest."""
         source = rows_of_run(self.run(run_id))
         selection, measures = selected(source, query, query.group), [each.measure for each in source.metrics]
-        found = weak_spots(measures, source.fields.of(*SEARCHED_FOR_SPOTS), selection.rows, selection.clusters)
-        return {
-            "spots": [
-                {
-                    "metric": spot.measure.name,
-                    "where": list(map(str, spot.conditions)),
-                    "rows": spot.rows,
-                    "inside": _mean(spot.inside),
-                    "outside": _mean(spot.outside),
-                }
-                for spot in found.spots
-            ]
-        }
-
-
-def _mean(found: Estimate) -> Mean:
-    return {"mean": found.mean, "low": found.low, "high": found.high, "scored": found.count}
+        return {"spots": [line["report"] for line in spots_panel(selection, lambda: measures)["lines"]]}
 
 
 class Export(RunApi):

@@ -206,10 +206,11 @@ class OneRun(RunApi):
     @endpoint("change_run")
     def patch(self, run_id: int, body: RunChange) -> RunDetails:
         run = self.run(run_id)
-        if body.name is not None:
-            actions.rename_run(run, body.name)
+        name = None if body.name is None else clean_name(body.name)  # So that neither change is made alone.
         if body.is_baseline is not None:
             actions.set_baseline(run, pinned=body.is_baseline)
+        if name is not None:
+            actions.rename_run(run, name)
         return self.details(self.run(run_id))
 
     @endpoint("delete_run")

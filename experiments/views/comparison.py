@@ -18,7 +18,7 @@ from analysis.levels import is_rest, level_name, levels_of
 from analysis.pairing import PairBy
 from core.dialogs import page_behind
 from core.errors import Refusal
-from core.text import storable, whole_number
+from core.text import shorten, storable, whole_number
 from datasets.explorer import Explorer
 from datasets.selection import Selection
 from experiments import actions, comparison_page, panels, spending, verdicts
@@ -59,10 +59,10 @@ def compare(request: ProjectRequest) -> HttpResponse:
     population = explorer.selection.without_outcomes()
     match explorer.part:
         case "chart":
-            chart = comparison_page.change_panel(source, population, request.GET.get("metric", ""))
-            return render(request, "compare/chart.html", {"chart": chart})
+            return render(request, "compare/chart.html", {"chart": _chart(request, source, population)})
         case "spots":
-            return render(request, "runs/spots.html", {"spots": _spots(source, population), "is_comparison": True})
+            spots = comparison_page.worse_slices(source, population)
+            return render(request, "runs/spots.html", {"spots": spots, "is_comparison": True})
     context |= {**explorer.context(), **_about(source)}
     if not explorer.is_deferred:
         at_once = panels.is_quick(population, len(source.comparison.metrics))
@@ -77,9 +77,19 @@ def download(request: ProjectRequest) -> HttpResponse:
         explorer = Explorer(request, source := _source(request, base, others[0]))
     except Refusal as refusal:
         raise Http404 from refusal
-    context = {"selection": explorer.selection, "table": explorer.table(), **_about(source)}
+    context = {"selection": explorer.selection, **_about(source)}
     context |= _figures(request, source, explorer.selection, runs, at_once=True)
-    return report(request, "compare/report.html", "{1} against {0}".format(*source.comparison.names), context)
+    population, chart, worst_first = context["population"], context["chart"], ""
+    if chart:
+        if "levels" not in chart:
+            by = panels.likeliest_field(source.fields).key
+            context["breakdown"] = comparison_page.change_panel(source, population, chart["metric"], by)
+        sign = next(each.sign for each in source.comparison.metrics if each.name == chart["metric"])
+        if sign and context["is_paired"] and "sort" not in request.GET:
+            worst_first, context["worst_in"] = "-" * (sign < 0) + source.keys[chart["metric"]].change, chart["metric"]
+    title = "{1} against {0}".format(*source.comparison.names)
+    title += f", where {shorten(population.words, 80)}" * population.is_filtered
+    return report(request, "compare/report.html", title, context | {"table": explorer.table(worst_first)})
 
 
 @project_view(Role.VIEWER)
@@ -141,7 +151,7 @@ def _offered(request: ProjectRequest, beside: Run) -> list[Run]:
     """The likeliest to be compared with it first."""
     runs = request.project.runs.exclude(id=beside.id).select_related("version").order_by("-is_baseline", "-id")
     dataset_id = beside.version.dataset_id
-    return sorted(runs[:MOST_OFFERED], key=lambda run: (not run.is_baseline, run.version.dataset_id != dataset_id))
+    return sorted(runs[:MOST_OFFERED], key=lambda run: (run.version.dataset_id != dataset_id, not run.is_baseline))
 
 
 def _pickers(request: ProjectRequest, runs: list[Run]) -> dict[str, Any]:
@@ -190,8 +200,10 @@ def _figures(
     unfinished = [run for run in dict.fromkeys(runs) if run.status != Run.State.COMPLETED]
     figures = {
         "verdicts": comparison_page.verdict_table(source, population),
-        "chart": comparison_page.change_panel(source, population, request.GET.get("metric", "")),
-        "filtered_cases": population.count if population.is_filtered else None,
+        "chart": _chart(request, source, population),
+        "population": population,
+        "overall": population.is_filtered
+        and comparison_page.verdict_table(source, Selection(source, group=population.group)),
         "only_rows_filtered": population is not selection,
         "unfinished": [(run, run_progress(run), spending.restart_form(run)) for run in unfinished],
         "any_active": any(run.is_active for run in unfinished),
@@ -199,7 +211,7 @@ def _figures(
     }
     if more:
         figures["standing_of_each"] = _each_against(request, base, [new, *more], population, source)
-    return {**figures, "spots": _spots(source, population)} if at_once else figures
+    return {**figures, "spots": comparison_page.worse_slices(source, population)} if at_once else figures
 
 
 def _each_against(
@@ -229,5 +241,5 @@ def _each_against(
     }
 
 
-def _spots(source: ComparedRows, population: Selection) -> dict[str, Any]:
-    return panels.spots_panel(population, lambda: comparison_page.change_measures(source), changes=True)
+def _chart(request: ProjectRequest, source: ComparedRows, population: Selection) -> dict[str, Any] | None:
+    return comparison_page.change_panel(source, population, request.GET.get("metric", ""), request.GET.get("by", ""))

@@ -75,7 +75,10 @@ def resume(request: ProjectRequest, run_id: int) -> HttpResponse:
 
 @project_view(Role.EDITOR, WRITE)
 def pin(request: ProjectRequest, run_id: int) -> HttpResponse:
-    actions.set_baseline(run := run_of(request, run_id), pinned="unpin" not in request.POST)
+    try:
+        actions.set_baseline(run := run_of(request, run_id), pinned="unpin" not in request.POST)
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
     return redirect(page_behind(request, run.get_absolute_url()))
 
 

@@ -35,7 +35,8 @@ SAMPLE_EVALUATORS = ("f1_score", "exact_match", "semantic_similarity")
 @project_view(Role.EDITOR)
 def choose_source(request: ProjectRequest) -> HttpResponse:
     datasets = visible_datasets(request.project).select_related("current").order_by("-id")[:10]
-    return render(request, "runs/new.html", {"datasets": datasets})
+    base = request.project.runs.filter(id=whole_number(request.GET.get("base"))).first()
+    return render(request, "runs/new.html", {"datasets": [] if base else datasets, "base": base})
 
 
 def landing(request: ProjectRequest, runs: list[Run]) -> HttpResponse:

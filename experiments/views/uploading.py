@@ -23,6 +23,9 @@ from datasets.preview import Preview, preview_of
 from datasets.progress import upload_progress
 from datasets.readers.base import SKIP_HINT, BadFile, ReadOptions
 from evaluators.picker import picker_items, posted_choices
+from experiments.models import Run
+from experiments.repeating import kept_choices, kept_items, ticks_like
+from experiments.views.comparison import comparison_address
 from experiments.views.starting import landing, run_request, sample_size
 from projects.access import FORM, ProjectRequest, project_view
 from projects.models import Role
@@ -53,11 +56,16 @@ def _outcome(request: ProjectRequest, upload: Upload) -> HttpResponse:
     if not (version := upload.version):
         return redirect(request.project)
     if runs := list(request.project.runs.filter(version__in=[version, *version.parts.all()]).order_by("id")):
-        return landing(request, runs)
+        base = _base_of(upload)
+        return redirect(comparison_address(request.project, [base, *runs])) if base else landing(request, runs)
     if version.number == 1:
         return redirect(version.dataset)
     address = reverse("dataset-changes", args=[request.project.slug, version.dataset_id])
     return redirect(f"{address}?version={version.number}")
+
+
+def _base_of(upload: Upload) -> Run | None:
+    return upload.project.runs.filter(id=upload.follow_up.get("base", 0)).first()
 
 
 def _preview(request: ProjectRequest, upload: Upload) -> HttpResponse:
@@ -105,7 +113,8 @@ def _as_query(options: dict[str, Any]) -> dict[str, Any]:
 def _columns(request: ProjectRequest, upload: Upload, preview: Preview, roles: dict[Any, ColumnRole]) -> dict[str, Any]:
     named = [Column(column_name(path), path, role) for path, role in roles.items()]
     rows = role_rows(preview, roles)
-    shown = {row["name"] for row in rows}
+    shown, base = {row["name"] for row in rows}, _base_of(upload)
+    ticks = ticks_like(base) if base and request.method != "POST" else request.POST
     return {
         "columns": rows,
         # A column that is read as JSON gives way to its parts, and its type must still be sent again.
@@ -113,7 +122,8 @@ def _columns(request: ProjectRequest, upload: Upload, preview: Preview, roles: d
         "roles": ColumnRole.choices,
         "types": TYPE_CHOICES,
         "notes": preview.notes,
-        "picker": not upload.dataset and picker_items(request.project, named, request.POST),
+        "picker": not upload.dataset and picker_items(request.project, named, ticks),
+        "kept": kept_items(base, ticks),
         "name": request.POST.get("name", upload.dataset_name),
         "default_name": default_name(request.project, upload.file_name),
         "longest": LONGEST_NAME,
@@ -125,5 +135,6 @@ def _queue(request: ProjectRequest, upload: Upload, options: ReadOptions, mappin
     if upload.dataset and upload.mode == Upload.Mode.JOIN:
         join_column(current_version(upload.dataset), mapping)
     elif not upload.dataset and "import_only" not in request.POST:
-        follow_up = run_request(mapping, posted_choices(request.project, request.POST), sample_size(request))
+        choices = kept_choices(_base_of(upload), request.POST) + posted_choices(request.project, request.POST)
+        follow_up = run_request(mapping, choices, sample_size(request))
     uploads.queue_import(upload, options, mapping, request.POST.get("name", upload.dataset_name).strip(), follow_up)

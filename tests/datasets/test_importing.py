@@ -217,7 +217,7 @@ def test_a_fault_late_in_the_file_leaves_nothing(project):
 
 def test_an_import_is_hidden_until_whole_and_swept_up_if_its_process_dies(project):
     dying = Import(project, FileFeed(reader_of(as_csv(numbered(12_000))), []), None).__enter__()
-    next(dying.write())
+    next(dying.write_in_steps())
     work()
     assert (Datapoint.objects.count(), visible_datasets(project).count()) == (5000, 0)
     DatasetVersion.objects.update(written_at=timezone.now() - timedelta(hours=1))
@@ -243,7 +243,7 @@ def test_the_same_file_twice_makes_two_datasets(project):
 def test_of_two_imports_into_one_dataset_the_earlier_stops(project):
     store(project, as_csv(LOGS), dataset="logs")
     with Import(project, FileFeed(reader_of(as_csv(numbered(12_000))), []), "logs") as earlier:
-        batches = earlier.write()
+        batches = earlier.write_in_steps()
         next(batches)
         later = store(project, as_csv(LOGS[:2]), dataset="logs")
         with pytest.raises(Refusal, match="another import"):

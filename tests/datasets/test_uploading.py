@@ -111,7 +111,7 @@ def test_an_import_whose_worker_died_is_done_again_without_its_leftovers(project
     content = as_csv(numbered(12_000))
     editor.post(upload(project, content).get_absolute_url(), {"import_only": ""})
     dead = Import(project, FileFeed(reader_of(content), []), None).__enter__()
-    next(dead.write())
+    next(dead.write_in_steps())
     Upload.objects.update(version=dead.version)
     work()
     assert (Dataset.objects.get().current.rows, Datapoint.objects.count()) == (12_000, 12_000)

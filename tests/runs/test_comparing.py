@@ -10,7 +10,7 @@ from analysis.differences import holm
 from core.errors import Refusal
 from evaluators.actions import save_evaluator
 from evaluators.choices import Choice
-from experiments.actions import cancel_run, set_baseline
+from experiments.actions import cancel_run, rename_run, set_baseline
 from tests.support.evaluators import python
 from tests.support.files import as_jsonl
 from tests.support.inline import compare, finished, fresh, report, start, store, work
@@ -172,7 +172,8 @@ def test_the_gate_fails_a_run_that_scored_less(project):
     (unfinished,) = start(base.version, python(VALUE))
     cancel_run(unfinished)
     failures = {
-        "value is unscored in 75.0% of the new run's rows, against 0.0%.": run_of("11xxxxxx"),
+        "value is unscored in 75.0% of the new run's rows, against 0.0%. The first error: "
+        "Line 1: ValueError: could not convert string to float: 'x'": run_of("11xxxxxx"),
         "The new run lacks value.": run_of("11111111", "length"),
         "No rows pair.": run_of("11111111", prefix="other"),
         "The new run is cancelled, not completed.": unfinished,
@@ -180,6 +181,42 @@ def test_the_gate_fails_a_run_that_scored_less(project):
     assert [compare(base, run)["regressions"][0] for run in failures.values()] == list(failures)
     assert compare(base, run_of("1111111x"), "--fail-on-regression")["regressions"] == []
     assert compare(run_of("1" * 500), run_of("1" * 490 + "x" * 10))["regressions"] != []
+
+
+def test_the_gate_fails_a_fall_on_rows_too_few_for_any_verdict(project):
+    base = scored(project, [True] * 5)
+    assert compare(base, scored(project, [False] * 5))["regressions"] == [
+        "correct got worse, on too few rows to tell that from chance: it has 5 rows."
+    ]
+    assert compare(base, scored(project, [True] * 5))["regressions"] == []
+    assert compare(scored(project, [False] * 5), base)["regressions"] == []
+
+
+def test_a_run_that_failed_on_every_row_cannot_be_the_baseline(project, api):
+    (run,) = finished(project, [{"answer": "x"}] * 3, python(VALUE))
+    refusal = api.refusal("PATCH", f"runs/{run.id}", {"is_baseline": True, "name": "other"})
+    assert ("has no score" in refusal, "ValueError" in refusal) == (True, True)
+    assert (fresh(run).is_baseline, fresh(run).name) == (False, run.name)
+
+
+def test_the_command_names_the_slice_that_fell_and_tells_runs_of_one_name_apart(project):
+    def run_of(header, is_right):
+        rows = [{"question": n, header: "ab"[n < 40], "correct": is_right(n)} for n in range(200)]
+        return rename_run(finished(project, rows)[0], "Nightly")
+
+    base, new = run_of("Topic", lambda n: n < 60), run_of("TOPIC", lambda n: n >= 40)
+    (spot,) = compare(base, new, "--where", "topic != c")["worse_in"]
+    assert (spot["where"], spot["rows"], spot["inside"]["mean"], spot["outside"]["mean"]) == (
+        ["TOPIC = b"],
+        40,
+        -1,
+        0.875,
+    )
+    alone = compare(base, new, "--where", "topic = b")["metrics"]["correct"]
+    assert (spot["inside"]["low"], spot["inside"]["high"]) == (alone["low"], alone["high"])
+    call_command("compare", base.id, new.id, stdout=(printed := io.StringIO()))
+    assert printed.getvalue().startswith(f"Nightly (run {new.id}) against Nightly (run {base.id})")
+    assert "correct got worse where TOPIC is b: −100" in printed.getvalue()
 
 
 def test_metrics_that_the_runs_mean_differently_get_no_verdict_and_fail_the_gate(project):

@@ -104,6 +104,7 @@ def test_the_examples_work(sdk, monkeypatch):
     assert [python(*gate).returncode for _ in range(2)] == [0, 0]
     broken = python(*gate, env=os.environ | {"BREAK_THE_APP": "1"})
     assert (broken.returncode, "The new run is worse on correct." in broken.stdout) == (1, True)
+    assert len(list(sdk.runs(name="Sums baseline"))) == 1
 
 
 def test_a_wait_ends_with_the_cause_when_hive_has_no_worker(hive, monkeypatch, tmp_path):

@@ -50,8 +50,7 @@ def store(project, content, name="logs.csv", *, dataset=None, options=None, appe
     with Import(
         project, FileFeed(preview.reader, mapping_of(typed or preview.guess().items())), dataset, appends=appends
     ) as importing:
-        for _ in importing.write():
-            pass
+        importing.write()
         with transaction.atomic():
             return importing.publish()
 
