@@ -1,6 +1,7 @@
 """The small forms that open over a page: rename and delete. Without scripts they are pages of their own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from django.contrib import messages
 from django.db.models import Model
@@ -18,6 +19,15 @@ def page_behind(request: HttpRequest, otherwise: str) -> str:
     address = request.POST.get("next") or request.GET.get("next", "")
     is_own = address.startswith("/") and address.isprintable() and url_has_allowed_host_and_scheme(address, None)
     return address if is_own else otherwise
+
+
+@contextmanager
+def refusal_as_message(request: HttpRequest) -> Iterator[None]:
+    """For a button with no form of its own to show the refusal in. The next page shows it."""
+    try:
+        yield
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
 
 
 def name_dialog(

@@ -28,7 +28,7 @@ class DiffRows(RowSet):
         self.lines, self.changes = row_changes(before, after), column_changes(before, after)
         self.key, self.size, self.groupings = (before.uid, after.uid), len(self.lines), {}
         self.sides = [
-            (VersionRows(version, version.columns), self.lines[side].to_numpy())
+            (VersionRows(version), self.lines[side].to_numpy())
             for version, side in ((before, "before"), (after, "after"))
         ]
         self.fields = Fields(

@@ -102,8 +102,11 @@ class RowSet(ABC):
 class VersionRows(RowSet):
     page = "dataset"
 
-    def __init__(self, version: DatasetVersion, shown: list[Column], fields: Fields | None = None) -> None:
-        """`fields` are any that come before its own, and keep their names."""
+    def __init__(
+        self, version: DatasetVersion, shown: list[Column] | None = None, fields: Fields | None = None
+    ) -> None:
+        """`shown` is all its columns, unless given. `fields` are any that come before its own, and keep their names."""
+        shown = version.columns if shown is None else shown
         self.version, self.shown, self.key, self.size = version, shown, version.uid, version.rows
         self.fields = Fields() if fields is None else fields
         texts = [column for role in TEXT_FIELDS for column in with_role(shown, role)]

@@ -1,12 +1,13 @@
 """Reading a version's datapoints back in bulk, by their positions in it."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import msgspec
 import numpy as np
 from django.db import connection
+from django.db.models import Q
 from numpy.typing import NDArray
 
 from core.bulk import select_sql
@@ -64,6 +65,12 @@ def in_steps(version: DatasetVersion, positions: Positions | None = None, step: 
     step, count = step or rows_per_read(version), version.rows if positions is None else len(positions)
     for start in range(0, count, step):
         yield np.arange(start, min(start + step, count)) if positions is None else positions[start : start + step]
+
+
+def numbered(numbers: Collection[int]) -> Q:
+    """These rows of a bulk table, and perhaps a few between them."""
+    lowest, highest = min(numbers, default=0), max(numbers, default=-1)
+    return Q(number__range=(lowest, highest)) if highest - lowest < CLOSE * len(numbers) else Q(number__in=numbers)
 
 
 def among(version: DatasetVersion, numbers: NDArray[np.int64]) -> str:

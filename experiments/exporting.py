@@ -11,7 +11,7 @@ from analysis.status import Status
 from core.bulk import select_tuples
 from datasets.columns import Column, Record, ValueType
 from datasets.exports.rows import ExportedRows, Heading
-from datasets.stored import CLOSE, Positions
+from datasets.stored import Positions, numbered
 from experiments.frames import score_numbers
 from experiments.models import Metric, Run, Score
 from hive_sdk.outcomes import Kind
@@ -49,11 +49,11 @@ class ExportedScores(ExportedRows):
 
     def _add_texts(self, records: dict[int, Record]) -> None:
         """An error that befell a whole call is stored under one metric, and belongs to each of its evaluator's."""
-        lowest, highest = min(records), max(records)
-        rows = Q(number__range=(lowest, highest)) if highest - lowest < CLOSE * len(records) else Q(number__in=records)
         scorers = {metric.scorer_id for metric, _ in self.explained + self.failing}
         scorer_of = dict(Metric.objects.filter(scorer__in=scorers).values_list("id", "scorer_id"))
-        stored = Score.objects.filter(rows, Q(status=Status.ERROR) | Q(explanation__isnull=False), metric__in=scorer_of)
+        stored = Score.objects.filter(
+            numbered(records), Q(status=Status.ERROR) | Q(explanation__isnull=False), metric__in=scorer_of
+        )
         names = {metric.id: measure.name for metric, measure in self.metrics}
         fields = ("metric_id", "number", "status", "whole_call", "text", "explanation")
         for metric_id, position, status, whole_call, text, explanation in select_tuples(

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 
 from core.bulk import insert_rows, select_tuples
 from core.text import shorten, storable
 from datasets.columns import Column, ColumnRole, cell_text
 from datasets.evaluated_rows import evaluated_rows
 from datasets.readers.base import BATCH_BYTES
-from datasets.stored import CLOSE, rows_per_read
+from datasets.stored import numbered, rows_per_read
 from experiments.models import Result, Run
 from hive_sdk import Datapoint
 from hive_sdk.outcomes import Failure
@@ -69,9 +69,7 @@ def store_results(run_id: int, results: Sequence[Made]) -> dict[str, Any]:
 
 def results_at(run: Run, slots: Sequence[int]) -> QuerySet[Result]:
     """These, and perhaps a few between them."""
-    lowest, highest = min(slots, default=0), max(slots, default=-1)
-    is_close = highest - lowest < CLOSE * len(slots)
-    return Result.objects.filter(Q(number__range=(lowest, highest)) if is_close else Q(number__in=slots), run=run)
+    return Result.objects.filter(numbered(slots), run=run)
 
 
 def read_results(run: Run, slots: Sequence[int]) -> dict[int, Made]:

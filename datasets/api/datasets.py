@@ -102,10 +102,6 @@ def _imported(importing: Import) -> DatasetReport:
             return dataset_report(importing.publish())
 
 
-def _rows(version: DatasetVersion) -> VersionRows:
-    return VersionRows(version, version.columns)
-
-
 def _position(version: DatasetVersion, row: int) -> Positions:
     if not 1 <= row <= version.rows:
         raise Http404
@@ -181,7 +177,7 @@ class Changes(ProjectApi):
 class Rows(ProjectApi):
     @endpoint("list_dataset_rows")
     def get(self, dataset_id: int, query: DatasetRowQuery) -> RowPage:
-        source = _rows(version_in(self.project, dataset_id, query.version))
+        source = VersionRows(version_in(self.project, dataset_id, query.version))
         return row_page(self, source, query, partial(records_at, source), version=source.version.number)
 
     @endpoint("append_rows", 201)
@@ -195,7 +191,7 @@ class Rows(ProjectApi):
     def delete(self, dataset_id: int, query: RowDeletion) -> DatasetReport:
         """Makes a new version without the rows that match."""
         version = version_in(self.project, dataset_id, query.version)
-        if not (selection := selected(_rows(version), query)).is_filtered:
+        if not (selection := selected(VersionRows(version), query)).is_filtered:
             raise Refusal("Say which rows to delete, with `where` or `search`.")
         return dataset_report(editing.delete_rows(version, selection.positions()))
 
@@ -218,4 +214,4 @@ class Export(ProjectApi):
     @endpoint("export_dataset")
     def get(self, dataset_id: int, ending: str, query: DatasetExportQuery) -> HttpResponseBase:
         version = version_in(self.project, dataset_id, query.version)
-        return export(self, _rows(version), query, ending, f"{version.dataset.name} v{version.number}")
+        return export(self, VersionRows(version), query, ending, f"{version.dataset.name} v{version.number}")

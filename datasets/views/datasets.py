@@ -30,7 +30,7 @@ def dataset_list(request: ProjectRequest) -> HttpResponse:
 @project_view(Role.VIEWER)
 def detail(request: ProjectRequest, dataset_id: int) -> HttpResponse:
     version = version_of(request, dataset_id)
-    explorer = Explorer(request, source := VersionRows(version, version.columns))
+    explorer = Explorer(request, source := VersionRows(version))
     is_latest = version.id == version.dataset.current_id
     shared: dict[str, Any] = {"dataset": version.dataset, "version": version, "is_latest": is_latest}
     if reply := explorer.own_reply(shared):
@@ -44,7 +44,7 @@ def detail(request: ProjectRequest, dataset_id: int) -> HttpResponse:
 @project_view(Role.VIEWER)
 def export(request: ProjectRequest, dataset_id: int, ending: str) -> HttpResponseBase:
     version = version_of(request, dataset_id)
-    source, dataset = VersionRows(version, version.columns), version.dataset
+    source, dataset = VersionRows(version), version.dataset
     return sending.download(request, source, ending, f"{dataset.name} v{version.number}", dataset.get_absolute_url())
 
 

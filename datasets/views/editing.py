@@ -46,7 +46,7 @@ def delete_rows(request: ProjectRequest, dataset_id: int) -> HttpResponse:
     version = version_of(request, dataset_id)
     position, selection = (
         _position(request, version),
-        Selection.from_query(VersionRows(version, version.columns), request.GET),
+        Selection.from_query(VersionRows(version), request.GET),
     )
     what = counted(selection.count, "row") if position is None else f"row {position + 1:,}"
     context = {

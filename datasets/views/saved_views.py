@@ -4,7 +4,7 @@ from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 
-from core.dialogs import page_behind
+from core.dialogs import page_behind, refusal_as_message
 from core.errors import Refusal
 from core.purging import delete_on_record
 from core.text import quoted
@@ -17,13 +17,11 @@ from projects.models import Role
 @project_view(Role.EDITOR, WRITE)
 def save(request: ProjectRequest) -> HttpResponse:
     back, page = page_behind(request, request.project.get_absolute_url()), request.POST.get("kind", "")
-    try:
+    with refusal_as_message(request):
         if page not in SavedView.Page.values:
             raise Refusal("That page has no views to save.")
         view = save_view(request.project, page, request.POST.get("name", ""), QueryDict(urlsplit(back).query))
         messages.success(request, f"Saved this view as {quoted(view.name)}.")
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
     return redirect(back)
 
 

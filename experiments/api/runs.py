@@ -191,7 +191,7 @@ class Runs(RunApi):
             else None,
             trials=body.trials,
             metadata=body.metadata,
-            selection=selected(VersionRows(version, version.columns), body) if body.where or body.search else None,
+            selection=selected(VersionRows(version), body) if body.where or body.search else None,
             sample=body.sample,
             request_id=body.request_id,
         )

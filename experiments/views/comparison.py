@@ -16,7 +16,7 @@ from analysis.fields import Origin
 from analysis.filters import OneOf
 from analysis.levels import is_rest, level_name, levels_of
 from analysis.pairing import PairBy
-from core.dialogs import page_behind
+from core.dialogs import page_behind, refusal_as_message
 from core.errors import Refusal
 from core.text import shorten, storable, whole_number
 from datasets.explorer import Explorer
@@ -111,10 +111,8 @@ def choose(request: ProjectRequest, run_id: int) -> HttpResponse:
 def share_evaluator(request: ProjectRequest, run_id: int) -> HttpResponse:
     run = run_of(request, run_id)
     scorers = Scorer.objects.filter(run__project=request.project).filter(source__in=Scorer.PORTABLE)
-    try:
+    with refusal_as_message(request):
         actions.copy_evaluator(get_object_or_404(scorers, id=whole_number(request.POST.get("scorer"))), run)
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
     return redirect(page_behind(request, run.get_absolute_url()))
 
 

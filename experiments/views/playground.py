@@ -73,7 +73,7 @@ class _Playground:
             ids = [each for each, _ in datasets]
             usual = self.draft["dataset"] if self.draft.get("dataset") in ids else next(iter(ids), 0)
             self.version = version_of(request, whole_number(query["dataset"]) if query.get("dataset") else usual)
-        self.selection = Selection.from_query(VersionRows(self.version, self.version.columns), query)
+        self.selection = Selection.from_query(VersionRows(self.version), query)
 
     def whole(self) -> HttpResponse:
         request, original = self.request, self.original

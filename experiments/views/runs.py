@@ -3,11 +3,10 @@
 from functools import partial
 
 from django import forms
-from django.contrib import messages
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 
-from core.dialogs import delete_dialog, name_dialog, page_behind
+from core.dialogs import delete_dialog, name_dialog, page_behind, refusal_as_message
 from core.errors import Refusal
 from core.text import counted
 from datasets.selection import Selection
@@ -66,19 +65,15 @@ def cancel(request: ProjectRequest, run_id: int) -> HttpResponse:
 @project_view(Role.EDITOR, WRITE)
 def resume(request: ProjectRequest, run_id: int) -> HttpResponse:
     run = run_of(request, run_id)
-    try:
+    with refusal_as_message(request):
         actions.resume_run(run, posted_spending(request.POST) if "capped" in request.POST else None)
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
     return redirect(page_behind(request, run.get_absolute_url()))
 
 
 @project_view(Role.EDITOR, WRITE)
 def pin(request: ProjectRequest, run_id: int) -> HttpResponse:
-    try:
+    with refusal_as_message(request):
         actions.set_baseline(run := run_of(request, run_id), pinned="unpin" not in request.POST)
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
     return redirect(page_behind(request, run.get_absolute_url()))
 
 
@@ -103,10 +98,8 @@ def metric_reading(request: ProjectRequest, run_id: int, metric_id: int) -> Http
 
 @project_view(Role.EDITOR, WRITE)
 def retry(request: ProjectRequest, run_id: int) -> HttpResponse:
-    try:
+    with refusal_as_message(request):
         actions.retry_errors(run := run_of(request, run_id))
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
     return redirect(run)
 
 

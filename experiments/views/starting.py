@@ -80,7 +80,7 @@ def repeat(request: ProjectRequest, run_id: int) -> HttpResponse:
 
 
 def _dialog(request: ProjectRequest, version: DatasetVersion, original: Run | None) -> HttpResponse:
-    dataset, selection = version.dataset, Selection.from_query(VersionRows(version, version.columns), request.GET)
+    dataset, selection = version.dataset, Selection.from_query(VersionRows(version), request.GET)
     outputs, error = names_with_role(version.columns, ColumnRole.OUTPUT), ""
     posted = ticks_like(original) if original and request.method != "POST" else request.POST
     ticked = [original.output] if original and original.output in outputs else outputs

@@ -18,4 +18,4 @@ class Command(ExportCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         dataset = find_dataset(existing_project(options["project"]), options["dataset"])
         version = find_version(dataset, options["at_version"])
-        self.export(VersionRows(version, version.columns), options)
+        self.export(VersionRows(version), options)

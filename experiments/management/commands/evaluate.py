@@ -158,7 +158,7 @@ class Command(FileCommand):
 
 
 def _start(version: DatasetVersion, choices: list[Choice], options: dict[str, Any], outputs: list[str]) -> list[Run]:
-    selection = Selection(VersionRows(version, version.columns), options["where"]) if options["where"] else None
+    selection = Selection(VersionRows(version), options["where"]) if options["where"] else None
     plan = Plan(choices=choices, name=options["name"], outputs=outputs, selection=selection, sample=options["sample"])
     return start_runs(version, plan)
 
