@@ -36,6 +36,7 @@ def _judge(bench: Bench) -> None:
     with ScriptedProvider(latency=LATENCY).serving() as provider:
         settings = {"name": "scripted", "protocol": "openai", "address": provider.address, "key": provider.key}
         bench.session.post("/providers/new/", {**settings, "concurrency": LIMIT})
-        bench.scored[0].measure("evaluate", file, *workload.MAPPING, "-e", judge)
+        # Not `measure`, whose sampling of memory would hold up the provider, which shares this process.
+        bench.scored[0].run("evaluate", file, *workload.MAPPING, "-e", judge)
         seconds, ideal = time.monotonic() - provider.calls[0].at, len(provider.calls) * LATENCY / LIMIT
     bench.add("Judge calls, as a share of the ideal rate", 100 * ideal / seconds, "%")

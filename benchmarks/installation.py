@@ -37,7 +37,10 @@ class Installation:
         self.env = {**os.environ, "HIVE_DATA_DIR": str(folder), "HIVE_DATABASE_URL": database_url}
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every process would compile Hive anew.
         self.has_account = False
-        self.key = subprocess.check_output(self._command("create_key"), env=self.env, text=True).strip()
+        self.key = self.run("create_key").strip()
+
+    def run(self, *arguments: object) -> str:
+        return subprocess.check_output(self._command(*arguments), env=self.env, text=True, stderr=subprocess.DEVNULL)
 
     def measure(self, *arguments: object, as_json: bool = True) -> Measured:
         began, largest = time.perf_counter(), 0
