@@ -34,7 +34,8 @@ class _Outputs(dict[str, Any]):
 
 
 def is_span(metadata: Mapping[str, Any]) -> bool:
-    return "output_field" in metadata and "span_id" in metadata
+    """A dataset that was copied from spans has their columns, also in rows that leave them blank."""
+    return "output_field" in metadata and "span_id" in metadata and isinstance(metadata.get("time"), str)
 
 
 def as_event(

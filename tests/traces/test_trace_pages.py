@@ -7,10 +7,12 @@ from django.utils import timezone
 from core.purging import purge_all
 from datasets.models import Datapoint, Growth
 from datasets.open import blocks, snapshots, writing
+from evaluators.actions import save_evaluator
 from experiments import saving
 from experiments.live import rosters
 from experiments.models import Score
 from projects.models import Role
+from tests.support.evaluators import connect, judge
 from tests.support.inline import json_lines, work
 from tests.support.traffic import call, figures, new_monitor, send, settle, span
 from traces import jobs, retention, watching
@@ -117,6 +119,16 @@ def test_frames_follow_late_data_and_an_odd_cell_breaks_no_filter(api):
         [20, 22],
         [22],
     ]
+
+
+def test_a_judge_that_names_what_copied_spans_lack_is_refused(api, editor, project, provider):
+    connect(provider)
+    save_evaluator(project, None, judge("lost", prompt="{{ inputs.question }}"))
+    send(api, [call("a")])
+    editor.post(f"{LIST}dataset/?show=spans", {"name": "From traffic", "outputs": "on"})
+    work()
+    reply = editor.post(f"/p/default/datasets/{api.every('datasets')[0]['id']}/evaluate/", {"evaluator": "lost"})
+    assert "names “inputs.question”, which the data does not have" in reply.context["error"]
 
 
 def test_filtered_spans_go_to_a_dataset_and_to_a_file(api, editor, project):
