@@ -10,8 +10,10 @@ from core.errors import Refusal
 from core.text import quoted
 from evaluators.choices import clean_text
 from evaluators.judges.definition import Judge, judge_from, judge_text, parse_judge
-from evaluators.models import Language
+from evaluators.judges.providers import provider_names
+from evaluators.models import EvaluatorVersion, Language, Reply
 from evaluators.python_source import DEFAULTS, read_settings
+from projects.models import Project
 
 STARTERS = {
     Language.PYTHON: '''def my_evaluator(outputs, inputs, ground_truth):
@@ -33,6 +35,22 @@ Does the response answer the request?
 </response>"""
 ''',
 }
+
+
+def usual_model(project: Project) -> str:
+    """That of the latest judge that it saved or call that it made, or else a provider, for the user to complete."""
+    providers, used = provider_names(), []
+    judges = EvaluatorVersion.objects.filter(evaluator__project=project, evaluator__language=Language.JUDGE)
+    if saved := judges.order_by("id").last():
+        used.append((saved.created_at, parse_judge(saved.text).model))
+    calls = Reply.objects.filter(project=project).only("created_at", "model", "is_of_traffic")
+    if (call := calls.order_by("id").last()) and not call.is_of_traffic:  # A monitor's is no recent choice.
+        used.append((call.created_at, call.model))
+    usable = [model for _, model in sorted(used) if model.partition(":")[0] in providers]
+    if usable:
+        return usable[-1]
+    example = parse_judge(STARTERS[Language.JUDGE])
+    return example.model if providers[:1] in ([], [example.provider_name]) else f"{providers[0]}:"
 
 
 def fields_of(language: Language, text: str) -> dict[str, Any]:

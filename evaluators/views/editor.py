@@ -47,12 +47,15 @@ def _page(
     request: ProjectRequest, language: Language, name: str, text: str, version: EvaluatorVersion | None
 ) -> HttpResponse:
     sources, is_judge = samples.row_sources(request.project), language is Language.JUDGE
+    fields = drafts.fields_of(language, text)
+    if is_judge and not version:
+        fields["model"] = drafts.usual_model(request.project)
     context = {
         "language": language,
         "is_judge": is_judge,
         "name": name,
         "version": version,
-        "fields": drafts.fields_of(language, text),
+        "fields": fields,
         "sources": sources,
         "datapoint": samples.datapoint_text(sources[0].latest() if sources else samples.EXAMPLE),
         "trial_rows": MOST_ROWS[language],

@@ -4,12 +4,13 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 
+from evaluators.actions import save_evaluator
 from evaluators.drafts import fields_of
 from evaluators.library import templates
 from evaluators.models import Evaluator, EvaluatorVersion, Language
 from evaluators.python_source import DEFAULTS, read_settings, with_settings
 from projects.models import Role
-from tests.support.evaluators import answers, connect
+from tests.support.evaluators import answers, connect, judge
 from tests.support.files import as_jsonl
 from tests.support.inline import store
 
@@ -144,3 +145,23 @@ def test_settings_are_written_into_the_code(before, after):
     assert with_settings(before, settings) == after.format('@evaluator(direction="lower", passing=(None, 2.5))')
     assert read_settings(with_settings(before, settings)) == {**settings, "passing": [None, 2.5], "function": "f"}
     assert read_settings("@evaluator(passing=(0, LIMIT))\ndef f(): ...") is None
+
+
+def test_a_new_judge_starts_with_a_model_that_the_project_can_use(api, editor, project, provider):
+    def offered(**query):
+        return editor.get(f"{HOME}new/judge/", query).context["fields"]["model"]
+
+    assert offered() == "openai:gpt-4o"
+    connect(provider)
+    assert offered() == "mock:"
+    save_evaluator(project, None, judge("first", model="mock:small"))
+    save_evaluator(project, None, judge("second", model="mock:large"))
+    assert (offered(), offered(template="toxicity")) == ("mock:large", "mock:large")
+    prompt = {"model": "mock:writer", "user": "{{ inputs }}"}
+    api.finished(api.start(api.dataset([{"inputs": {"q": "Why?"}}]), prompts=[prompt], evaluators=["length"])[0])
+    assert offered() == "mock:writer"
+
+
+def test_a_saved_evaluator_leads_on_to_a_run(editor, saved):
+    link = '<a class="btn" href="/p/default/runs/new/">Run on a dataset</a>'
+    assert [link in editor.get(each).text for each in (f"{HOME}new/python/", saved.get_absolute_url())] == [False, True]
