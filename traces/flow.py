@@ -27,12 +27,12 @@ RECENT_SPANS = 20_000  # Among which each condition is counted by itself, when n
 
 
 def flow_of(monitor: Monitor, source: RunRows, since: datetime | None) -> dict[str, Any]:
-    """In the window. A row has failed if any evaluator did, and is skipped only if all skipped it."""
+    """In the window. A row has failed if any current evaluator did, and is skipped only if all skipped it."""
     version = frozen_of(source.version).version
     seen = begun_since(snapshot(version, np.arange(monitor.earliest, monitor.latest)), since)
     matched = begun_since(snapshot(version, members(monitor.run, MATCHED)), since).rows
     anywhere = {status: np.zeros(source.size, bool) for status in (Status.ERROR, Status.PENDING, Status.SCORED)}
-    for each in source.metrics:
+    for each in (each for each in source.metrics if not each.metric.scorer.leaves_gaps):
         for status, found in anywhere.items():
             found |= each.measure.statuses == int(status)
     failed, waiting, scored = anywhere.values()
@@ -63,6 +63,11 @@ def lag_of(monitor: Monitor) -> dict[str, Any]:
         "to_backfill": max(0, monitor.backfill_stop - max(monitor.backfill_start, version.start)),
         "trouble": "" if live_workers().exists() else NO_WORKER,
     }
+
+
+def awaits_backfill(unscored: int, lag: dict[str, Any]) -> bool:
+    """Whether more spans lack a score than are on their way to one, as when an evaluator was added after them."""
+    return bool(unscored > lag["behind_spans"] and not lag["to_backfill"])
 
 
 def spent_today(run: Run) -> dict[str, Any] | None:

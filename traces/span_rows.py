@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from django.urls import reverse
 
 from analysis import wording
+from analysis.status import Status
 from core.text import shorten
 from datasets.columns import cell_text
 from datasets.conversations import brief_text
@@ -16,7 +17,7 @@ from datasets.models import Datapoint, DatasetVersion
 from datasets.row_sets import CELL_CHARACTERS, Cell, TableColumn, VersionRows
 from experiments.live.rosters import as_it_stands
 from experiments.models import Run
-from experiments.run_rows import RunRows
+from experiments.run_rows import MOST_SCORE_COLUMNS, RunRows, ScoredMetric
 from projects.models import Project
 from traces.spans import OUTPUT
 from traces.windows import begun_since
@@ -101,10 +102,25 @@ class MonitorRows(RunRows):
         """Leaves the run with a snapshot of these rows for its version."""
         run.version = begun_since(as_it_stands(run).version, since)
         super().__init__(run)
+        self._set_retired_aside()
         self.columns = span_columns(self.columns, ("time", INPUT, f"{OUTPUT}.length", "name", "model"))
+
+    def _set_retired_aside(self) -> None:
+        """They come last, so that no default falls on one. Their errors go unlisted, as no backfill can mend them."""
+        own_columns = dict(zip(self.metrics, self.columns, strict=False))
+        current = [each for each in self.metrics if not each.metric.scorer.is_retired]
+        self.metrics = current + [each for each in self.metrics if each not in current and _has_score(each)]
+        self.columns[: len(own_columns)] = [
+            replace(own_columns[each], is_default=place < MOST_SCORE_COLUMNS) for place, each in enumerate(self.metrics)
+        ]
+        self.cause_fields = {each.name: self.cause_fields[each.name] for each in current if each.has_errors}
 
     def details(self, position: int, row: Datapoint) -> dict[str, Any]:
         return span_details(super().details(position, row), row)
+
+
+def _has_score(each: ScoredMetric) -> bool:
+    return bool((each.measure.statuses == int(Status.SCORED)).any())
 
 
 def _fact_cell(name: str) -> Callable[[int, Datapoint], Cell]:

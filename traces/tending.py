@@ -15,6 +15,7 @@ from experiments.live.frames import keep_live_frame
 from experiments.live.rosters import as_it_stands
 from experiments.metrics import metric_headline, named_metrics
 from traces.alerts import check_alerts
+from traces.flow import awaits_backfill, lag_of
 from traces.models import Monitor
 from traces.windows import during
 
@@ -28,6 +29,7 @@ def tend(run_id: int) -> None:
         return
     run = as_it_stands(monitor.run)
     itself.update(checked_at=now, checked_revision=run.revision)
+    lag = lag_of(monitor)  # Before the scores are read, or spans that were scored meanwhile would seem left out.
     check_alerts(monitor)
     rows = np.flatnonzero(during(run.version, now - timedelta(days=1)))
     traces = clusters_of(frozen_of(run.version).column(GROUP)[rows])
@@ -35,7 +37,7 @@ def tend(run_id: int) -> None:
         metric_headline(named, summarize(named.measure(run_frame(run)).on(rows), traces), len(rows))
         for named in [each for each in named_metrics(run) if not each.metric.scorer.is_retired][:MOST_HEADLINES]
     ]
-    itself.update(headlines=headlines)
+    itself.update(headlines=[each | {"awaits_backfill": awaits_backfill(each["pending"], lag)} for each in headlines])
     if now - monitor.framed_at > FRAMED_EVERY and monitor.framed_revision != run.revision:
         keep_live_frame(run)
         itself.update(framed_at=now, framed_revision=run.revision)

@@ -1,14 +1,18 @@
+import json
+import re
 from datetime import date
 
 import pytest
 
 from core.jobs import JOB_TYPES, perform
 from core.purging import purge_all
+from evaluators.models import Evaluator
 from experiments.models import Run, Score
 from tests.support.evaluators import connect
 from tests.support.inline import json_lines, work
 from tests.support.traffic import call, figures, new_monitor, send, settle, span
 from traces import watching
+from traces.models import Monitor
 
 PICKY = """
 def picky(outputs):
@@ -198,3 +202,52 @@ def test_a_deleted_monitor_leaves_its_spans_and_nothing_else(api, editor, by_pag
     settle()
     purge_all()
     assert (Run.objects.count(), Score.objects.count(), api("GET", "spans")["count"]) == (0, 0, 1)
+
+
+def save_judge(api, name_in_prompt):
+    api("POST", "evaluators", JUDGE | {"text": JUDGE["text"].replace("outputs.content", name_in_prompt)})
+
+
+def test_a_judge_that_fails_on_every_span_is_replaced_and_leaves_the_figures(api, editor, provider):
+    connect(provider)
+    save_judge(api, "inputs.question")
+    asked = json.dumps([{"role": "user", "parts": [{"type": "text", "content": "Where is it?"}]}])
+    chat = {"gen_ai.operation.name": "chat", "gen_ai.input.messages": asked, "gen_ai.output.messages": asked}
+    send(api, [span(chat) for _ in range(3)])
+    monitor = new_monitor(api, "fair", backfill="all")
+    assert "Did you mean “inputs.messages”?" in api("PATCH", monitor, {})["warnings"][0]
+    assert flow(figures(api, monitor))[3:] == [0, 0, 3, 0]
+    shown = page(editor, monitor).text
+    assert (f'href="{Evaluator.objects.get().get_absolute_url()}"' in shown, "is saved" in shown) == (True, False)
+
+    save_judge(api, "inputs.messages")
+    switch = re.search(r'Version 2 is saved\. <a href="([^"]*)"', page(editor, monitor).text)[1]
+    ticked = [each["key"] for each in editor.get(switch).context["picker"] if each["ticked"]]
+    editor.post(switch, {"evaluator": ticked})
+    assert flow(figures(api, monitor))[3:] == [0, 0, 0, 3]
+    assert "<dt>waiting for Backfill</dt><dd>3<" in page(editor, monitor).text
+    for shown in (page(editor, monitor), editor.get("/p/default/monitors/")):
+        assert re.search(r"3 to go</a>\s+\(waiting for Backfill\)", shown.text)
+
+    editor.post(f"/p/default/{monitor}/backfill/", {"backfill": "all"})
+    assert flow(figures(api, monitor))[3:] == [3, 0, 0, 0]
+    for shown in (page(editor, monitor), editor.get("/p/default/monitors/")):
+        assert not re.search("Errors by cause|waiting for Backfill|is saved", shown.text)
+    assert [each["name"] for each in page(editor, monitor).context["cards"]] == ["fair"]
+    assert [each["name"] for each in Monitor.objects.get().headlines] == ["fair"]
+
+
+def test_a_retired_version_with_scores_comes_last_and_counts_for_nothing(api, editor, provider):
+    connect(provider)
+    save_judge(api, "metadata.tier")
+    monitor = new_monitor(api, "fair")
+    send(api, [call("a", {"tier": "gold"}), call("b")])
+    settle()
+    save_judge(api, "outputs")
+    api("PATCH", monitor, {"evaluators": ["fair"], "backfill": "all"})
+    assert flow(figures(api, monitor))[3:] == [2, 0, 0, 0]
+    shown = page(editor, monitor)
+    assert [(each["name"], "check" in each) for each in shown.context["cards"]] == [("fair", True), ("fair v1", False)]
+    assert [each["name"] for each in shown.context["timeline"]] == ["fair", "fair v1"]
+    assert (shown.context["chart"]["metric"], "Errors by cause" in shown.text) == ("fair", False)
+    assert list(editor.get(f"/p/default/runs/{shown.context['run'].id}/queue/").context["judges"]) == ["fair"]

@@ -18,6 +18,7 @@ from datasets.explorer import Explorer
 from datasets.exports import FORMATS, sending
 from evaluators.picker import picker_items, posted_choices
 from experiments import actions, panels
+from experiments.models import Scorer
 from experiments.scorers import has_evaluator
 from experiments.spending import Spending
 from experiments.views.run_page import panel_reply, view_context
@@ -25,8 +26,9 @@ from experiments.views.runs import copy_to_dataset, posted_spending
 from projects.access import FORM, WRITE, ProjectRequest, project_view
 from projects.models import Role
 from traces import monitors
-from traces.flow import flow_of, lag_of, spent_today
+from traces.flow import awaits_backfill, flow_of, lag_of, spent_today
 from traces.models import Monitor
+from traces.pinned import saved_evaluator
 from traces.span_rows import MonitorRows
 from traces.spans import FACTS
 from traces.storing import traffic_of
@@ -51,8 +53,13 @@ def detail(request: ProjectRequest, run_id: int) -> HttpResponse:
         return render(request, "monitors/timeline.html", {"timeline": _timeline(explorer, source)})
     if reply := panel_reply(explorer, source):
         return reply
-    context = view_context(explorer, source) | {"monitor": monitor, **alert_lines(monitor)}
-    context |= {"flow": flow_of(monitor, source, window_start(request.GET)), "spent": spent_today(monitor.run)}
+    context: dict[str, Any] = view_context(explorer, source) | {"monitor": monitor, **alert_lines(monitor)}
+    flow = flow_of(monitor, source, window_start(request.GET))
+    context |= {"flow": flow, "awaits_backfill": awaits_backfill(flow["waiting"], flow)}
+    context |= {"spent": spent_today(monitor.run), "has_evaluators": bool(_current_scorers(source))}
+    if "cards" in context:
+        context["cards"] = cards = _cards(context["cards"], source, flow)
+        context["has_errors"] = any(each["summary"]["errors"] for each in cards if each["name"] in source.cause_fields)
     if "spots" in context:
         context["timeline"] = _timeline(explorer, source)
     if explorer.part == "view":
@@ -89,8 +96,8 @@ def new(request: ProjectRequest) -> HttpResponse:
     conditions = request.GET.getlist("f")
     is_of_spans = conditions and request.GET.get("show") == "spans"
     given = {"conditions": "\n".join(conditions if is_of_spans else [DEFAULT_FILTER, *conditions]), "percent": 100}
-    values = posted or given | asdict(monitors.DAILY_CAPS)
-    context = {"values": values, "picker": picker_items(project, None, posted), "error": error, "windows": WINDOWS}
+    values, picker = posted or given | asdict(monitors.DAILY_CAPS), picker_items(project, None, posted or request.GET)
+    context = {"values": values, "picker": picker, "error": error, "windows": WINDOWS}
     return render(request, "monitors/new.html", context)
 
 
@@ -126,7 +133,7 @@ def evaluators(request: ProjectRequest, run_id: int) -> HttpResponse:
             messages.success(request, "They score the spans that come next. Backfill scores the earlier ones.")
             _warn_of_prompts(request, monitor)
 
-    picker = picker_items(request.project, None, request.POST, partial(has_evaluator, scorers))
+    picker = picker_items(request.project, None, request.POST or request.GET, partial(has_evaluator, scorers))
     context = {"title": "Evaluators", "picker": picker, "scorers": scorers.filter(is_retired=False)}
     return _dialog(request, monitor, "evaluators", context, change)
 
@@ -164,6 +171,22 @@ def delete(request: ProjectRequest, run_id: int) -> HttpResponse:
 
 def _rows(request: ProjectRequest, monitor: Monitor) -> MonitorRows:
     return MonitorRows(monitor.run, window_start(request.GET))
+
+
+def _current_scorers(source: MonitorRows) -> dict[int, Scorer]:
+    """By metric id."""
+    return {each.metric.id: each.metric.scorer for each in source.metrics if not each.metric.scorer.leaves_gaps}
+
+
+def _cards(cards: list[dict[str, Any]], source: MonitorRows, flow: dict[str, Any]) -> list[dict[str, Any]]:
+    scorers = _current_scorers(source)
+    saved = {scorer: saved_evaluator(scorer) for scorer in set(scorers.values())}
+    return [
+        each | {"saved": saved[scorers[each["id"]]], "awaits_backfill": awaits_backfill(each["pending"], flow)}
+        if each["id"] in scorers
+        else each
+        for each in cards
+    ]
 
 
 def _warn_of_prompts(request: ProjectRequest, monitor: Monitor) -> None:
