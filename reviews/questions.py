@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from core import audit
 from core.errors import Refusal
 from core.text import clean_name, counted, listed, quoted, storable
-from evaluators.judges.definition import parse_judge
+from evaluators.judges.definition import Judge, parse_judge
 from evaluators.models import LONGEST_EVALUATOR_NAME
 from evaluators.traits import Traits
 from experiments.actions import locked
@@ -32,11 +32,12 @@ def questions_of(project: Project) -> QuerySet[Question]:
 
 def save_question(question: Question) -> Question:
     question.name, question.instructions = clean_name(question.name), storable(question.instructions).strip()
-    if len(question.name) > LONGEST_EVALUATOR_NAME or not 0 < len(question.instructions) <= LONGEST_INSTRUCTIONS:
-        raise Refusal(
-            f"A question needs a name of up to {LONGEST_EVALUATOR_NAME} characters, "
-            f"and says what reviewers are asked in up to {LONGEST_INSTRUCTIONS:,}."
-        )
+    if len(question.name) > LONGEST_EVALUATOR_NAME:
+        raise Refusal(f"The name can have at most {LONGEST_EVALUATOR_NAME} characters.")
+    if not question.instructions:
+        raise Refusal("Fill in “What reviewers are asked”.")
+    if len(question.instructions) > LONGEST_INSTRUCTIONS:
+        raise Refusal(f"“What reviewers are asked” can have at most {LONGEST_INSTRUCTIONS:,} characters.")
     if questions_of(question.project).filter(name=question.name).exclude(id=question.id).exists():
         raise Refusal(f"There is already a question named {quoted(question.name)}.")
     if question.returns == Question.Answer.LABEL:
@@ -44,9 +45,9 @@ def save_question(question: Question) -> Question:
     if question.returns == Question.Answer.BOOLEAN:
         question.options = []
     elif not 2 <= len({str(each).casefold() for each in question.options}) == len(question.options) <= MOST_OPTIONS:
-        raise Refusal(
-            f"A question needs from 2 to {MOST_OPTIONS} different labels, or as many whole numbers on its scale."
-        )
+        if question.returns == Question.Answer.NUMBER:
+            raise Refusal("The scale must end higher than it starts.")
+        raise Refusal(f"Give from 2 to {MOST_OPTIONS} labels, all different.")
     before = Question.objects.filter(id=question.id).first()
     is_recast = before and (
         (before.name, before.returns) != (question.name, question.returns)
@@ -85,11 +86,17 @@ def like_judge(scorer: Scorer, name: str) -> Question:
     options = judge.labels or (scale(int(low), int(high)) if judge.returns == "number" else ())
     return Question(
         name=name[:LONGEST_EVALUATOR_NAME],
-        instructions=judge.description,
+        instructions=judge.description or _question_in(judge, scorer.name),
         returns=judge.returns,
         options=list(options),
         direction=scorer.direction,
     )
+
+
+def _question_in(judge: Judge, name: str) -> str:
+    """The first line of its prompt that asks something and inserts no data, or else one made of its name."""
+    asked = (line.strip() for line in judge.prompt.splitlines() if "?" in line and "{{" not in line)
+    return next(asked, f"How would you rate this output for {quoted(name)}?")[:LONGEST_INSTRUCTIONS]
 
 
 def scale(low: int, high: int) -> list[int]:

@@ -30,8 +30,10 @@ def create_queue(
 
     If it `goes_on`, it draws from the spans that a monitor had for its last sample, and so adds to that.
     """
-    if not 1 <= size <= MOST_ROWS or labels_per_row not in (1, 2):
-        raise Refusal(f"A queue has from 1 to {MOST_ROWS:,} rows, and one or two labels for each.")
+    if not 1 <= size <= MOST_ROWS:
+        raise Refusal(f"Draw from 1 to {MOST_ROWS:,} rows.")
+    if labels_per_row not in (1, 2):
+        raise Refusal("A queue asks for one or two labels a row.")
     if not selection.source.size:
         raise Refusal("There are no rows to label yet.")
     numbers, is_random = score_numbers(run, selection.positions()), not selection.is_filtered

@@ -71,8 +71,9 @@ def new_queue(request: ProjectRequest, run_id: int) -> HttpResponse:
     goes_on = posted.get("rows") == "last"
     source = rows_of(run, None if goes_on else window_start(request.GET))
     selection = Selection.from_query(source, request.GET)
+    scorers = {each.name: each.metric.scorer for each in source.metrics}
     judges = {
-        each.name: each.metric.scorer for each in source.metrics if each.metric.scorer.source == Scorer.Source.JUDGE
+        name: each for name, each in scorers.items() if each.source == Scorer.Source.JUDGE and not each.is_retired
     }
     if request.method == "POST":
         try:
@@ -124,8 +125,10 @@ def _values(question: Question) -> dict[str, Any]:
 def _filled(question: Question, posted: QueryDict) -> Question:
     question.name, question.instructions = posted.get("name", ""), posted.get("instructions", "")
     question.returns, question.direction = posted.get("returns", ""), posted.get("direction", "")
-    if question.returns not in Question.Answer.values or question.direction not in ("higher", "lower", ""):
-        raise Refusal("Choose a kind of answer, and which end of it is better.")
+    if question.returns not in Question.Answer.values:
+        raise Refusal("Choose a kind of answer.")
+    if question.direction not in ("higher", "lower", ""):
+        raise Refusal("Choose which end of the answer is better.")
     question.options = posted.get("labels", "").splitlines()
     if question.returns == Question.Answer.NUMBER:
         low, high = (posted.get(end, "").strip() for end in ("low", "high"))

@@ -189,3 +189,19 @@ def test_a_cards_figures_follow_each_label_and_a_new_passing_range(api, editor, 
         assert [cards()[name]["summary"]["mean"] for name in ("right", "char_count")] == [mean, 2.5]
     api("PATCH", f"runs/{run.id}/metrics", {"metric": "char_count", "passing": [4, None]})
     assert cards()["char_count"]["passed"][0] == "25.0%"
+
+
+@pytest.mark.parametrize(
+    ("fault", "refusal"),
+    [
+        ({"instructions": " "}, "Fill in “What reviewers are asked”."),
+        ({"instructions": "?" * 20_001}, "“What reviewers are asked” can have at most 20,000 characters."),
+        ({"name": "n" * 81}, "The name can have at most 80 characters."),
+        ({"returns": "number", "low": 5, "high": 1}, "The scale must end higher than it starts."),
+        ({"returns": "label", "labels": "good\nGood"}, "Give from 2 to 30 labels, all different."),
+        ({"size": 0}, "Draw from 1 to 5,000 rows."),
+    ],
+)
+def test_a_refused_queue_names_the_one_field_at_fault(editor, project, fault, refusal):
+    (run,) = finished(project, [{"answer": "a"}], "length")
+    assert editor.post(f"/p/default/runs/{run.id}/queue/", {"size": 1, **QUESTION, **fault}).context["error"] == refusal
