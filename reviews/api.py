@@ -63,8 +63,8 @@ class RunAgreement(_ReviewApi):
         metrics = {each.name: each for each in source.metrics}
         if (judge := metrics.get(query.judge)) and (people := metrics.get(query.human)):
             try:
-                figure, about = corrected_figure(source, selection, judge, people, random_queues(people))
-                report["corrected"] = {**asdict(figure), "about": about}
+                found = corrected_figure(source, selection, judge, people, random_queues(people))
+                report["corrected"] = {**asdict(found.figure), "about": found.about, "spans": found.spans}
             except Withheld as reason:
                 report["withheld"] = str(reason)
         return report

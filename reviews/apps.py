@@ -13,6 +13,6 @@ class ReviewsConfig(AppConfig):
 
 
 def _add_to_cards(source: Any, selection: Any, **_: Any) -> dict[int, dict[str, Any]]:
-    from reviews.checking import card_additions  # It loads pandas, which most commands do without.
+    from reviews.cards import card_additions  # It loads pandas, which most commands do without.
 
     return card_additions(source, selection)

@@ -1,39 +1,45 @@
 """What people's labels say of a run's judges: the agreement, and the figure corrected for each judge's bias."""
 
-import operator
 from collections import defaultdict
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from django.db.models import Q
 from django.utils import timezone
 
-from analysis import wording
 from analysis.correction import FEWEST_LABELS, Corrected, corrected
 from analysis.fields import Mask
-from analysis.intervals import SHARE
+from analysis.intervals import SHARE, Interval
 from analysis.status import Status
 from core.text import counted, quoted, without_count
 from datasets.selection import Selection
 from datasets.stored import unpacked
 from evaluators.models import EvaluatorVersion
 from experiments.frames import run_frame
-from experiments.models import Score, Scorer
+from experiments.models import Scorer
 from experiments.run_rows import RunRows, ScoredMetric
 from hive_sdk.outcomes import Kind
 from projects.models import Project
-from reviews.models import Chosen, Duel, FirstAnswer, Label, Queue, Tuning, Turn, Yardstick
-from reviews.opinions import agreement_between, headline_of, rows_of
-from reviews.queues import drawn_from, progress
+from reviews.models import Chosen, FirstAnswer, Queue, Tuning, Turn, Yardstick
+from reviews.queues import drawn_from
 
 MOST_SKIPPED = 0.1  # Of a sample. People skip the hard rows, and the rest is then no random sample.
 
 
 class Withheld(Exception):
     """Why there is no corrected figure."""
+
+
+@dataclass(frozen=True)
+class Correction:
+    figure: Corrected
+    ends: Interval  # Of people's answers.
+    about: str  # The label or the scale that it is a figure of, if it is no share of yes.
+    judged: float | None  # The judge's own figure for the same rows.
+    spans: int | None  # How many it is a figure of, if a monitor has had others that the sample could not draw.
 
 
 def set_yardstick(project: Project, judge: str, labels: str) -> None:
@@ -48,29 +54,6 @@ def labels_for(source: RunRows, judge: ScoredMetric) -> ScoredMetric | None:
     return next(chain(labelled, found), None)
 
 
-def card_additions(source: RunRows, selection: Selection) -> dict[int, dict[str, Any]]:
-    found: dict[int, dict[str, Any]] = {}
-    for each in source.metrics:
-        scorer = each.metric.scorer
-        if scorer.is_human:
-            is_picked = Label.objects.filter(metric=each.metric).exclude(chosen=Chosen.RANDOM).exists()
-            found[each.metric.id] = {"people": {"is_picked": is_picked}}
-        elif "renames" in scorer.settings:  # Only a pairwise judge has them.
-            found[each.metric.id] = {"duel": Duel.objects.filter(run=source.run).first()}
-        elif scorer.source == Scorer.Source.JUDGE:
-            found[each.metric.id] = {"check": _check(source, selection, each, labels_for(source, each))}
-    return found
-
-
-def judges_checked_by(queue: Queue) -> list[dict[str, Any]]:
-    source = rows_of(queue.run)
-    return [
-        {"name": each.name, "check": _check(source, Selection(source), each, people)}
-        for each in source.metrics
-        if (people := labels_for(source, each)) and people.metric == queue.metric
-    ]
-
-
 def random_queues(people: ScoredMetric) -> list[Queue]:
     """The latest first."""
     return list(people.metric.queues.filter(chosen=Chosen.RANDOM).select_related("question").order_by("-id"))
@@ -78,8 +61,8 @@ def random_queues(people: ScoredMetric) -> list[Queue]:
 
 def corrected_figure(
     source: RunRows, selection: Selection, judge: ScoredMetric, people: ScoredMetric, queues: list[Queue]
-) -> tuple[Corrected, str]:
-    """From people's `random_queues`. With what it is a figure of, if that is not the mean of all the selected rows."""
+) -> Correction:
+    """From people's `random_queues`."""
     if not queues:
         raise Withheld("A corrected figure needs labels from a random sample.")
     if judge.measure.kind is not people.measure.kind:
@@ -102,7 +85,7 @@ def corrected_figure(
 
 def _from_sample(
     source: RunRows, selection: Selection, judge: ScoredMetric, queues: list[Queue], population: bytes | None
-) -> tuple[Corrected, str]:
+) -> Correction:
     index, inside = run_frame(source.run).index, np.zeros(source.size, bool)
     inside[selection.rows] = True
     if population is not None:
@@ -123,9 +106,9 @@ def _from_sample(
     people[means.index] = means
     found = corrected(people[inside], measure.values[inside], ends)
     assert found is not None
-    if (rows := int(np.count_nonzero(inside))) < selection.count:
-        about += f" on the {rows:,} spans that it had when they were sampled"
-    return found, about.strip()
+    rows, scores = int(np.count_nonzero(inside)), measure.values[inside & ~np.isnan(measure.values)]
+    judged = float(scores.mean()) if len(scores) else None
+    return Correction(found, ends, about, judged, rows if rows < selection.count else None)
 
 
 def _answers(index: pd.Index[int], inside: Mask, judge: ScoredMetric, queues: list[Queue]) -> pd.DataFrame:
@@ -159,32 +142,3 @@ def _tuned_at(scorer: Scorer, queue: Queue) -> datetime | None:
         its_own &= Q(at__lt=version.evaluator.versions.earliest("number").created_at)
         its_own |= Q(evaluator=version.evaluator_id, at__lt=version.created_at)
     return Tuning.objects.filter(its_own, metric=queue.metric_id).order_by("at").values_list("at", flat=True).last()
-
-
-def _check(source: RunRows, selection: Selection, judge: ScoredMetric, people: ScoredMetric | None) -> dict[str, Any]:
-    if not (people and judge.measure.kind):
-        return {"is_unchecked": True}
-    found = agreement_between(source, judge.name, people.name, selection)
-    queues = random_queues(people)
-    check = {
-        "labels": people.name,
-        "agreement": headline_of(found),
-        "open_queue": queues[0] if queues and operator.lt(*progress(queues[0])) else None,
-        "is_all_labelled": found.labelled + found.split == source.size,
-    }
-    if not found.labelled and not selection.is_filtered:
-        return check | {"is_unchecked": True}
-    try:
-        figure, about = corrected_figure(source, selection, judge, people, queues)
-    except Withheld as reason:
-        return check | {"withheld": str(reason)}
-    worded = wording.with_interval(figure.mean, figure.low, figure.high, judge.measure.kind is not Kind.NUMBER)
-    return check | {"corrected": worded, "about": about, "figure": figure, "changed": _changed_since(people, queues)}
-
-
-def _changed_since(people: ScoredMetric, queues: list[Queue]) -> int:
-    """The first answers that are no longer their reviewers' labels."""
-    column = "text" if people.measure.kind is Kind.LABEL else "value"
-    standing = set(Score.objects.filter(metric=people.metric).values_list("number", "rater", column))
-    given = FirstAnswer.objects.filter(queue__in=queues).values_list("number", "user", "answer")
-    return sum(each not in standing for each in given)

@@ -17,21 +17,20 @@ from datasets.stored import Positions
 from evaluators.models import Evaluator, EvaluatorVersion, Language
 from evaluators.presenting import score_cell
 from evaluators.trials import Draft, TrialMetric
-from experiments.metrics import with_metrics
 from experiments.models import Metric, Run, Scorer
 from experiments.results import datapoints_at, with_outputs
 from experiments.run_rows import RunRows
 from hive_sdk import Datapoint
 from hive_sdk.outcomes import Failure, Value
 from projects.models import Project
-from reviews.checking import labels_for, set_yardstick
+from reviews.checking import set_yardstick
 from reviews.models import Tuning
-from reviews.opinions import agreement_between, headline_of, labellable_runs, opinions_from, opinions_named, rows_of
+from reviews.opinions import headline_of, labellable_runs, opinions_from, opinions_named, rows_of
+from reviews.past_checks import past_checks
 
 MOST_ROWS = {Language.JUDGE: 200, Language.PYTHON: 2000}
 MOST_SETS = 100
 MOST_LISTED = 50
-MOST_RUNS = 20
 
 
 def labelled_sets(project: Project) -> QuerySet[Metric]:
@@ -98,17 +97,8 @@ def tune(draft: Draft, saved: EvaluatorVersion | None, labels: Metric, *, fresh:
 def version_agreements(evaluator: Evaluator) -> list[dict[str, Any]]:
     """For each version, from its latest run that has labels, or else from its latest trial in the editor."""
     versions, found = list(evaluator.versions.order_by("-number")), dict[int, dict[str, Any]]()
-    names = evaluator.project.yardsticks.filter(judge=evaluator.name).values("labels")
-    labelled = Run.objects.filter(project=evaluator.project_id, scorers__name__in=names).filter(
-        scorers__name__startswith=evaluator.name
-    )
-    for run in with_metrics(labelled.distinct().order_by("-id"))[:MOST_RUNS]:
-        for each in (source := rows_of(run)).metrics:
-            version_id = each.metric.scorer.settings.get("version_id")
-            if version_id and version_id not in found and each.measure.kind and (people := labels_for(source, each)):
-                figures = headline_of(agreement_between(source, each.name, people.name))
-                if figures["labelled"]:
-                    found[version_id] = {**figures, "run": run, "judge": each.name, "labels": people.name}
+    for version_id, check in past_checks(Run.objects.all(), evaluator.project, evaluator.name):
+        found.setdefault(version_id, check)
     tunings = Tuning.objects.filter(metric__scorer__run__project=evaluator.project_id).select_related(
         "metric__scorer__run"
     )

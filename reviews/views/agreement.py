@@ -17,7 +17,7 @@ from core.errors import Refusal
 from core.text import whole_number
 from datasets.explorer import Explorer
 from datasets.selection import Selection
-from evaluators.judges.providers import provider_names
+from evaluators.drafts import usual_model
 from evaluators.models import Language
 from evaluators.views.editor import answering, posted_draft
 from experiments import spending
@@ -32,7 +32,9 @@ from reviews import duels, tuning
 from reviews.checking import labels_for, set_yardstick
 from reviews.models import Duel
 from reviews.opinions import agreement_between, figure_text, rows_of, sides_of
+from reviews.trust import trust_in_words
 from reviews.views.questions import any_run
+from traces.pinned import saved_evaluator
 
 SAID, TRUE = "first says", "second says"  # The fields that a cell of the matrix filters by.
 AGREES = "both say the same"
@@ -45,6 +47,9 @@ def page(request: ProjectRequest, run_id: int) -> HttpResponse:
     names, usual = list(sides_of(source)), _likeliest(source)
     judge, human = (request.GET.get(side) or its for side, its in zip(("judge", "human"), usual, strict=True))
     context: dict[str, Any] = {"run": run, "names": names, "judge": judge, "human": human}
+    context["saved"] = next(
+        (saved_evaluator(each.metric.scorer) for each in source.metrics if each.name == judge), None
+    )
     conditions = [each for each in request.GET.getlist("f") if not each.startswith((SAID, TRUE))]
     population = Selection(source, conditions, request.GET.get("q", ""), request.GET.get("group", ""))
     try:
@@ -140,7 +145,7 @@ def new_duel(request: ProjectRequest, run_id: int, new_id: int) -> HttpResponse:
     usual = {
         "criterion": duels.CRITERION,
         "pairs": duels.USUAL_PAIRS,
-        "model": f"{next(iter(provider_names()), 'openai')}:gpt-4o",
+        "model": usual_model(request.project),
     }
     context = {"title": "Ask a judge which is better", "values": posted or usual, "error": error, "back": back}
     return render(request, "reviews/new_duel.html", context)
@@ -197,7 +202,10 @@ def _figures(source: RunRows, found: Agreement, population: Selection, judge: st
     }
     if {judge, human} <= metrics.keys():
         is_judge = metrics[judge].metric.scorer.source == Scorer.Source.JUDGE
-        figures["can_keep"] = is_judge and judge != human and labels_for(source, metrics[judge]) is not metrics[human]
+        is_kept = labels_for(source, metrics[judge]) is metrics[human]
+        figures["can_keep"] = is_judge and judge != human and not is_kept
+        if is_kept or metrics[human].metric.scorer.is_human:  # Any other may be no person's opinion.
+            figures["trust"] = trust_in_words(source, population, metrics[judge], metrics[human], found)
         across, up = (metrics[name].measure.on(population.rows) for name in (human, judge))
         if found.correlations and can_scatter(across) and can_scatter(up) and (drawn := scatter(across, up)):
             figures["scatter"] = json.dumps(drawn.figure)

@@ -18,7 +18,7 @@ from hive_sdk.outcomes import Kind
 from projects.access import FORM, ProjectRequest, authorize, project_view
 from projects.models import Role, User
 from reviews import labels, questions, queues, rows
-from reviews.checking import judges_checked_by
+from reviews.cards import judges_checked_by
 from reviews.models import Question, Queue, Turn
 from reviews.opinions import headline_of, opinions_from
 from reviews.views.questions import any_run

@@ -1,6 +1,7 @@
 """What labels say of a judge: on its card, in the editor, and from files."""
 
 import csv
+import html
 import io
 import json
 import re
@@ -100,10 +101,98 @@ def test_a_monitors_corrected_figure_is_of_the_spans_that_were_sampled(api, edit
     send(api, [call(f"awful answer {n}") for n in range(30)])
     settle()
     found = checked(api, live)["corrected"]
-    assert (found["mean"], found["about"]) == (1, "on the 30 spans that it had when they were sampled")
+    assert (found["mean"], found["spans"]) == (1, 30)
+    shown = card(editor, live)
+    assert "That leaves out newer spans: the sample was drawn from 30. More labels would narrow that range" in shown
+    assert (
+        "for the 30 spans that the sample was drawn from, it says 100"
+        in editor.get(f"/p/default/runs/{live.id}/agreement/").text
+    )
     offered = editor.get(f"/p/default/runs/{live.id}/queue/?judge=fair").context["values"]
     Reviewer(editor, new_queue(editor, live, **offered)).label()
     assert (checked(api, live)["corrected"]["labels"], checked(api, live)["corrected"]["mean"]) == (30, 1)
+
+
+def test_a_monitor_shows_how_the_same_version_did_on_a_run(api, editor, project, run):
+    Reviewer(editor, new_queue(editor, run, size=200, judge="fair")).label()
+    monitor, live = new_monitor(api, "fair"), Run.objects.get(source="traffic")
+    assert re.search(r"Not checked on this traffic\. On the run “.*”, this version had kappa 0\.55", card(editor, live))
+    assert f"/runs/{run.id}/agreement/?judge=fair&amp;human=right" in editor.get(live.get_absolute_url()).text
+    save_evaluator(project, None, judge("fair", prompt="So? {{ outputs }}"), Evaluator.objects.get(), 1)
+    api("PATCH", monitor, {"evaluators": ["fair"]})
+    assert "Not checked on this traffic. Check it" in card(editor, live)
+
+
+@pytest.mark.parametrize(
+    ("settings", "bias", "mistakes"),
+    [
+        (
+            {},
+            "The judge is lenient: it says 80.0%",
+            "It passed 40 of the 80 answers that people failed, and failed 0 of the 120",
+        ),
+        (
+            {"direction": "lower"},
+            "The judge is harsh: it says 80.0%",
+            "and failed 40 of the 80 answers that people passed.",
+        ),
+        (
+            {"direction": "none"},
+            "The judge's figure is too high: it says 80.0%",
+            "It said yes to 40 of the 80 answers that people said no to",
+        ),
+        (
+            {"prompt": "Judge strictly: {{ outputs }}"},
+            "No bias shows in the judge: it says 60.0%",
+            "It passed 0 of the 80",
+        ),
+    ],
+)
+def test_the_results_and_the_agreement_page_say_whether_to_trust_the_judge(
+    editor, project, run, settings, bias, mistakes
+):
+    save_evaluator(project, None, judge("other", **settings))
+    (run,) = start(run.version, "other")
+    work()
+    reviewer = Reviewer(editor, new_queue(editor, run, size=200, judge="other")).label(5)
+    addresses = reviewer.address + "results/", f"/p/default/runs/{run.id}/agreement/"
+    assert all("cannot show whether the judge is biased" in editor.get(each).text for each in addresses)
+    reviewer.label()
+    for address in addresses:
+        shown = html.unescape(editor.get(address).text)
+        assert (f"{bias}, and people would say 60.0% (" in shown, mistakes in shown) == (True, True)
+        assert "Kappa is the agreement beyond chance" in shown
+    assert f'href="{Evaluator.objects.get(name="other").get_absolute_url()}">Edit the judge' in shown
+    picker = editor.get(re.search(r'href="([^"]*)">Monitor traffic with it', shown)[1]).context["picker"]
+    assert [each["key"] for each in picker if each["ticked"]] == ["saved:other"]
+
+
+@pytest.mark.parametrize(
+    ("high", "said"), [(5, "The judge is lenient: it says 4"), (10, "People answered on another scale.")]
+)
+def test_a_judges_scale_is_compared_only_with_the_same_scale(editor, project, provider, run, high, said):
+    provider.script = lambda _: '{"score": 4}'
+    save_evaluator(project, None, judge("stars", returns="number", scale=[1, 5]))
+    (run,) = start(run.version, "stars")
+    work()
+    reviewer = Reviewer(editor, new_queue(editor, run, size=20, judge="stars", returns="number", low=1, high=high))
+    for _ in range(20):
+        reviewer.press(answer="2")
+    assert said in editor.get(reviewer.address + "results/").text
+
+
+@pytest.mark.parametrize(
+    ("prompt", "question"),
+    [
+        ("Read this? {{ outputs }}\n Is it kind?\n", "Is it kind?"),
+        ("Rate {{ outputs }}", "How would you rate this output for “kind”?"),
+    ],
+)
+def test_checking_a_judge_starts_on_the_defaults(editor, project, run, prompt, question):
+    save_evaluator(project, None, judge("kind", prompt=prompt))
+    (run,) = start(run.version, "kind")
+    offered = editor.get(f"/p/default/runs/{run.id}/queue/?judge=kind").context["values"]
+    assert new_queue(editor, run, **offered).question.instructions == question
 
 
 def test_tuning_shows_the_draft_beside_the_saved_version_and_spends_the_labels(api, editor, project, run):

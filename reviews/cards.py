@@ -1,0 +1,84 @@
+"""What people's labels add to a run's cards, and to a queue's results."""
+
+import operator
+from typing import Any
+
+from analysis import wording
+from core.text import without_count
+from datasets.selection import Selection
+from experiments.models import Run, Score, Scorer
+from experiments.run_rows import RunRows, ScoredMetric
+from hive_sdk.outcomes import Kind
+from reviews.checking import Withheld, corrected_figure, labels_for, random_queues
+from reviews.models import Chosen, Duel, FirstAnswer, Label, Queue
+from reviews.opinions import agreement_between, headline_of, rows_of
+from reviews.past_checks import past_checks
+from reviews.queues import progress
+from reviews.trust import trust_in_words
+
+
+def card_additions(source: RunRows, selection: Selection) -> dict[int, dict[str, Any]]:
+    found: dict[int, dict[str, Any]] = {}
+    for each in source.metrics:
+        scorer = each.metric.scorer
+        if scorer.is_human:
+            is_picked = Label.objects.filter(metric=each.metric).exclude(chosen=Chosen.RANDOM).exists()
+            found[each.metric.id] = {"people": {"is_picked": is_picked}}
+        elif "renames" in scorer.settings:  # Only a pairwise judge has them.
+            found[each.metric.id] = {"duel": Duel.objects.filter(run=source.run).first()}
+        elif scorer.source == Scorer.Source.JUDGE and not scorer.is_retired:
+            check = _check(source, selection, each, labels_for(source, each))
+            if source.run.is_live and "is_unchecked" in check:
+                check["elsewhere"] = _latest_check_on_a_run(scorer)
+            found[each.metric.id] = {"check": check}
+    return found
+
+
+def judges_checked_by(queue: Queue) -> list[dict[str, Any]]:
+    selection = Selection(source := rows_of(queue.run))
+    return [
+        {
+            "name": each.name,
+            "check": _check(source, selection, each, people),
+            "trust": trust_in_words(source, selection, each, people, agreement_between(source, each.name, people.name)),
+        }
+        for each in source.metrics
+        if (people := labels_for(source, each)) and people.metric == queue.metric
+    ]
+
+
+def _latest_check_on_a_run(judge: Scorer) -> dict[str, Any] | None:
+    """Other monitors are left out: their figures change with every span, and could not be kept."""
+    runs = Run.finite.filter(scorers__source=Scorer.Source.JUDGE, scorers__version=judge.version)
+    checks = past_checks(runs, judge.run.project, without_count(judge.name))
+    return next((check for version_id, check in checks if version_id == judge.settings["version_id"]), None)
+
+
+def _check(source: RunRows, selection: Selection, judge: ScoredMetric, people: ScoredMetric | None) -> dict[str, Any]:
+    if not (people and judge.measure.kind):
+        return {"is_unchecked": True}
+    found = agreement_between(source, judge.name, people.name, selection)
+    queues = random_queues(people)
+    check = {
+        "labels": people.name,
+        "agreement": headline_of(found),
+        "open_queue": queues[0] if queues and operator.lt(*progress(queues[0])) else None,
+        "is_all_labelled": found.labelled + found.split == source.size,
+    }
+    if not found.labelled and not selection.is_filtered:
+        return check | {"is_unchecked": True}
+    try:
+        correction = corrected_figure(source, selection, judge, people, queues)
+    except Withheld as reason:
+        return check | {"withheld": str(reason)}
+    figure = correction.figure
+    worded = wording.with_interval(figure.mean, figure.low, figure.high, judge.measure.kind is not Kind.NUMBER)
+    return check | {"corrected": worded, "correction": correction, "changed": _changed_since(people, queues)}
+
+
+def _changed_since(people: ScoredMetric, queues: list[Queue]) -> int:
+    """The first answers that are no longer their reviewers' labels."""
+    column = "text" if people.measure.kind is Kind.LABEL else "value"
+    standing = set(Score.objects.filter(metric=people.metric).values_list("number", "rater", column))
+    given = FirstAnswer.objects.filter(queue__in=queues).values_list("number", "user", "answer")
+    return sum(each not in standing for each in given)
