@@ -96,6 +96,8 @@ def estimate(values: Numbers, ends: Interval = UNBOUNDED, clusters: Clusters | N
         return Estimate(count, share, *wilson(yes, count), sqrt(share * (1 - share) / (count - 1)), count - 1.0)
     if (spread := spread_of(values, clusters)) is None:
         return Estimate(count, float((values / count).sum()))
+    if clusters is not None and spread.freedom == count - 1:  # Each cluster has one row.
+        return estimate(values, ends)
     mean = yes / count if is_share else spread.mean
     low, high = _clustered_share(mean, count, spread) if is_share else spread.interval()
     if not (isfinite(low) and isfinite(high)):

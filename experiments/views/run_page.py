@@ -105,7 +105,9 @@ def _figures(source: RunRows, explorer: Explorer, *, at_once: bool) -> dict[str,
 
 
 def _spots(source: RunRows, explorer: Explorer) -> dict[str, Any]:
-    return panels.spots_panel(explorer.selection, lambda: [each.measure for each in source.metrics])
+    return panels.spots_panel(
+        explorer.selection, lambda: [each.measure for each in source.metrics if not each.metric.scorer.is_retired]
+    )
 
 
 def _tabs(run: Run) -> list[Run]:

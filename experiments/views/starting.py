@@ -82,7 +82,7 @@ def repeat(request: ProjectRequest, run_id: int) -> HttpResponse:
 def _dialog(request: ProjectRequest, version: DatasetVersion, original: Run | None) -> HttpResponse:
     dataset, selection = version.dataset, Selection.from_query(VersionRows(version), request.GET)
     outputs, error = names_with_role(version.columns, ColumnRole.OUTPUT), ""
-    posted = ticks_like(original) if original and request.method != "POST" else request.POST
+    posted = request.POST if request.method == "POST" else ticks_like(original) if original else request.GET
     ticked = [original.output] if original and original.output in outputs else outputs
     if request.method == "POST":
         if len(outputs) > 1:

@@ -131,3 +131,8 @@ def test_a_page_is_that_stretch_of_the_whole_order(values, descending, start):
     column = pd.Series(values, dtype=float)
     whole = column.sort_values(ascending=not descending, kind="stable", na_position="last").index
     assert page_positions(column.to_numpy(), descending, start, start + 5).tolist() == whole[start : start + 5].tolist()
+
+
+def test_clusters_of_one_row_each_change_no_interval():
+    scores = measure([1] * 15 + [0] * 5, Kind.BOOLEAN)
+    assert summarize(scores, np.arange(20)) == summarize(scores)

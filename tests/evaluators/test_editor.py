@@ -1,4 +1,6 @@
+import html
 import json
+import re
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -162,6 +164,11 @@ def test_a_new_judge_starts_with_a_model_that_the_project_can_use(api, editor, p
     assert offered() == "mock:writer"
 
 
-def test_a_saved_evaluator_leads_on_to_a_run(editor, saved):
-    link = '<a class="btn" href="/p/default/runs/new/">Run on a dataset</a>'
-    assert [link in editor.get(each).text for each in (f"{HOME}new/python/", saved.get_absolute_url())] == [False, True]
+def test_a_saved_evaluator_leads_on_to_a_run_with_it_ticked(editor, saved, api):
+    def follow(page, words):
+        return editor.get(html.unescape(re.search(f'href="([^"]+)"[^>]*>{words}<', page.text)[1]))
+
+    api.dataset([{"outputs": "a"}])
+    assert "Run on a dataset" not in editor.get(f"{HOME}new/python/").text
+    dialog = follow(follow(editor.get(saved.get_absolute_url()), "Run on a dataset"), "Evaluate")
+    assert [item["choice"].name for item in dialog.context["picker"] if item["ticked"]] == [saved.name]

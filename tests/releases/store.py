@@ -15,7 +15,6 @@ from projects.models import User
 from tests.releases.stored import EMAIL, FOLDER, PASSWORD, SECRET_KEY, replies
 from tests.support.everything import make_everything
 from tests.support.processes import Hive
-from traces.models import Monitor
 
 
 def test_store(transactional_db, project, sign_in, provider, tmp_path, settings):
@@ -31,12 +30,14 @@ def test_store(transactional_db, project, sign_in, provider, tmp_path, settings)
         f"datasets/{version.dataset_id}/export/jsonl/?version={version.number}"
         for version in DatasetVersion.objects.filter(whole=None, dataset__name__isnull=False)
     ]
-    routes += ["evaluators/", "spans/", *(f"monitors/{monitor.pk}/alerts/" for monitor in Monitor.objects.all())]
+    routes += ["evaluators/", "spans/"]
     call_command("backup", backup := release / "hive.backup")
     with Hive(tmp_path, "") as hive:
         hive.env["HIVE_SECRET_KEY"] = SECRET_KEY
         hive.run("restore", backup)
         with closing(sqlite3.connect(hive.data / "hive.sqlite3")) as database:
+            with database:  # The entry of the restore names this machine and its user.
+                database.execute("DELETE FROM core_auditentry WHERE actor LIKE 'The command line%'")
             database.execute("VACUUM")
             (release / "hive.sqlite3.gz").write_bytes(gzip.compress(database.serialize(), mtime=0))
         found = replies(hive.serve("--workers", 0), key, routes)
