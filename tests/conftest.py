@@ -55,8 +55,13 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     """Tests that touch no database have nothing to add on the second one. One that is asked for by its path runs."""
     if not config.getoption("all") and config.args_source != pytest.Config.ArgsSource.ARGS:
-        only_once = {"hive"} if config.getoption("database") == "postgresql" else set()
-        long = [item for item in items if item.get_closest_marker("long") or only_once & set(item.fixturenames)]
+        is_second = config.getoption("database") == "postgresql"
+        long = [
+            item
+            for item in items
+            if item.get_closest_marker("long")
+            or (is_second and (item.get_closest_marker("once") or "hive" in item.fixturenames))
+        ]
         config.hook.pytest_deselected(items=long)
         items[:] = [item for item in items if item not in long]
     if config.getoption("database") == "postgresql":

@@ -64,6 +64,7 @@ def test_an_invited_viewer_reads_but_is_offered_no_changes(sample_page, new_page
     expect(viewer.get_by_role("link", name="Delete")).to_have_count(0)
 
 
+@pytest.mark.long
 def test_a_socket_needs_a_member_on_hives_own_page(sample_page, server):
     cookie = "; ".join(f"{each['name']}={each['value']}" for each in sample_page.context.cookies())
 

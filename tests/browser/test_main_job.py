@@ -77,6 +77,7 @@ def test_a_bad_file_then_a_workbook_then_another_evaluator_then_deleting(page, t
     expect(page.get_by_text("Deleted the run “logs”.")).to_be_visible()
 
 
+@pytest.mark.long
 def test_progress_arrives_live_and_says_what_it_waits_for(hive, new_page, tmp_path):
     server, page, messages = hive.serve("--workers", 0), new_page(), []
     page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: messages.append(json.loads(frame))))

@@ -31,6 +31,7 @@ async def first_message(address, options):
         return json.loads(await socket.recv())
 
 
+@pytest.mark.long
 def test_a_teams_hive_behind_a_tls_proxy(hive):
     public = f"https://localhost:{(port := free_port())}"
     hive.env |= {"HIVE_PUBLIC_URL": f"{public}/", "HIVE_LOG_FORMAT": "json", "HIVE_METRICS_TOKEN": TOKEN}
@@ -121,6 +122,7 @@ def execute(hive, *statements):
         database.commit()
 
 
+@pytest.mark.long
 def test_an_older_database_is_copied_first_and_a_newer_one_is_refused(hive):
     hive.run("create_key")
     execute(hive, "DROP TABLE django_session", "DELETE FROM django_migrations WHERE app = 'sessions'")

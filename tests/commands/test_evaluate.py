@@ -36,6 +36,7 @@ def test_a_stored_dataset_is_a_source_and_several_outputs_give_a_list(hive, logs
     assert "no project named “default”" in hive.run("show", runs[0]["run"], status=2).stderr
 
 
+@pytest.mark.long
 def test_refusals_are_one_message_and_leave_nothing(hive, logs):
     (hive.folder / "empty.csv").touch()
     (hive.folder / "cut.jsonl").write_text('{"answer": "x"}\n' * 6000 + '{"answer": "cu')

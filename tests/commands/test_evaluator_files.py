@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.evaluators import answers
 from tests.support.processes import eventually, has_ended
 
@@ -18,6 +20,7 @@ def test_a_python_file_reproduces_the_gsm8k_counts(hive, public_data):
     assert [round(run["metrics"]["right"]["mean"] * 1319) for run in runs] == [286, 515, 458, 742]
 
 
+@pytest.mark.long
 def test_a_judge_file_uses_the_commands_environment_whoever_does_the_work(hive, provider):
     hive.serve("--workers", 1)
     hive.env |= {"OPENAI_API_KEY": provider.key, "OPENAI_BASE_URL": provider.address}
@@ -32,6 +35,7 @@ def test_a_judge_file_uses_the_commands_environment_whoever_does_the_work(hive, 
     assert not any(provider.key.encode() in file.read_bytes() for file in hive.data.glob("hive.sqlite3*"))
 
 
+@pytest.mark.long
 def test_no_evaluator_outlives_a_killed_worker(hive):
     (hive.folder / "logs.csv").write_text(answers(3))
     (hive.folder / "stuck.py").write_text("def stuck(outputs):\n    while True: pass")

@@ -51,6 +51,7 @@ def test_no_worker_outlives_the_server(hive, ending):
 
 
 @pytest.mark.long
+@pytest.mark.long
 def test_an_interrupted_or_killed_import_shows_nothing(hive):
     (hive.folder / "logs.csv").write_text(as_csv(numbered(1_500_000)), newline="")
     server, key = hive.serve("--workers", 0), hive.run("create_key").stdout.strip()
@@ -67,6 +68,7 @@ def test_a_port_in_use_is_one_message(hive):
         assert "already in use" in hive.run("serve", "--port", taken.getsockname()[1], status=2).stderr
 
 
+@pytest.mark.long
 def test_a_run_waits_for_a_worker_and_a_dead_worker_is_replaced(hive):
     run = queue_run(hive, LOGS)
     assert (run["status"], "none is running" in run["waiting_for"]) == ("waiting", True)
@@ -77,6 +79,7 @@ def test_a_run_waits_for_a_worker_and_a_dead_worker_is_replaced(hive):
     assert counts(current()["metrics"]["exact_match"]) == (3, 1, 0)
 
 
+@pytest.mark.long
 def test_any_first_job_of_a_worker_loads_the_code_of_all_of_them_and_a_commands_does_not(hive):
     """Jobs that each imported their own, on their own threads, would now and then deadlock."""
     program = """

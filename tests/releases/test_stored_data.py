@@ -51,6 +51,7 @@ def test_its_database_opens_and_its_waiting_run_finishes(release, tmp_path):
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+@pytest.mark.long
 def test_its_backup_is_restored_with_its_secrets(release, hive):
     hive.env["HIVE_SECRET_KEY"] = SECRET_KEY
     assert "cannot be read" not in hive.run("restore", release / "hive.backup").stderr

@@ -33,6 +33,7 @@ def python(*arguments, **options):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
+@pytest.mark.long
 def test_a_program_that_is_stopped_is_resumed_without_paying_twice(sdk, tmp_path, how):
     (paid := tmp_path / "paid").touch()
     name = uuid4().hex
@@ -62,6 +63,7 @@ def test_a_run_that_is_cancelled_in_hive_stops_the_program(sdk):
     assert (run.status, run.details["results_missing"], len(calls) < 1000) == ("cancelled", 2000 - len(calls), True)
 
 
+@pytest.mark.long
 def test_results_wait_on_disk_while_hive_is_away_and_are_sent_later(hive, monkeypatch, tmp_path):
     monkeypatch.setenv("HIVE_UNSENT_DIR", str(tmp_path / "unsent"))
     key, server = hive.run("create_key").stdout.strip(), hive.serve("--workers", 0)
@@ -107,6 +109,7 @@ def test_the_examples_work(sdk, monkeypatch):
     assert len(list(sdk.runs(name="Sums baseline"))) == 1
 
 
+@pytest.mark.long
 def test_a_wait_ends_with_the_cause_when_hive_has_no_worker(hive, monkeypatch, tmp_path):
     monkeypatch.setattr(uploading, "PATIENCE_SECONDS", 0.5)
     key = hive.run("create_key").stdout.strip()
