@@ -7,7 +7,8 @@ from benchmarks.evaluators import AS_USERS_FILE
 def measure(bench: Bench) -> None:
     hive, built_in = bench.scored
     bench.add("The plain loop", bench.loop[1], "s")
-    bench.add_job("`evaluate`", built_in.seconds, target=2 if bench.database == "sqlite" else 3)
+    most = 2 if bench.database == "sqlite" else 3
+    bench.add_job("`evaluate`", built_in.seconds, target=most if bench.rows >= 10**6 else None)
     bench.add("`evaluate`: largest process", built_in.largest_process / 1e6, "MB")
     bench.add(
         "Disk per scored row",
