@@ -16,8 +16,8 @@ SAMPLE = 4 * 2**20  # Bytes.
 # What spreadsheets save. Among all that chardet knows, a few accents often fit a rare one best.
 USUAL_ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "mac-roman"),
-    *("cp932", "euc-jp", "gb18030", "big5", "cp949"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "mac-roman"),
+    *("koi8-r", "cp932", "euc-jp", "gb18030", "big5", "cp949"),
 )
 
 

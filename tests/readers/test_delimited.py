@@ -91,9 +91,20 @@ def test_a_huge_cell_is_read_whole():
     assert read("q,a\nx," + "y" * 3_000_000)[0]["a"] == "y" * 3_000_000
 
 
+@pytest.mark.parametrize(
+    ("encoding", "question", "answer"),
+    [
+        ("cp1257", "Kur yra geležinkelio stotis?", "Šalia viešbučio ir didžiosios aikštės. Ačiū už pagalbą"),
+        ("koi8-r", "Где находится вокзал?", "Рядом с гостиницей и большой площадью"),
+    ],
+)
+def test_baltic_and_koi8_files_are_detected(encoding, question, answer):
+    assert read(("q,a\n" + f"{question},{answer}\n" * 5).encode(encoding))[-1] == {"q": question, "a": answer}
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_only_accents_may_come_megabytes_in(encoding):
-    content = "q,a\n" + "plain,text\n" * 200_000 + "thé,Où est le café près de l’hôtel ?\n"
+    content = "q,a\n" + "What is the order status?,It has shipped\n" * 55_000 + "thé,Où est le café près de l’hôtel ?\n"
     assert read(content.encode(encoding))[-1] == {"q": "thé", "a": "Où est le café près de l’hôtel ?"}
 
 
