@@ -6,8 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.http import content_disposition_header
 
-from core.dialogs import delete_dialog
-from core.errors import Refusal
+from core.dialogs import delete_dialog, refusal_as_message
 from core.text import counted, whole_number
 from evaluators.actions import save_evaluator, set_network
 from evaluators.choices import Choice
@@ -43,11 +42,9 @@ def download(request: ProjectRequest, evaluator_id: int, number: int) -> HttpRes
 @project_view(Role.EDITOR, WRITE)
 def restore(request: ProjectRequest, evaluator_id: int, number: int) -> HttpResponse:
     old, base = _version(request, evaluator_id, number), whole_number(request.POST.get("base"))
-    try:
+    with refusal_as_message(request):
         new = save_evaluator(request.project, request.user, Choice.saved(old), old.evaluator, base)
         messages.success(request, f"Version {new.number} is now the same as version {number}.")
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
     return redirect(old.evaluator)
 
 

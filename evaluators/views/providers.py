@@ -6,8 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 
-from core.dialogs import delete_dialog
-from core.errors import Refusal
+from core.dialogs import delete_dialog, refusal_as_message
 from evaluators.forms import ProviderForm
 from evaluators.judges import providers
 from projects.access import FORM, WRITE, site_admin_view
@@ -37,10 +36,8 @@ def edit(request: HttpRequest, provider_id: int | None = None) -> HttpResponse:
 
 @site_admin_view(WRITE)
 def test(request: HttpRequest, name: str) -> HttpResponse:
-    try:
+    with refusal_as_message(request):
         messages.success(request, providers.try_connection(providers.find_provider(name)))
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
     return redirect("providers")
 
 

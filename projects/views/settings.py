@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
-from core.dialogs import delete_dialog
+from core.dialogs import delete_dialog, refusal_as_message
 from core.errors import Refusal
 from core.purging import delete_on_record
 from projects import actions, invitations, people
@@ -48,11 +48,9 @@ def withdraw_invitation(request: ProjectRequest, invitation_id: int) -> HttpResp
 @project_view(Role.ADMIN, WRITE)
 def add_member(request: ProjectRequest) -> HttpResponse:
     role = _posted_role(request)
-    try:
+    with refusal_as_message(request):
         people.add_member(request.project, person := people.find_person(request.POST.get("email", "")), role)
         messages.success(request, f"{person.email} now has the {role.label.lower()} role.")
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
     return redirect(_address(request))
 
 

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 
-from core.dialogs import delete_dialog
+from core.dialogs import delete_dialog, refusal_as_message
 from core.errors import Refusal
 from experiments.metrics import named_metrics
 from projects.access import FORM, WRITE, ProjectRequest, project_view, site_admin_view
@@ -114,11 +114,9 @@ def webhook_list(request: HttpRequest) -> HttpResponse:
 
 @site_admin_view(WRITE)
 def test_webhook(request: HttpRequest, webhook_id: int) -> HttpResponse:
-    try:
+    with refusal_as_message(request):
         webhooks.send_test(webhook := get_object_or_404(Webhook, id=webhook_id))
         messages.success(request, f"{webhook.name} took a test message.")
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
     return redirect("webhooks")
 
 
