@@ -41,11 +41,7 @@ def test_no_evaluator_outlives_a_killed_worker(hive):
     (hive.folder / "stuck.py").write_text("def stuck(outputs):\n    while True: pass")
     hive.json("evaluate", "logs.csv", "-e", "stuck.py", "--no-wait")
     worker = hive.start("worker")
-    eventually(
-        lambda: any(
-            sum(each.cpu_times()[:2]) > 0.7 for each in worker.children(recursive=True)[1:] if not has_ended(each)
-        )
-    )
+    eventually(lambda: any(sum(each.cpu_times()[:2]) > 0.7 for each in worker.children(recursive=True)[1:]))
     family = worker.children(recursive=True)
     worker.kill()
     assert eventually(lambda: all(map(has_ended, family)), seconds=8)

@@ -51,7 +51,6 @@ def test_no_worker_outlives_the_server(hive, ending):
 
 
 @pytest.mark.long
-@pytest.mark.long
 def test_an_interrupted_or_killed_import_shows_nothing(hive):
     (hive.folder / "logs.csv").write_text(as_csv(numbered(1_500_000)), newline="")
     server, key = hive.serve("--workers", 0), hive.run("create_key").stdout.strip()

@@ -19,10 +19,12 @@ ROOT = Path(__file__).resolve().parents[2]
 def eventually(check, seconds=60):
     """The first true value of `check`."""
     deadline = time.monotonic() + seconds
-    while not (value := check()):
+    while True:
+        with suppress(psutil.NoSuchProcess):  # A process can end between being listed and being looked at.
+            if value := check():
+                return value
         assert time.monotonic() < deadline, "waited too long"
         time.sleep(0.05)
-    return value
 
 
 def has_ended(process):
