@@ -63,7 +63,9 @@ def overlay(base: Measure, new: Measure) -> Figure:
     before, after = (bins.counts(shape.scores) for shape in shapes)
     hover, count = _hover(bins, {"base: ": before, "new: ": after}), len(bins.each)
     behind = _bars(bins, [each / sum(before) for each in before], ["faint"] * count, hover)
-    return _figure(bins, [behind, _bars(bins, [each / sum(after) for each in after], ["plain"] * count, width=0.5)])
+    figure = _figure(bins, [behind, _bars(bins, [each / sum(after) for each in after], ["plain"] * count, width=0.5)])
+    figure["layout"]["yaxis"] = {"tickformat": "~%"}
+    return figure
 
 
 def changes(key: str, differences: Numbers, sign: int) -> Figure:

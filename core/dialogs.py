@@ -2,16 +2,32 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from urllib.parse import urldefrag
 
 from django.contrib import messages
 from django.db.models import Model
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
+from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
 from core.errors import Refusal
 from core.purging import delete_on_record
 from core.text import LONGEST_NAME
+
+
+def leave_dialogs(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+    """Middleware. A dialog's redirect is for the whole page, which would otherwise be drawn inside the dialog."""
+
+    def respond(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if request.headers.get("HX-Target") != "dialog" or not isinstance(response, HttpResponseRedirect):
+            return response
+        here = urldefrag(request.headers.get("HX-Current-URL", "")).url
+        is_here = urldefrag(request.build_absolute_uri(response.url)).url == here  # A browser would only scroll.
+        return HttpResponseClientRefresh() if is_here else HttpResponseClientRedirect(response.url)
+
+    return respond
 
 
 def page_behind(request: HttpRequest, otherwise: str) -> str:

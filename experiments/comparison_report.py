@@ -12,7 +12,7 @@ from datasets.selection import Selection
 from experiments import verdicts
 from experiments.compared_rows import ComparedRows
 from experiments.comparing import UNFAIR, Comparison, Result
-from experiments.comparison_page import worse_slices
+from experiments.comparison_figures import worse_slices
 from experiments.gate import regressions
 from experiments.terminal import aligned
 from hive_sdk.replies import ComparisonReport, DifferenceReport, WeakSpot

@@ -52,7 +52,6 @@ def _is_aside(named: NamedMetric) -> bool:
 
 def _more_unscored(comparison: Comparison) -> Iterator[str]:
     p_values = holm([_p_value(comparison, metric) for metric in comparison.metrics])
-    errors = {named.name: summary.get("first_error") for named, summary in summaries(comparison.new.run)}
     for metric, p_value in zip(comparison.metrics, p_values, strict=True):
         before, after = (
             scored.unscored_shares()[arm.selection.rows]
@@ -63,7 +62,8 @@ def _more_unscored(comparison: Comparison) -> Iterator[str]:
             continue
         if p_value < ALPHA or (rise >= LARGE_RISE and (after.sum() > 1 or after.min() == 1)):
             of = f"the new run's {'trials' if comparison.new.run.trials > 1 else 'rows'}"
-            cause = f" The first error: {error}" if (error := errors.get(metric.match.new.name)) else ""
+            error = dict(summaries(comparison.new.run))[metric.match.new].get("first_error")
+            cause = f" The first error: {error}" if error else ""
             yield f"{metric.name} is unscored in {after.mean():.1%} of {of}, against {before.mean():.1%}.{cause}"
 
 

@@ -77,10 +77,13 @@ def is_quick(selection: Selection, metrics: int) -> bool:
 
 
 def spots_panel(
-    selection: Selection, measures: Callable[[], list[Measure]], as_change: Callable[[Spot], Spot] | None = None
+    selection: Selection,
+    measures: Callable[[], list[Measure]],
+    *,
+    changes: bool = False,
+    revised: Callable[[Spot], Spot] = lambda spot: spot,
 ) -> dict[str, Any]:
-    """For a comparison, `as_change` gives a slice the interval that its verdict would have."""
-    changes = as_change is not None
+    """A comparison's measures are `changes`, and a slice is `revised` to the interval that its verdict would have."""
 
     def search() -> dict[str, Any]:
         fields, searched = selection.source.fields, measures()
@@ -107,7 +110,7 @@ def spots_panel(
                 "scored": spot.inside.count,
                 "report": spot_report(spot),
             }
-            for spot in (map(as_change, found.spots) if as_change else found.spots)
+            for spot in map(revised, found.spots)
         ]
         has_direction = any(measure.sign for measure in searched)
         return {"lines": lines, "search": (found.tested, found.sample), "has_direction": has_direction}

@@ -79,6 +79,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "core.dialogs.leave_dialogs",
 ]
 ROOT_URLCONF = "hive.urls"
 TEMPLATES = [

@@ -4,6 +4,7 @@ import operator
 from typing import Any
 
 from analysis import wording
+from analysis.agreement import Agreement
 from core.text import without_count
 from datasets.selection import Selection
 from experiments.models import Run, Score, Scorer
@@ -27,7 +28,11 @@ def card_additions(source: RunRows, selection: Selection) -> dict[int, dict[str,
         elif "renames" in scorer.settings:  # Only a pairwise judge has them.
             found[each.metric.id] = {"duel": Duel.objects.filter(run=source.run).first()}
         elif scorer.source == Scorer.Source.JUDGE and not scorer.is_retired:
-            check = _check(source, selection, each, labels_for(source, each))
+            check: dict[str, Any] = {"is_unchecked": True}
+            if each.measure.kind and (people := labels_for(source, each)):
+                check = _check(
+                    source, selection, each, people, agreement_between(source, each.name, people.name, selection)
+                )
             if source.run.is_live and "is_unchecked" in check:
                 check["elsewhere"] = _latest_check_on_a_run(scorer)
             found[each.metric.id] = {"check": check}
@@ -39,11 +44,12 @@ def judges_checked_by(queue: Queue) -> list[dict[str, Any]]:
     return [
         {
             "name": each.name,
-            "check": _check(source, selection, each, people),
-            "trust": trust_in_words(source, selection, each, people, agreement_between(source, each.name, people.name)),
+            "check": _check(source, selection, each, people, found),
+            "trust": trust_in_words(source, selection, each, people, found),
         }
         for each in source.metrics
-        if (people := labels_for(source, each)) and people.metric == queue.metric
+        if each.measure.kind and (people := labels_for(source, each)) and people.metric == queue.metric
+        for found in [agreement_between(source, each.name, people.name, selection)]
     ]
 
 
@@ -54,10 +60,9 @@ def _latest_check_on_a_run(judge: Scorer) -> dict[str, Any] | None:
     return next((check for version_id, check in checks if version_id == judge.settings["version_id"]), None)
 
 
-def _check(source: RunRows, selection: Selection, judge: ScoredMetric, people: ScoredMetric | None) -> dict[str, Any]:
-    if not (people and judge.measure.kind):
-        return {"is_unchecked": True}
-    found = agreement_between(source, judge.name, people.name, selection)
+def _check(
+    source: RunRows, selection: Selection, judge: ScoredMetric, people: ScoredMetric, found: Agreement
+) -> dict[str, Any]:
     queues = random_queues(people)
     check = {
         "labels": people.name,

@@ -130,7 +130,7 @@ class Duel(models.Model):
 
     base = models.ForeignKey(Run, models.CASCADE, related_name="+")
     new = models.ForeignKey(Run, models.CASCADE, related_name="+")
-    run = models.OneToOneField(Run, models.CASCADE, related_name="+")
+    run = models.OneToOneField(Run, models.CASCADE, related_name="duel")
     criterion = models.TextField()
     identical = models.IntegerField()  # Pairs with the same output, which tie without a call.
     left_out = models.IntegerField()  # Pairs that lack an output.

@@ -18,6 +18,7 @@ from datasets.stored import rows_per_read
 from evaluators.choices import Choice
 from evaluators.judges.definition import parse_judge
 from evaluators.judges.template import unknown_name
+from evaluators.models import EvaluatorVersion
 from experiments.actions import add_evaluators, ask_anew, locked
 from experiments.models import Run, Scorer
 from experiments.spending import Spending
@@ -125,7 +126,11 @@ def retire(scorer: Scorer) -> None:
 def put_evaluators(monitor: Monitor, choices: Sequence[Choice]) -> None:
     """Add them, each in the place of any other version of it."""
     names = {choice.name_of(traits) for choice in choices for traits in choice.traits}
-    for scorer in monitor.run.scorers.filter(is_retired=False, name__in=names):
-        if scorer.is_users and all(scorer.settings["text"] != choice.text for choice in choices):
+    # By its versions too, as it may have been renamed.
+    saved = EvaluatorVersion.objects.filter(evaluator__versions__in=[choice.version_id for choice in choices])
+    version_ids = set(saved.values_list("id", flat=True))
+    for scorer in monitor.run.scorers.filter(is_retired=False):
+        is_replaced = scorer.is_users and (scorer.name in names or scorer.settings.get("version_id") in version_ids)
+        if is_replaced and all(scorer.settings["text"] != choice.text for choice in choices):
             retire(scorer)
     add_evaluators(monitor.run, choices)

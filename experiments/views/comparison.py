@@ -21,7 +21,7 @@ from core.errors import Refusal
 from core.text import shorten, storable, whole_number
 from datasets.explorer import Explorer
 from datasets.selection import Selection
-from experiments import actions, comparison_page, panels, spending, verdicts
+from experiments import actions, comparison_figures, panels, spending, verdicts
 from experiments.compared_rows import ComparedRows, compared_rows
 from experiments.generated_rows import rows_of_run
 from experiments.metrics import summaries, with_metrics
@@ -61,7 +61,7 @@ def compare(request: ProjectRequest) -> HttpResponse:
         case "chart":
             return render(request, "compare/chart.html", {"chart": _chart(request, source, population)})
         case "spots":
-            spots = comparison_page.worse_slices(source, population)
+            spots = comparison_figures.worse_slices(source, population)
             return render(request, "runs/spots.html", {"spots": spots, "is_comparison": True})
     context |= {**explorer.context(), **_about(source)}
     if not explorer.is_deferred:
@@ -79,17 +79,14 @@ def download(request: ProjectRequest) -> HttpResponse:
         raise Http404 from refusal
     context = {"selection": explorer.selection, **_about(source)}
     context |= _figures(request, source, explorer.selection, runs, at_once=True)
-    population, chart, worst_first = context["population"], context["chart"], ""
-    if chart:
-        if "levels" not in chart:
-            by = panels.likeliest_field(source.fields).key
-            context["breakdown"] = comparison_page.change_panel(source, population, chart["metric"], by)
-        sign = next(each.sign for each in source.comparison.metrics if each.name == chart["metric"])
-        if sign and context["is_paired"] and "sort" not in request.GET:
-            worst_first, context["worst_in"] = "-" * (sign < 0) + source.keys[chart["metric"]].change, chart["metric"]
+    population = context["population"]
+    if context["chart"]:
+        context |= comparison_figures.for_report(source, population, context["chart"])
     title = "{1} against {0}".format(*source.comparison.names)
     title += f", where {shorten(population.words, 80)}" * population.is_filtered
-    return report(request, "compare/report.html", title, context | {"table": explorer.table(worst_first)})
+    return report(
+        request, "compare/report.html", title, context | {"table": explorer.table(context.get("worst_first", ""))}
+    )
 
 
 @project_view(Role.VIEWER)
@@ -187,7 +184,7 @@ def _about(source: ComparedRows) -> dict[str, Any]:
             for standing, count in verdicts.standing_counts(comparison)
         ],
         "setup_diff": setup_diff(comparison.base.run, comparison.new.run),
-        "cautions": comparison_page.cautions(source),
+        "cautions": comparison_figures.cautions(source),
     }
 
 
@@ -197,11 +194,11 @@ def _figures(
     population, (base, new, *more) = selection.without_outcomes(), runs
     unfinished = [run for run in dict.fromkeys(runs) if run.status != Run.State.COMPLETED]
     figures = {
-        "verdicts": comparison_page.verdict_table(source, population),
+        "verdicts": comparison_figures.verdict_table(source, population),
         "chart": _chart(request, source, population),
         "population": population,
         "overall": population.is_filtered
-        and comparison_page.verdict_table(source, Selection(source, group=population.group)),
+        and comparison_figures.verdict_table(source, Selection(source, group=population.group)),
         "only_rows_filtered": population is not selection,
         "unfinished": [(run, run_progress(run), spending.restart_form(run)) for run in unfinished],
         "any_active": any(run.is_active for run in unfinished),
@@ -209,7 +206,7 @@ def _figures(
     }
     if more:
         figures["standing_of_each"] = _each_against(request, base, [new, *more], population, source)
-    return {**figures, "spots": comparison_page.worse_slices(source, population)} if at_once else figures
+    return {**figures, "spots": comparison_figures.worse_slices(source, population)} if at_once else figures
 
 
 def _each_against(
@@ -221,7 +218,7 @@ def _each_against(
         try:
             source = _source(request, base, run)
             selection = Selection(source, [chip.text for chip in population.chips], population.phrase, population.group)
-            found = {each["metric"]: each for each in comparison_page.verdict_table(source, selection)["lines"]}
+            found = {each["metric"]: each for each in comparison_figures.verdict_table(source, selection)["lines"]}
             line |= {"found": found, "pairing": verdicts.pairing_words(source.comparison)}
             line["notes"] = verdicts.notes(source.comparison)
             line["problem"] = next(iter(selection.problems), "")
@@ -240,4 +237,4 @@ def _each_against(
 
 
 def _chart(request: ProjectRequest, source: ComparedRows, population: Selection) -> dict[str, Any] | None:
-    return comparison_page.change_panel(source, population, request.GET.get("metric", ""), request.GET.get("by", ""))
+    return comparison_figures.change_panel(source, population, request.GET.get("metric", ""), request.GET.get("by", ""))

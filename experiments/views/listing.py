@@ -1,5 +1,7 @@
 """The list of a project's runs."""
 
+from typing import Any
+
 from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpResponse
@@ -29,7 +31,7 @@ def run_list(request: ProjectRequest) -> HttpResponse:
     in_dataset = "brief" in request.GET  # As a part of the dataset's page.
     pages = Paginator(with_metrics(runs), RUNS_IN_DATASET if in_dataset else RUNS_PER_PAGE)
     page = pages.get_page(request.GET.get("page"))
-    listed = [(run, [metric_headline(*each, run.version.rows) for each in summaries(run)]) for run in page]
+    listed = list(map(_line, page))
     baseline = with_metrics(request.project.runs.filter(is_baseline=True)).first()
     context = {"page": page, "runs": listed, "any_active": any(run.is_active for run in page), "baseline": baseline}
     if in_dataset or request.headers.get("HX-Target") == "run-table":
@@ -43,3 +45,8 @@ def run_list(request: ProjectRequest) -> HttpResponse:
         "is_narrowed": bool(dataset_id or request.GET.get("q")),
     }
     return render(request, "runs/list.html", context)
+
+
+def _line(run: Run) -> tuple[Run, list[dict[str, Any]], bool]:
+    found = summaries(run)
+    return run, [metric_headline(*each, run.version.rows) for each in found], any(each["errors"] for _, each in found)

@@ -11,6 +11,7 @@ from uuid import UUID, uuid4
 
 import msgspec
 from django.db import transaction
+from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import render
 from django_htmx.http import HttpResponseClientRedirect
@@ -48,7 +49,9 @@ RECENT_RUNS = 50  # Whose models are offered.
 
 @project_view(Role.EDITOR, FORM)
 def playground(request: ProjectRequest) -> HttpResponse:
-    datasets = list(visible_datasets(request.project).order_by("-id").values_list("id", "name"))
+    # A pairwise judge's dataset holds two runs' answers. It comes last, so that it is not the one to begin with.
+    ranked = visible_datasets(request.project).alias(duels=Count("versions__runs__duel")).order_by("duels", "-id")
+    datasets = list(ranked.values_list("id", "name"))
     if not (datasets or request.GET):
         return render(request, "playground/page.html")
     page = _Playground(request, datasets)

@@ -40,7 +40,7 @@ class Migration(migrations.Migration):
                 (
                     "run",
                     models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="experiments.run"
+                        on_delete=django.db.models.deletion.CASCADE, related_name="duel", to="experiments.run"
                     ),
                 ),
             ],

@@ -2,6 +2,7 @@
 // A downloaded report holds this file as it is, so it imports nothing.
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+const isReport = Boolean(document.querySelector("main.report"));
 
 function toned(trace) {
   if (trace.type === "bar") return { ...trace, marker: { color: trace.meta.map((tone) => colour(`chart-${tone}`)) } };
@@ -15,7 +16,8 @@ function draw(plot) {
   const { data, layout } = JSON.parse(plot.dataset.figure);
   const family = getComputedStyle(plot).fontFamily;
   const axis = { fixedrange: true, showgrid: false, zeroline: false, exponentformat: "e" };
-  const hasScale = Boolean(layout.yaxis?.visible);
+  // A report may be printed, where nothing can be pointed at to read its figure.
+  const hasScale = Boolean(layout.yaxis?.visible) || isReport;
   const isNew = !plot.data;
   Plotly.react(
     plot,
@@ -32,7 +34,7 @@ function draw(plot) {
       font: { family, size: 11, color: colour("faint") },
       hoverlabel: { bgcolor: colour("ink"), bordercolor: colour("ink"), font: { family, color: colour("surface") } },
       xaxis: { ...axis, showline: true, linecolor: colour("line"), tickangle: 0, automargin: hasScale, ...layout.xaxis },
-      yaxis: { ...axis, visible: false, showgrid: hasScale, gridcolor: colour("line"), automargin: true, ...layout.yaxis },
+      yaxis: { ...axis, visible: hasScale, nticks: isReport ? 4 : 0, showgrid: hasScale, gridcolor: colour("line"), automargin: true, ...layout.yaxis },
       ...(layout.yaxis2 && { yaxis2: { ...axis, visible: false, ...layout.yaxis2 } }),
       shapes: layout.shapes?.map((shape) => ({ ...shape, line: { color: colour("faint"), width: 1, dash: "dot" } })),
     },
@@ -70,7 +72,7 @@ function listen(plot, { links, drag } = {}) {
 const drawAll = (root) => root.querySelectorAll("[data-figure]").forEach(draw);
 
 // The theme is also announced once when the page has loaded. A report has no theme.
-if (!document.documentElement.dataset.bsTheme) drawAll(document);
+if (isReport) drawAll(document);
 document.addEventListener("hive:theme", () => drawAll(document));
 document.addEventListener("htmx:afterSwap", ({ target }) => drawAll(target));
 document.addEventListener("htmx:beforeCleanupElement", ({ target }) => {

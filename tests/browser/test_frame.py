@@ -39,6 +39,22 @@ def test_the_keyboard_reaches_rows_dialogs_and_the_theme(sample_page):
     expect(page.get_by_label("Open row 2", exact=True)).to_be_focused()
 
 
+def test_a_refused_dialog_stays_over_its_page(sample_page):
+    page = sample_page
+    page.locator("#verdicts").get_by_role("link", name="answer_v1").click()
+    wait_until_completed(page)
+    page.get_by_text("More", exact=True).click()
+    page.get_by_role("link", name="Rename").click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Name").fill("  ")
+    page.keyboard.press("Enter")
+    expect(dialog.get_by_role("alert")).to_be_visible()
+    dialog.get_by_label("Name").fill("First try")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="First try")).to_be_visible()
+    expect(dialog).to_be_hidden()
+
+
 def test_every_page_fits_1280_pixels(sample_page, server):
     for path in (
         "",

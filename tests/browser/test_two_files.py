@@ -40,6 +40,8 @@ def test_from_two_workbooks_to_a_report(page, tmp_path):
     wait_until_completed(page)
 
     expect(page.locator(".finding")).to_contain_text("Against Old, New is better on exact_match.")
+    report, _ = download_report(page, tmp_path / "bars.html")
+    expect(report.locator(".plot .ytick").first).to_have_text("0%")
     page.get_by_label("Break down by").select_option("by TOPIC")
     expect(page.locator("#chart tr", has_text="Time")).to_contain_text("100.0% → 0.0% −100.0 pt")
     report, name = download_report(page, tmp_path / "all.html")

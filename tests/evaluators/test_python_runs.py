@@ -102,6 +102,7 @@ def test_errors_stand_beside_the_mean_everywhere(project, editor):
     for address in ("/p/default/", project.runs.get().get_absolute_url()):
         text = editor.get(address).text
         assert ("75.0%" in text, "4 scored" in text, "2 errors" in text) == (True, True, True)
+    assert "completed, with errors" in editor.get("/p/default/").text
 
 
 def test_most_rows_may_fail_without_hiding(project):

@@ -9,11 +9,12 @@ import re
 import pytest
 
 from evaluators.actions import save_evaluator
+from evaluators.choices import Choice
 from evaluators.models import Evaluator
 from experiments.models import Run
 from tests.support.evaluators import connect, judge
-from tests.support.inline import command, finished, start, work
-from tests.support.reviewing import Reviewer, new_queue
+from tests.support.inline import command, finished, start, store, work
+from tests.support.reviewing import Reviewer, graded_rows, new_queue
 from tests.support.traffic import call, new_monitor, send, settle
 
 
@@ -47,6 +48,15 @@ def test_random_labels_correct_a_lenient_judge_and_no_others_do(api, editor, run
     assert checked(api, run)["corrected"] == found
     assert 50 <= checked(api, run, where="topic = a")["corrected"]["labels"] <= 100
     assert "chosen by their labels" in checked(api, run, where="right = yes")["withheld"]
+
+
+def test_a_queues_results_open_when_its_judge_scored_nothing(editor, project, provider):
+    connect(provider)
+    provider.script = lambda call: "No verdict."
+    (run,) = start(store(project, graded_rows(5)), Choice.saved(save_evaluator(project, None, judge("fair"))))
+    work()
+    reviewer = Reviewer(editor, new_queue(editor, run, judge="fair", size=5)).label()
+    assert editor.get(reviewer.address + "results/").status_code == 200
 
 
 def test_an_undo_to_side_with_the_judge_leaves_the_corrected_figure(api, editor, run):
@@ -323,6 +333,7 @@ def test_a_pairwise_judge_waits_on_its_estimate_and_a_change_of_mind_is_a_tie(ed
     work()
     found = editor.get(panel).context["report"]
     assert [found[name]["count"] for name in ("wins", "ties", "losses", "order_changed")] == [12, 5, 1, 3]
+    assert editor.get("/p/default/playground/").context["version"] == base.version
     assert (found["net"]["verdict"], found["net"]["low"] > 0, found["unjudged"]) == ("better", True, 1)
     assert f"?base={base.id}&amp;new={new.id}" in editor.get(waiting.context["run"].get_absolute_url()).text
 

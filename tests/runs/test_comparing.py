@@ -312,12 +312,12 @@ def test_the_list_searches_pins_a_baseline_and_draws_trends(project, editor):
     set_baseline(first, pinned=True)
     editor.post(f"{second.get_absolute_url()}pin/")
     listing = editor.get("/p/default/").context
-    assert [run for run, _ in listing["runs"]] == [second, third, first]
+    assert [run for run, *_ in listing["runs"]] == [second, third, first]
     (trend,) = listing["trends"]
     figure = json.loads(trend["figure"])
     assert (trend["name"], [line["y"] for line in figure["data"]]) == ("correct", [[0.3, 0.6], [1]])
     assert (figure["layout"]["shapes"][0]["y0"], fresh(first).is_baseline) == (0.6, False)
-    assert [run for run, _ in editor.get("/p/default/", {"q": "apr"}).context["runs"]] == [third]
+    assert [run for run, *_ in editor.get("/p/default/", {"q": "apr"}).context["runs"]] == [third]
     compared = editor.get("/p/default/compare/", {"run": [first.id, second.id, third.id]}, follow=True).context
     assert (compared["base"], [line["run"] for line in compared["standing_of_each"]["lines"]]) == (
         second,

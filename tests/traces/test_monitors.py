@@ -6,9 +6,10 @@ import pytest
 
 from core.jobs import JOB_TYPES, perform
 from core.purging import purge_all
+from evaluators.actions import save_evaluator
 from evaluators.models import Evaluator
 from experiments.models import Run, Score
-from tests.support.evaluators import connect
+from tests.support.evaluators import connect, judge
 from tests.support.inline import json_lines, work
 from tests.support.traffic import call, figures, new_monitor, send, settle, span
 from traces import watching
@@ -235,6 +236,15 @@ def test_a_judge_that_fails_on_every_span_is_replaced_and_leaves_the_figures(api
         assert not re.search("Errors by cause|waiting for Backfill|is saved", shown.text)
     assert [each["name"] for each in page(editor, monitor).context["cards"]] == ["fair"]
     assert [each["name"] for each in Monitor.objects.get().headlines] == ["fair"]
+
+
+def test_switching_to_a_renamed_evaluator_retires_the_old_one(api, editor, project, provider):
+    connect(provider)
+    save_judge(api, "inputs.question")
+    monitor = new_monitor(api, "fair")
+    save_evaluator(project, None, judge("just"), Evaluator.objects.get(), base=1)
+    editor.post(f"/p/default/{monitor}/evaluators/", {"evaluator": "saved:just"})
+    assert list(Monitor.objects.get().run.scorers.filter(is_retired=False).values_list("name", flat=True)) == ["just"]
 
 
 def test_a_retired_version_with_scores_comes_last_and_counts_for_nothing(api, editor, provider):

@@ -1,4 +1,4 @@
-"""What a comparison's page shows above its rows.
+"""A comparison's verdicts, charts and weak spots, for its page, its report, the API and the command.
 
 A filter on metadata or text narrows every figure. One on scores narrows only the table: among the rows that got
 worse, every run is worse.
@@ -30,7 +30,7 @@ from experiments.comparing import Compared, Result
 from experiments.matching import Match, version_words
 from experiments.metrics import NamedMetric
 from experiments.models import Run, Scorer
-from experiments.panels import FEWEST_FOR_RULER, SEARCHED_FOR_SPOTS, spots_panel
+from experiments.panels import FEWEST_FOR_RULER, SEARCHED_FOR_SPOTS, likeliest_field, spots_panel
 from hive_sdk.outcomes import Kind
 
 _kept = Memo(128)
@@ -67,6 +67,17 @@ def change_panel(source: ComparedRows, population: Selection, name: str, by: str
     return panel | _kept.get(("figures", population.key, name), lambda: _figures(source, metrics[name], population))
 
 
+def for_report(source: ComparedRows, population: Selection, chart: dict[str, Any]) -> dict[str, Any]:
+    """A reader cannot click, so a report adds a breakdown of the chart's metric, and the order with its worst first."""
+    name, added = chart["metric"], {}
+    if "levels" not in chart:
+        added["breakdown"] = change_panel(source, population, name, likeliest_field(source.fields).key)
+    sign = next(each.sign for each in source.comparison.metrics if each.name == name)
+    if sign and source.comparison.pairing.by is not PairBy.NOTHING:
+        return added | {"worst_in": name, "worst_first": "-" * (sign < 0) + source.keys[name].change}
+    return added
+
+
 def worse_slices(source: ComparedRows, population: Selection) -> dict[str, Any]:
     def as_change(spot: Spot) -> Spot:
         metric = next(each for each in source.comparison.metrics if each.name == spot.measure.name)
@@ -75,7 +86,7 @@ def worse_slices(source: ComparedRows, population: Selection) -> dict[str, Any]:
         found = metric.result(inside.rows, inside.own_clusters).found
         return replace(spot, inside=replace(spot.inside, low=found.low, high=found.high)) if found else spot
 
-    return spots_panel(population, lambda: _change_measures(source), as_change)
+    return spots_panel(population, lambda: _change_measures(source), changes=True, revised=as_change)
 
 
 def _change_measures(source: ComparedRows) -> list[Measure]:
