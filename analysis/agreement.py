@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from math import atanh, sqrt, tanh
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
+from analysis.correlation import Figure, correlations
 from analysis.fields import categories
 from analysis.filters import number_text
-from analysis.intervals import ALPHA, UPPER_QUANTILE, Clusters, Numbers, spread_of, wilson
+from analysis.intervals import ALPHA, UPPER_QUANTILE, Clusters, Numbers, row_worth, wilson
 
 MOST_SHOWN = 20  # Classes. Kappa counts them all.
 MOST_SIMULATED = 12
@@ -20,8 +19,6 @@ MOST_POINTS = 11  # Of a scale whose numbers are also read as classes.
 DRAWS = 4000
 DISPUTED = "(disputed)"  # The label of a row on which reviewers are evenly split.
 _YES_NO = {"true": "yes", "false": "no"}
-
-Figure = tuple[float, float | None, float | None]  # With its 95% interval.
 
 
 @dataclass(frozen=True)
@@ -66,8 +63,7 @@ def agreement(
     if are_numbers:
         first, second = (side.values[rows][both] for side in sides)
         found.labelled = len(first)
-        worth = 1 if clusters is None else _worth(_standard(first) * _standard(second), clusters[both])
-        found.correlations = _correlations(first, second, len(first) * worth)
+        found.correlations = correlations(first, second, None if clusters is None else clusters[both])
     if not are_numbers or all(_is_scale(side.values) for side in sides):
         found.classes = _shared_classes(sides)
         first, second = (each.codes[rows] for each in found.classes)
@@ -75,7 +71,7 @@ def agreement(
         found.labelled, found.split = int(np.count_nonzero(usable)), int(np.count_nonzero(both & ~usable))
         if found.labelled:
             first, second = first[usable].astype(np.intp), second[usable].astype(np.intp)
-            worth = 1 if clusters is None else _worth((first == second).astype(float), clusters[usable])
+            worth = 1 if clusters is None else row_worth((first == second).astype(float), clusters[usable])
             _count(found, first, second, found.classes[0].categories.tolist(), worth)
     return found
 
@@ -107,16 +103,6 @@ def _shared_classes(sides: Sequence[Opinions]) -> tuple[pd.Categorical, pd.Categ
         for codes, texts in coded
     )
     return given, reference
-
-
-def _worth(values: Numbers, clusters: Clusters) -> float:
-    """The share of an independent row that each row is worth."""
-    alone, grouped = spread_of(values), spread_of(values, clusters)
-    return (
-        min(1, (alone.standard_error / grouped.standard_error) ** 2)
-        if alone and grouped and grouped.standard_error
-        else 1
-    )
 
 
 def _count(
@@ -156,42 +142,3 @@ def _kappa_interval(matrix: NDArray[Any]) -> tuple[float, float]:
     chance = (tables.sum(axis=1) * tables.sum(axis=2)).sum(axis=1)
     low, high = np.quantile((np.trace(tables, axis1=1, axis2=2) - chance) / (1 - chance), [ALPHA / 2, UPPER_QUANTILE])
     return float(low), float(high)
-
-
-def _standard(values: Numbers) -> Numbers:
-    scaled = values / (np.abs(values).max(initial=0) or 1)
-    return np.asarray((scaled - scaled.mean()) / (scaled.std() or 1)) if len(values) else values
-
-
-def _pearson(first: Numbers, second: Numbers) -> float:
-    return float((_standard(first) * _standard(second)).mean())
-
-
-def _ranks(values: Numbers) -> tuple[NDArray[Any], Numbers]:
-    """Each value's place among the distinct ones, and its mean rank. Scores repeat, so hashing beats sorting."""
-    places, distinct = pd.factorize(values, sort=True)
-    counts = np.bincount(places)
-    return places.astype(np.min_scalar_type(len(distinct))), (counts.cumsum() - (counts - 1) / 2)[places]
-
-
-def _correlations(first: Numbers, second: Numbers, rows: float) -> dict[str, Figure | None]:
-    """Fisher's intervals, with Bonett and Wright's variance for Spearman's, and Fieller's for Kendall's."""
-    from scipy.stats import kendalltau
-
-    if len(first) < 2 or first.min() == first.max() or second.min() == second.max():
-        return dict.fromkeys(("pearson", "spearman", "kendall"))
-
-    def figure(value: float, variance: float, lost: int) -> Figure:
-        value = min(1.0, max(-1.0, float(value)))
-        if rows <= lost or abs(value) > 1 - 1e-12:
-            return value, None, None
-        margin = float(ndtri(UPPER_QUANTILE)) * sqrt(variance / (rows - lost))
-        return value, tanh(atanh(value) - margin), tanh(atanh(value) + margin)
-
-    (first_places, first_ranks), (second_places, second_ranks) = _ranks(first), _ranks(second)
-    ranked = _pearson(first_ranks, second_ranks)
-    return {
-        "pearson": figure(_pearson(first, second), 1, 3),
-        "spearman": figure(ranked, 1 + ranked**2 / 2, 3),
-        "kendall": figure(kendalltau(first_places, second_places).statistic, 0.437, 4),
-    }

@@ -128,3 +128,11 @@ def _clustered_share(share: float, count: int, spread: Spread) -> Interval:
     worth = share * (1 - share) / spread.standard_error**2 if spread.standard_error else spread.freedom + 1
     worth = min(count, worth * float(ndtri(UPPER_QUANTILE) / stdtrit(spread.freedom, UPPER_QUANTILE)) ** 2)
     return wilson(share * worth, worth)
+
+
+def row_worth(values: Numbers, clusters: Clusters) -> float:
+    """The share of an independent row that each row is worth."""
+    alone, grouped = spread_of(values), spread_of(values, clusters)
+    if not (alone and grouped and grouped.standard_error):
+        return 1
+    return min(1, (alone.standard_error / grouped.standard_error) ** 2)

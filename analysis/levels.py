@@ -14,6 +14,7 @@ from analysis.filters import BLANK, Condition, OneOf, Range, number_text
 SAMPLE = 20_000  # Values from which the cuts are chosen.
 MOST_RANGES = 10
 # NumPy's units of time, with the days that each lasts, and a week, which starts on a Monday.
+_LAST_MOMENT = np.datetime64("9999-12-31T23:59")  # Often written for "never". A filter can name no later one.
 _PERIODS = (("m", 1 / 1440), ("h", 1 / 24), ("D", 1), ("week", 7), ("M", 30), ("Y", 365))
 
 
@@ -113,7 +114,7 @@ def _periods(key: str, moments: NDArray[Any], most: int) -> tuple[list[Condition
     one: Any = np.array(1, f"m8[{unit}]")
     starts = np.arange(start, stop + one, step * one)
     # An hour is written with its minutes, so that it reads as a time.
-    ends = [(each, each + (step - 1) * one) for each in starts]
+    ends = [(each, min(each + (step - 1) * one, _LAST_MOMENT.astype(starts.dtype))) for each in starts]
     if unit == "h":
         ends = [(low.astype("M8[m]"), low.astype("M8[m]") + np.timedelta64(59, "m")) for low, _ in ends]
     texts = [[str(end).replace("T", " ") for end in both] for both in ends]

@@ -16,7 +16,7 @@ from hive_sdk.contract import Direction, Passing
 from hive_sdk.outcomes import Kind
 
 _FIELD_KINDS = {Kind.BOOLEAN: FieldKind.BOOLEAN, Kind.LABEL: FieldKind.CATEGORY}
-_STATUS_NAMES = ("pending", "scored", "skipped", "error")
+STATUS_NAMES = ("pending", "scored", "skipped", "error")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Measure:
 
     def status_field(self) -> Field:
         key, label = f"{self.name}.status", f"{self.name} status"
-        return Field(key, FieldKind.CATEGORY, Origin.STATUS, lambda: categories(self.statuses, _STATUS_NAMES), label)
+        return Field(key, FieldKind.CATEGORY, Origin.STATUS, lambda: categories(self.statuses, STATUS_NAMES), label)
 
     def passing_range(self) -> Range | None:
         if not (ends := passing_ends(self.kind, self.direction, self.passing)):

@@ -1,19 +1,18 @@
 """Two metrics against each other: a point for each row, or a grid of counts when there are many."""
 
 from dataclasses import dataclass
-from math import atanh, sqrt, tanh
+from math import sqrt
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
-from analysis import wording
+from analysis import correlation, wording
 from analysis.bins import Bins
 from analysis.distributions import Figure, Shape, draggable, plain_text, rows_text
 from analysis.filters import OneOf, number_text, written
-from analysis.intervals import UPPER_QUANTILE, Numbers
+from analysis.intervals import Clusters
 from analysis.measures import Measure
 from hive_sdk.outcomes import Kind
 
@@ -24,10 +23,10 @@ MOST_POINTS = 1500
 class Scatter:
     figure: Figure
     rows: int
-    correlation: tuple[float, float, float] | None  # Pearson's, with its interval.
+    pearson: correlation.Figure | None
 
 
-def scatter(across: Measure, up: Measure) -> Scatter | None:
+def scatter(across: Measure, up: Measure, clusters: Clusters | None = None) -> Scatter | None:
     """For numbers and yes/nos, on the rows that have both. A point's `customdata` lists its filters."""
     both = ~(np.isnan(across.values) | np.isnan(up.values))
     if not both.any():
@@ -48,7 +47,11 @@ def scatter(across: Measure, up: Measure) -> Scatter | None:
         for name, measure, its_bins in zip("xy", (across, up), bins, strict=True)
     }
     figure = {"data": [trace.to_plotly_json()], "layout": {"xaxis": axes[0], "yaxis": axes[1], "meta": {"drag": drag}}}
-    return Scatter(figure, len(up.values), _correlation(across.values, up.values))
+    return Scatter(
+        figure,
+        len(up.values),
+        correlation.pearson(across.values, up.values, None if clusters is None else clusters[both]),
+    )
 
 
 def _points(across: Measure, up: Measure) -> go.Scatter:
@@ -116,19 +119,6 @@ def _ticks(bins: Bins) -> dict[str, Any]:
     if bins.is_scale:
         return {"nticks": 6}
     return {"tickvals": [each.centre for each in bins.each], "ticktext": [each.name for each in bins.each]}
-
-
-def _correlation(x: Numbers, y: Numbers) -> tuple[float, float, float] | None:
-    """With Fisher's interval."""
-    if len(x) < 4 or x.min() == x.max() or y.min() == y.max():
-        return None
-    with np.errstate(all="ignore"):
-        x, y = x - x.mean(), y - y.mean()
-        r = float(np.einsum("i,i", x, y) / np.sqrt(np.einsum("i,i", x, x) * np.einsum("i,i", y, y)))
-    if not np.isfinite(r):
-        return None
-    centre, margin = atanh(np.clip(r, -1 + 1e-12, 1 - 1e-12)), float(ndtri(UPPER_QUANTILE)) / sqrt(len(x) - 3)
-    return r, tanh(centre - margin), tanh(centre + margin)
 
 
 def can_scatter(measure: Measure) -> bool:

@@ -52,6 +52,11 @@ def with_interval(mean: float, low: float | None, high: float | None, percent: b
     return headline, f"{start} to {end}"
 
 
+def coefficient(value: float, low: float | None, high: float | None) -> tuple[str, str]:
+    """Such as a correlation, or kappa."""
+    return f"{value:z.2f}", "no interval" if low is None else f"{low:z.2f} to {high:z.2f}"
+
+
 def side_by_side(*means: tuple[float, float | None, float | None], percent: bool) -> list[tuple[str, str]]:
     """Means with their intervals, all to the digits of the least certain."""
     scale, unit = (100, "%") if percent else (1, "")

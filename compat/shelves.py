@@ -17,8 +17,9 @@ from datasets.actions import current_version, visible_datasets
 from datasets.columns import ColumnRole, with_role
 from datasets.frames import version_frame
 from datasets.importing import Import
-from datasets.mapping import Batch, row_hashes
+from datasets.mapping import Batch, cell_hashes
 from datasets.models import Dataset, DatasetVersion
+from datasets.respelling import respell_sent
 from datasets.sent_rows import SentFeed, SentRow
 from datasets.stored import JSON_FIELDS, Positions, in_steps, read_batch, read_fields
 from projects.models import Project
@@ -88,7 +89,7 @@ def point_ids(version: DatasetVersion) -> list[str]:
             f"Rows of {quoted(str(version.dataset.name))} share ids, which the honeyhive SDK cannot tell apart."
         )
     keys = list(Point.objects.filter(datasets=version.dataset_id).values_list("key", flat=True))
-    own = dict(zip(row_hashes([keys]).tolist(), keys, strict=True))
+    own = dict(zip(cell_hashes(keys).tolist(), keys, strict=True))
     return [own.get(each) or f"{version.dataset_id}-{each % 2**64:016x}" for each in hashes.tolist()]
 
 
@@ -96,7 +97,7 @@ def rows_with(project: Project, point_id: str) -> list[tuple[DatasetVersion, int
     """Where a datapoint is: each dataset's latest version, with the position."""
     number, _, digits = point_id.partition("-")
     if point := Point.objects.filter(project=project, key=storable(point_id)).first():
-        datasets, wanted = point.datasets.filter(current__isnull=False), int(row_hashes([[point.key]])[0])
+        datasets, wanted = point.datasets.filter(current__isnull=False), int(cell_hashes([point.key])[0])
     elif re.fullmatch("[0-9a-f]{16}", digits):
         datasets = visible_datasets(project).filter(id=whole_number(number))
         wanted = int.from_bytes(bytes.fromhex(digits), signed=True)
@@ -138,6 +139,7 @@ def replace_row(version: DatasetVersion, position: int, content: Object) -> None
     old = read_batch(version, np.array([position]))
     new = next(_Keyed([_sent_row(content)], old.keys, None).batches(0))
     kept = {(role, name): cells if role is ColumnRole.OUTPUT else [None] for (role, name), cells in old.cells.items()}
+    respell_sent(version.columns, new.metadata)
     editing.edit_row(version, position, Batch(old.keys, kept | new.cells, new.metadata))
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from core.text import quoted
 from datasets import value_types
-from datasets.columns import TEXT_FIELDS, Column, ColumnRole, Path, ValueType, names_with_role, same_name, with_role
+from datasets.columns import TEXT_FIELDS, Column, ColumnRole, Path, names_with_role, same_name, with_role
 from datasets.feeds import Feed
 from datasets.mapping import Batch, column_name
-from datasets.respelling import Respelling
+from datasets.respelling import Respelling, is_respelt
 from datasets.rewrites import answers_in
 
 
@@ -47,7 +47,7 @@ class Alignment:
             {(each.identity, each.type): each.format for each in map(self._aligned, incoming)},
         )
         for column in existing if not feed.based_on else ():
-            if column.is_in_metadata and column.type in (ValueType.NUMBER, ValueType.DATE):
+            if is_respelt(column):
                 typed = same_name(column.name, self.chosen_types) or ""
                 is_for_new = self.chosen_types.get(typed) not in (value_types.TEXT, value_types.YES_NO)
                 chosen = self.chosen_types.pop(typed, "") if is_for_new else ""

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from analysis.fields import categories
-from analysis.pairing import ABSENT, Identity, PairBy, one_to_one, pair
+from analysis.pairing import ABSENT, PairBy, one_to_one, pair
 from core.frame_cache import cached_frame
 from datasets.columns import Column, ColumnRole, outermost, same_name, stored_text, with_role
-from datasets.frame_builder import HASHES
-from datasets.frames import REVISION, version_frame
+from datasets.frames import REVISION, identity_of
 from datasets.models import DatasetVersion
 from datasets.stored import Positions, in_steps, read_batch, row_numbers, rows_per_read
 from datasets.value_types import as_read
@@ -83,10 +82,11 @@ def _compare(before: DatasetVersion, after: DatasetVersion) -> pd.DataFrame:
     pairs = [np.empty(0, np.intp)] * 2
     if all(map(len, left)):
         mapped = [bool(with_role(version.columns, ColumnRole.ID)) for version in versions]
-        by = PairBy.ID if not all(mapped) else pair(_identity(before), _identity(after), None).by
-        for name in ("key_hash", "inputs_hash") if by is PairBy.ID else ("inputs_hash",):
-            keys = [version_frame(version)[name].to_numpy()[some] for version, some in zip(versions, left, strict=True)]
-            left, found = _paired_off(left, keys)
+        old_rows, new_rows = identity_of(before, after), identity_of(after, before)
+        by = PairBy.ID if not all(mapped) else pair(old_rows, new_rows, None).by
+        ids, inputs = (old_rows.ids, new_rows.ids), (old_rows.inputs, new_rows.inputs)
+        for keys in (ids, inputs) if by is PairBy.ID else (inputs,):
+            left, found = _paired_off(left, [hashes[some] for hashes, some in zip(keys, left, strict=True)])
             pairs = [np.append(old, new) for old, new in zip(pairs, found, strict=True)]
     names = _changed_columns(versions, pairs, columns)
     differ = np.array(list(map(bool, names)), bool)
@@ -109,10 +109,6 @@ def _unshared(before: DatasetVersion, after: DatasetVersion) -> list[Positions]:
     holders[old] = 1
     holders[new] += 1
     return [np.flatnonzero(holders[numbers] == 1) for numbers in (old, new)]
-
-
-def _identity(version: DatasetVersion) -> Identity:
-    return Identity(np.arange(version.rows), *(version_frame(version)[name].to_numpy() for name in HASHES))
 
 
 def _paired_off(left: list[Positions], keys: list[NDArray[Any]]) -> tuple[list[Positions], list[Positions]]:

@@ -10,18 +10,18 @@ from django.db import transaction
 from django.utils import timezone
 from numpy.typing import NDArray
 
-from analysis.fields import categories
 from core import audit
 from core.bulk import insert_rows
 from core.errors import Refusal
 from core.text import counted, quoted
 from datasets.actions import current_version
 from datasets.columns import METADATA, TEXT_FIELDS, Column, ValueType, leaves, stored_text
-from datasets.frame_builder import FrameBuilder, are_short, in_order
+from datasets.frame_builder import FrameBuilder, are_short
 from datasets.frames import keep_frame, rows_of, version_frame
 from datasets.importing import blank_notes
 from datasets.mapping import Batch
 from datasets.models import Datapoint, Dataset, DatasetVersion
+from datasets.open.blocks import joined
 from datasets.stored import Positions, in_steps, read_batch, row_numbers
 from datasets.value_types import is_given
 from datasets.versions import DATAPOINT_FIELDS, datapoint_rows, list_rows, require_latest
@@ -90,7 +90,7 @@ def _read_again(version: DatasetVersion, row: Batch | None, order: Positions) ->
 
 def _extended(version: DatasetVersion, row: Batch | None, order: Positions) -> Typed | None:
     """From the version's own frame. None if the new row does not fit its columns' types."""
-    frame = version_frame(version)
+    frame, columns = version_frame(version), version.columns
     if row:
         builder = FrameBuilder(version.columns, infer=False)
         if not all(_is_short_enough(column, row.cells_of(column)[0]) for column in version.columns):
@@ -104,20 +104,18 @@ def _extended(version: DatasetVersion, row: Batch | None, order: Positions) -> T
         for column in version.columns:
             if pd.isna(added[column.frame_key][0]) and is_given(stored_text(row.cells_of(column)[0])):
                 return None
-        frame = pd.DataFrame({name: _joined(frame[name], added[name]) for name in frame}, copy=False)
+        whole = {name: joined([frame[name].values, added[name].values], ordered=True) for name in frame}
+        frame = pd.DataFrame(whole, copy=False)
+        columns = [
+            each if isinstance(row.cells_of(each)[0], str | None) else replace(each, holds_json=True)
+            for each in columns
+        ]
     frame = rows_of(frame, order)
-    return [replace(column, filled=_filled(column, frame[column.frame_key])) for column in version.columns], frame, []
+    return [replace(column, filled=_filled(column, frame[column.frame_key])) for column in columns], frame, []
 
 
 def _is_short_enough(column: Column, cell: object) -> bool:
     return column.type is ValueType.LONG_TEXT or are_short([cell], [stored_text(cell)], column)
-
-
-def _joined(old: pd.Series[float], new: pd.Series[float]) -> object:
-    if not isinstance(old.dtype, pd.CategoricalDtype):
-        return np.append(old, new)
-    names = in_order(list(dict.fromkeys([*old.cat.categories, *new.cat.categories])))
-    return categories(np.concatenate([each.cat.set_categories(names).cat.codes for each in (old, new)]), names)
 
 
 def _filled(column: Column, values: pd.Series[float]) -> int:

@@ -13,7 +13,7 @@ from datasets import value_types
 from datasets.aligning import roles_like
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, Path, ValueType, cells_at
 from datasets.feeds import decimals_of
-from datasets.frame_builder import LONGEST_VALUE
+from datasets.frame_builder import LONGEST_CATEGORY
 from datasets.mapping import column_name
 from datasets.preview import Preview
 from datasets.readers.base import Reader, ReadOptions
@@ -103,7 +103,7 @@ def _detected(preview: Preview, path: Path, role: ColumnRole) -> dict[str, str]:
     if any(isinstance(cell, dict | list) for cell in cells_at(preview.records, path)):
         return {"detected": JSON_TYPE}
     counts, decimals = Counter(preview.texts[path]), decimals_of(preview.reader.options)
-    if role in TEXT_FIELDS or role is ColumnRole.ID or max(map(len, counts)) > LONGEST_VALUE:
+    if role in TEXT_FIELDS or role is ColumnRole.ID or max(map(len, counts)) > LONGEST_CATEGORY:
         return {"detected": value_types.TEXT}
     is_score = role is ColumnRole.SCORE
     reading = value_types.infer_scores(counts, decimals) if is_score else value_types.infer(counts, decimals, path[-1])

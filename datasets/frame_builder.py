@@ -17,19 +17,19 @@ from core.errors import Refusal
 from core.text import counted, listed, quoted, storable, unused_name
 from datasets import value_types
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, Path, ValueType, depth_of, leaves, same_name, stored_text
-from datasets.mapping import Batch, column_name, row_hashes
+from datasets.mapping import Batch, cell_hashes, column_name
 from datasets.readers.limits import MOST_COLUMNS
 from datasets.value_types import Reading
 from hive_sdk.contract import is_blank
 
-LONGEST_VALUE = 200  # A column with a longer cell is long text.
+LONGEST_CATEGORY = 200  # A column with a longer cell is long text.
 PLAIN_DECIMALS = ".,"
-HASHES = ("key_hash", "inputs_hash", "truth_hash")
+HASHES = ("key_hash", "inputs_hash", "unnamed_inputs_hash", "truth_hash")
 
 
 def are_short(cells: list[Any], texts: list[str], column: Column) -> bool:
     """Whether a frame can hold them. A list of tags counts as its text, which a filter can look into."""
-    if max(map(len, texts)) > LONGEST_VALUE:
+    if max(map(len, texts)) > LONGEST_CATEGORY:
         return False
     deepest = 0 if column.role is ColumnRole.SCORE else 1
     return texts is cells or all(
@@ -76,9 +76,9 @@ class FrameBuilder:
         for cells in self.cells:
             column = cells.column
             cells.add((column.is_in_metadata and found.get(column.path)) or batch.cells_of(column))
-        self.hashes["key_hash"].append(row_hashes([batch.keys]))
-        for name, role in (("inputs_hash", ColumnRole.INPUT), ("truth_hash", ColumnRole.GROUND_TRUTH)):
-            self.hashes[name].append(batch.hashes(role))
+        inputs, truths = batch.hashes(ColumnRole.INPUT), batch.hashes(ColumnRole.GROUND_TRUTH)
+        for name, hashes in zip(HASHES, (cell_hashes(batch.keys), *inputs, truths.unnamed), strict=True):
+            self.hashes[name].append(hashes)
         self.rows += len(batch.keys)
 
     def finish(self, decimals: str = PLAIN_DECIMALS) -> tuple[list[Column], pd.DataFrame]:

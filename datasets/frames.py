@@ -6,10 +6,12 @@ from uuid import uuid5
 import numpy as np
 import pandas as pd
 
+from analysis.fields import ALL_ROWS, Rows
+from analysis.pairing import Identity
 from core.frame_cache import Cached, cached_frame, store
-from datasets.columns import Column, cell_text
+from datasets.columns import Column, ColumnRole, cell_text
 from datasets.frame_builder import FrameBuilder
-from datasets.mapping import BLANK_HASH, row_hashes
+from datasets.mapping import are_named_alike, cell_hashes
 from datasets.models import DatasetVersion
 from datasets.stored import Positions, in_steps, read_batch, row_numbers
 
@@ -29,13 +31,23 @@ def rows_of(frame: pd.DataFrame, positions: Positions) -> pd.DataFrame:
     return frame.take(positions).reset_index(drop=True)
 
 
+def identity_of(version: DatasetVersion, beside: DatasetVersion, rows: Rows = ALL_ROWS) -> Identity:
+    """What its rows are paired by. Where the two name their inputs alike, it matters which column holds which text."""
+    is_named = are_named_alike(version.columns, beside.columns, ColumnRole.INPUT)
+    frame, names = (
+        version_frame(version),
+        ("key_hash", "inputs_hash" if is_named else "unnamed_inputs_hash", "truth_hash"),
+    )
+    return Identity(np.arange(version.rows)[rows], *(frame[name].to_numpy()[rows] for name in names))
+
+
 def text_hashes(version: DatasetVersion, column: Column) -> Any:
     """Equal where a long column's texts are, and NaN where it is blank. Few are ever wanted, so each is read apart."""
 
     def read(_: object) -> pd.DataFrame:
         batches = (list(map(cell_text, read_batch(version, some).cells_of(column))) for some in in_steps(version))
-        hashes = np.concatenate([row_hashes([texts]) for texts in batches])
-        return pd.DataFrame({"hash": np.where(hashes == BLANK_HASH, np.nan, hashes)})
+        hashes = np.concatenate(list(map(cell_hashes, batches)))
+        return pd.DataFrame({"hash": np.where(hashes == 0, np.nan, hashes)})
 
     return cached_frame(uuid5(version.uid, column.frame_key), REVISION, read)["hash"].to_numpy()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import msgspec
@@ -25,6 +25,7 @@ from datasets.columns import (
     by_place,
     cell_text,
     cells_at,
+    loose_name,
     names_with_role,
     plain,
     with_role,
@@ -32,7 +33,7 @@ from datasets.columns import (
 
 _encoder = msgspec.json.Encoder(enc_hook=plain)
 _AS_THEY_ARE = {str, dict, list, type(None)}
-BLANK_HASH = int(np.uint64(xxh3_64_intdigest(b"")).astype(np.int64))
+_OF_A_BLANK = xxh3_64_intdigest(b"")
 _WRAPPERS = {*ENVELOPES, *ANNOTATIONS}
 
 Cells = dict[tuple[ColumnRole, str], list[Any]]
@@ -67,6 +68,13 @@ def as_stored(mapping: list[Column]) -> list[Column]:
     ]
 
 
+class RowHashes(NamedTuple):
+    """Of each row's texts in one role, whatever the columns' order. They are 0 for a row that has none."""
+
+    named: NDArray[np.int64]  # Also of which column holds which text.
+    unnamed: NDArray[np.int64]  # For tables that call their columns differently.
+
+
 @dataclass
 class Batch:
     """Datapoints by column, which is how both the database writer and the frame builder want them."""
@@ -80,10 +88,14 @@ class Batch:
             return self.cells.get((column.role, column.name)) or [None] * len(self.keys)
         return self.keys if column.role is ColumnRole.ID else cells_at(self.metadata, column.path)
 
-    def hashes(self, role: ColumnRole) -> NDArray[np.int64]:
-        """Of each row's texts in this role. They are 0 if no column has it."""
-        columns = [cells for (its_role, _), cells in self.cells.items() if its_role is role]
-        return row_hashes(columns) if columns else np.zeros(len(self.keys), np.int64)
+    def hashes(self, role: ColumnRole) -> RowHashes:
+        named, unnamed = np.zeros((2, len(self.keys)), np.int64)
+        for (its_role, name), cells in self.cells.items():
+            if its_role is role:
+                hashes = cell_hashes(cells)
+                unnamed += hashes
+                named += hashes * (cell_hashes([loose_name(name)]) | 1)  # An odd factor loses no bits.
+        return RowHashes(named, unnamed)
 
     def only(self, places: list[int]) -> Batch:
         cells = {column: [some[place] for place in places] for column, some in self.cells.items()}
@@ -134,12 +146,17 @@ def keys_from(ids: list[Any] | None, first_number: int, count: int) -> list[str]
     return [storable(cell_text(cell)).strip() or f"row {place}" for cell, place in zip(ids, places, strict=True)]
 
 
-def row_hashes(columns: list[list[Any]]) -> NDArray[np.int64]:
-    """The same for the same values, whatever their columns are called and however their file was saved."""
-    rows, *others = map(_canonical, columns)
-    if others:
-        rows = [b"\xff".join(sorted(filter(None, cells))) for cells in zip(rows, *others, strict=True)]
-    return np.fromiter(map(xxh3_64_intdigest, rows), np.uint64, len(rows)).view(np.int64)
+def cell_hashes(cells: list[Any]) -> NDArray[np.int64]:
+    """The same for the same value, however its file was saved. A blank's is 0."""
+    hashes = np.fromiter(map(xxh3_64_intdigest, _canonical(cells)), np.uint64, len(cells))
+    hashes[hashes == _OF_A_BLANK] = 0
+    return hashes.view(np.int64)
+
+
+def are_named_alike(first: list[Column], second: list[Column], role: ColumnRole) -> bool:
+    """Whether two tables' rows can be matched by their `RowHashes.named`."""
+    before, after = (set(map(loose_name, names_with_role(columns, role))) for columns in (first, second))
+    return before == after
 
 
 def as_texts(cells: list[Any]) -> list[Any]:

@@ -22,7 +22,7 @@ def chosen_part(version: DatasetVersion, selection: Selection | None, sample: in
 
 def part_of(version: DatasetVersion, positions: Positions, description: str) -> DatasetVersion:
     part = version.dataset.versions.create(
-        whole=version,
+        whole=version.whole or version,  # Never another part, which goes when its own runs do.
         number=version.number,
         start=0,
         stop=0,

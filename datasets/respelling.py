@@ -9,6 +9,7 @@ from core.errors import Refusal
 from core.text import counted, quoted
 from datasets import value_types
 from datasets.columns import Column, Record, ValueType, cells_at, put, stored_text
+from datasets.frame_builder import PLAIN_DECIMALS
 from datasets.value_types import COUNTED, ISO, read_dates, read_number
 
 
@@ -69,3 +70,13 @@ class Respelling:
             for text, moment in moments
             if moment == moment
         }
+
+
+def is_respelt(column: Column) -> bool:
+    return column.is_in_metadata and column.type in (ValueType.NUMBER, ValueType.DATE)
+
+
+def respell_sent(columns: list[Column], records: list[Record]) -> None:
+    """For metadata that a program sends in place of a row's, as the API gives it: with points and ISO dates."""
+    for column in filter(is_respelt, columns):
+        Respelling(column, PLAIN_DECIMALS, "", None).apply(records)

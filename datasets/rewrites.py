@@ -14,7 +14,7 @@ from core.text import counted, quoted, unused_name
 from datasets import value_types
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, ValueType, cell_text, names_with_role, opened, with_role
 from datasets.feeds import Feed, StoredFeed
-from datasets.mapping import Batch, as_texts, keys_from, remove
+from datasets.mapping import Batch, are_named_alike, as_texts, keys_from, remove
 from datasets.models import DatasetVersion
 from datasets.signals import rows_copied
 from datasets.stored import Positions, in_steps, read_batch
@@ -86,8 +86,13 @@ class Copying(StoredFeed):
         return kept
 
     def _marks(self, batch: Batch) -> Iterator[tuple[int, ...]]:
-        roles = [role for role in TEXT_FIELDS if with_role(self.columns, role)]
-        return zip(*(batch.hashes(role).tolist() for role in roles), strict=True)
+        theirs = self.into.columns if self.into else []
+        hashes = (
+            batch.hashes(role).named if are_named_alike(self.columns, theirs, role) else batch.hashes(role).unnamed
+            for role in TEXT_FIELDS
+            if with_role(self.columns, role)
+        )
+        return zip(*(each.tolist() for each in hashes), strict=True)
 
 
 class _InPlace(StoredFeed):

@@ -19,7 +19,7 @@ from core.memo import Memo
 from core.text import storable
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, ValueType, cell_text, dig, with_role
 from datasets.models import Datapoint, DatasetVersion
-from datasets.stored import CLOSE, Positions, among, in_steps, read_fields, row_numbers
+from datasets.stored import Positions, among, are_close, in_steps, read_fields, row_numbers
 
 LONGEST_PHRASE = 500
 QUICK_SIZE = 20_000_000  # Characters that are searched in a moment.
@@ -102,7 +102,7 @@ def _stretches(positions: Positions, numbers: NDArray[np.int64], step: int) -> I
     """Long ones where the numbers are close together, and short ones where SQL has to list them."""
     for start in range(0, len(positions), step):
         some = positions[start : start + step]
-        is_close = numbers[some[-1]] - numbers[some[0]] < CLOSE * len(some)
+        is_close = are_close(numbers[some[0]], numbers[some[-1]], len(some))
         yield from [some] if is_close else np.array_split(some, len(some) // MOST_LISTED + 1)
 
 

@@ -17,6 +17,7 @@ from datasets.models import DatasetVersion
 from datasets.readers.base import BATCH_BYTES, BATCH_ROWS, BadFile
 from datasets.readers.limits import LONGEST_VALUE, MOST_COLUMNS
 from datasets.readers.log import Log
+from datasets.respelling import respell_sent
 from datasets.stored import read_batch
 from hive_sdk.rows import by_column
 
@@ -91,6 +92,7 @@ def in_place_of(version: DatasetVersion, positions: Any, row: SentRow) -> Batch:
     given = [(TEXT_FIELDS[role], name) for role, name in cells] + [("metadata", name) for name in row.metadata]
     if unknown := [".".join(each) for each in given + [("id",)] * (row.id is not None) if each not in known]:
         raise Refusal(f"The dataset has no column {listed(unknown)}. Add columns by joining a file.")
+    respell_sent(version.columns, [row.metadata])
     old = read_batch(version, positions)
     keys = old.keys if row.id is None else keys_from([row.id], version.dataset.next_number, 1)
     return Batch(keys, {column: cells.get(column, [None]) for column in old.cells}, [row.metadata])

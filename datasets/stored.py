@@ -67,16 +67,21 @@ def in_steps(version: DatasetVersion, positions: Positions | None = None, step: 
         yield np.arange(start, min(start + step, count)) if positions is None else positions[start : start + step]
 
 
+def are_close(lowest: int, highest: int, count: int) -> bool:
+    """Whether reading all between them is quicker than listing them."""
+    return highest - lowest < CLOSE * count
+
+
 def numbered(numbers: Collection[int]) -> Q:
     """These rows of a bulk table, and perhaps a few between them."""
     lowest, highest = min(numbers, default=0), max(numbers, default=-1)
-    return Q(number__range=(lowest, highest)) if highest - lowest < CLOSE * len(numbers) else Q(number__in=numbers)
+    return Q(number__range=(lowest, highest)) if are_close(lowest, highest, len(numbers)) else Q(number__in=numbers)
 
 
 def among(version: DatasetVersion, numbers: NDArray[np.int64]) -> str:
     """SQL for these datapoints, and perhaps for a few between them."""
     lowest, highest = int(numbers.min()), int(numbers.max())
-    if highest - lowest < CLOSE * len(numbers):
+    if are_close(lowest, highest, len(numbers)):
         return f"dataset_id = {version.dataset_id:d} AND number BETWEEN {lowest:d} AND {highest:d}"
     return f"dataset_id = {version.dataset_id:d} AND number IN ({str(numbers.tolist())[1:-1]})"
 

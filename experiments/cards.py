@@ -7,6 +7,7 @@ import numpy as np
 
 from analysis.cores import on_all_cores
 from analysis.filters import OneOf
+from analysis.measures import STATUS_NAMES
 from analysis.profiles import Profile, profile_of
 from analysis.summary import summarize
 from core.memo import Memo
@@ -16,8 +17,6 @@ from evaluators.presenting import card, headline
 from experiments.run_rows import RunRows, ScoredMetric, origin_of
 from experiments.signals import drawn
 from hive_sdk.outcomes import Kind
-
-STATUSES = ("scored", "skipped", "error", "pending")
 
 _kept, _profiles = Memo(256), Memo(2000)
 
@@ -61,7 +60,7 @@ def _cards(source: RunRows, selection: Selection) -> list[dict[str, Any]]:
             "note": each.note,
             "origin": origin_of(each.metric.scorer),
             "compared_with": each.metric.scorer.settings.get("column"),
-            "with_status": {status: OneOf(source.status_keys[each.name], (status,)) for status in STATUSES},
+            "with_status": {status: OneOf(source.status_keys[each.name], (status,)) for status in STATUS_NAMES},
         }
         for each, (whole, filtered) in zip(source.metrics, on_all_cores(profiles, source.metrics), strict=True)
     ]

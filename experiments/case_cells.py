@@ -10,10 +10,11 @@ import pandas as pd
 
 from analysis.fields import Field, Origin
 from analysis.pairing import ABSENT, PairBy, Standing
-from analysis.word_diff import Pieces, around_first_change, word_diff
+from analysis.word_diff import around_first_change
 from core.text import shorten
 from datasets.columns import Column, ColumnRole, ValueType, cell_text, loose_name, with_role
 from datasets.conversations import brief_text
+from datasets.diff_rows import MOST_DIFFED, diff_cells
 from datasets.models import Datapoint
 from datasets.row_sets import Cell, TableColumn, VersionRows
 from evaluators.presenting import ERROR
@@ -24,7 +25,6 @@ from hive_sdk.outcomes import Kind
 MOST_SCORE_COLUMNS = 4  # Until the user chooses.
 CELL_CHARACTERS = 240
 BRIEF = 24  # Characters.
-MOST_DIFFED = 4000  # Characters of each output that the table compares. The drawer compares more.
 NO_ROW = Cell("no row", "faint")
 SIDES = ("Base", "New")
 
@@ -144,12 +144,10 @@ def _diff_cells(comparison: Comparison, case: Case, as_text: Callable[[Any], str
         as_text(row.outputs.get(arm.run.output)) if row else ""
         for (arm, _), row in zip(comparison.sides, case.rows, strict=True)
     )
-    pieces: tuple[Pieces, Pieces] = (
-        word_diff(before, after) if all(case.rows) else ([(before, False)], [(after, False)])
-    )
+    if all(case.rows):
+        return diff_cells(before, after)
     return [
-        Cell(tone=tone, pieces=its_pieces) if row else NO_ROW
-        for row, tone, its_pieces in zip(case.rows, ("removed", "added"), pieces, strict=True)
+        Cell(pieces=[(text, False)]) if row else NO_ROW for row, text in zip(case.rows, (before, after), strict=True)
     ]
 
 

@@ -19,7 +19,7 @@ from core.errors import Refusal
 from core.memo import Memo
 from core.text import choices_hint, quoted, shorten
 from datasets.columns import ColumnRole, with_role
-from datasets.mapping import BLANK_HASH
+from datasets.frames import identity_of
 from datasets.selection import Selection
 from experiments.generated_rows import rows_of_run
 from experiments.matching import Match, match_metrics
@@ -66,11 +66,9 @@ class Arm:
     def has(self, role: ColumnRole) -> bool:
         return bool(with_role(self.run.version.columns, role))
 
-    def identity(self, *, with_ids: bool) -> Identity:
-        rows = self.selection.rows
-        ids, inputs, truths = (self.source.values(name)[rows] for name in ("key_hash", "inputs_hash", "truth_hash"))
-        inputs = np.where(inputs == BLANK_HASH, 0, inputs)
-        return Identity(np.arange(self.source.size)[rows], ids * with_ids, inputs, truths)
+    def identity(self, beside: Arm, *, with_ids: bool) -> Identity:
+        found = identity_of(self.run.version, beside.run.version, self.selection.rows)
+        return replace(found, ids=found.ids * with_ids)
 
 
 @dataclass(frozen=True)
@@ -88,7 +86,8 @@ class Compared:
     ) -> None:
         """`direction` overrules the runs' own."""
         self.name, self.match, self.pairing, self.scored = match.name, match, pairing, (base, new)
-        self.kind = new.measure.kind or base.measure.kind or Kind.NUMBER
+        kinds = {each.measure.kind for each in self.scored if each.measure.kind}
+        self.kind = kinds.pop() if len(kinds) == 1 else Kind.NUMBER
         directions = {direction} if direction else {each.measure.direction for each in self.scored} - {None}
         self.has_two_directions = len(directions) > 1
         self.direction = directions.pop() if len(directions) == 1 else None
@@ -193,7 +192,9 @@ def _pair(base: Arm, new: Arm, by: PairBy | None) -> Pairing:
     if by is PairBy.ID and not (all(mapped) or ids_are_own):
         lacking = (base, new)[mapped.index(False)].run.name
         raise Refusal(f"These rows cannot pair by id, because {quoted(lacking)} has no id column. Pair them by inputs.")
-    before, after = (arm.identity(with_ids=all(mapped) or ids_are_own) for arm in (base, new))
+    before, after = (
+        arm.identity(other, with_ids=all(mapped) or ids_are_own) for arm, other in ((base, new), (new, base))
+    )
     pairing = pair(before, after, by, ids_are_own=ids_are_own)
     if by is None and (base.where or new.where):
         # Two models that met different traffic share a few inputs at most, which say little of the rest.

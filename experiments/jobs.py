@@ -21,7 +21,7 @@ from core.purging import schedule_purge
 from datasets.models import DatasetVersion, Upload
 from datasets.signals import rows_copied, upload_imported
 from evaluators.choices import Choice
-from experiments.models import PROGRAM_STOPPED, SILENCE, Batch, Metric, Result, Run, Score
+from experiments.models import SILENCE, Batch, Metric, Result, Run, Score
 
 ROWS_PER_PURGE = 50_000
 RESULTS_PER_PURGE = 5000
@@ -77,7 +77,8 @@ def _deserted() -> QuerySet[Run]:
 
 
 def _give_up(run_id: int) -> None:
-    _deserted().filter(id=run_id).update(status=Run.State.CANCELLED, error=PROGRAM_STOPPED, finished_at=timezone.now())
+    error = "Its program stopped before it had sent every result."
+    _deserted().filter(id=run_id).update(status=Run.State.CANCELLED, error=error, finished_at=timezone.now())
 
 
 def _fail(reason: str, **which: int) -> None:

@@ -4,9 +4,12 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from core.text import quoted, without_count
+from datasets.columns import ColumnRole, with_role
+from datasets.value_types import ZERO_OR_ONE
 from datasets.vocabulary import OUTPUT, without_words, words
 from experiments.metrics import NamedMetric, named_metrics
 from experiments.models import Run, Scorer
+from hive_sdk.outcomes import Kind
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,14 @@ def _name_of(base: NamedMetric, new_run: Run, new: NamedMetric, pairs: list[Matc
 
 
 def _agree(base: NamedMetric, new: NamedMetric) -> bool:
-    return not (base.kind and new.kind) or base.kind is new.kind
+    return not (base.kind and new.kind) or base.kind is new.kind or (_is_numeric(base) and _is_numeric(new))
+
+
+def _is_numeric(named: NamedMetric) -> bool:
+    """A file's scores are read as a yes/no when they are all 0 or 1, which may be so only by chance."""
+    scorer = named.metric.scorer
+    columns = with_role(scorer.run.version.columns, ColumnRole.SCORE) if scorer.source == Scorer.Source.COLUMN else []
+    return named.kind is Kind.NUMBER or any((each.name, each.format) == (scorer.name, ZERO_OR_ONE) for each in columns)
 
 
 def definition(named: NamedMetric) -> Hashable:

@@ -14,7 +14,6 @@ from evaluators.models import Reply
 from projects.models import Project
 
 SILENCE = timedelta(minutes=3)  # Then a program is taken to have stopped. The SDK calls in every few seconds.
-PROGRAM_STOPPED = "Its program stopped before it had sent every result."
 
 
 class FiniteRuns(models.Manager["Run"]):
@@ -42,7 +41,7 @@ class Run(models.Model):
         RUNNING = "running"
         COMPLETED = "completed"
         PAUSED = "paused"  # With no error, it waits for someone to accept the cost of its calls.
-        CANCELLED = "cancelled"
+        CANCELLED = "cancelled"  # With an error, it was its program that stopped, and may come back.
         FAILED = "failed"
 
     ACTIVE = (State.WAITING, State.RUNNING)

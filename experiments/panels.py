@@ -177,7 +177,7 @@ def _breakdown(measure: Measure, label: str, field: Field, selection: Selection)
 
 
 def _scatter(across: Measure, up: Measure, selection: Selection) -> dict[str, Any]:
-    if not (found := scatter(across.on(selection.rows), up.on(selection.rows))):
+    if not (found := scatter(across.on(selection.rows), up.on(selection.rows), selection.own_clusters)):
         return {}
-    correlation = found.correlation and "{:.2f} ({:.2f} to {:.2f})".format(*found.correlation)
+    correlation = found.pearson and "{} ({})".format(*wording.coefficient(*found.pearson))
     return {"figure": json.dumps(found.figure), "rows": found.rows, "correlation": correlation}

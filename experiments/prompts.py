@@ -134,5 +134,5 @@ def check_templates(prompt: Prompt, version: DatasetVersion) -> None:
         )
     if "outputs" in names:
         raise Refusal("A prompt cannot name {{ outputs }}: they are what it makes.")
-    if problem := unknown_name(templates, first_rows(version, ""), ""):
-        raise Refusal(problem.replace("Choose from: outputs, ", "Choose from: "))
+    if problem := unknown_name(templates, first_rows(version, ""), "", unoffered="outputs"):
+        raise Refusal(problem)

@@ -16,7 +16,7 @@ from core.errors import Refusal
 from core.text import DEEPEST_NESTING, choices_hint, counted, quoted
 from datasets.columns import depth_of
 from experiments.actions import locked
-from experiments.models import PROGRAM_STOPPED, SILENCE, Result, Run, Scorer
+from experiments.models import SILENCE, Result, Run, Scorer
 from experiments.queueing import queue
 from experiments.results import Made, no_output, results_at, store_results
 from experiments.saving import MOST_METRICS, TOO_MANY_KEYS, Outcomes, delete_redone, record_changes, write_scores
@@ -55,7 +55,7 @@ def receive(run: Run, sent: list[SentResult], *, is_last: bool = False, replaces
     known = {slot for (slot,) in select_tuples(results_at(run, list(by_slot)), ["number"])} if by_slot else set()
     new = sorted((each for each in by_slot.items() if replaces or each[0] not in known), key=lambda each: each[0])
     changes: dict[str, Any] = {"heard_at": timezone.now() - (SILENCE if is_last else timedelta())}
-    if (run.status, run.error) == (Run.State.CANCELLED, PROGRAM_STOPPED):
+    if run.status == Run.State.CANCELLED and run.error:
         changes |= {"status": Run.State.RUNNING, "error": "", "finished_at": None}
     if new:
         made = [replace(_made(run, slot, result), trace_id=result.trace_id) for slot, result in new]

@@ -43,7 +43,7 @@ class ScoredMetric:
         self.run, self.named, self.metric, self.name = run, named, named.metric, named.name
         # For keeping what takes a pass over all the scores.
         measure, reading = named.measure(frame), (self.metric.kind, self.metric.direction, str(self.metric.passing))
-        self.key = run.uid, run.version.uid, self.metric.id, last_change(frame, run, self.metric), reading
+        self.key = run.uid, run.version.uid, self.metric.id, self.name, last_change(frame, run, self.metric), reading
         ends, self.top, self.has_errors = _scales.get(self.key, partial(_scale, measure))
         self.measure = replace(measure, known_ends=ends)
 

@@ -24,7 +24,7 @@ FIRST_STEP = 8  # Rows, for an evaluator of unknown speed.
 MOST_GROWTH = 32
 
 # Scores the first of these rows, or all of them, and says how many.
-Score = Callable[[Rows], tuple[Outcomes, int]]
+ScoreRows = Callable[[Rows], tuple[Outcomes, int]]
 
 
 def score_batch(batch_id: int) -> None:
@@ -66,7 +66,7 @@ def rows_to_score(batch: Batch, start: int, stop: int, *, typed: bool) -> Sequen
 
 
 @contextmanager
-def _scoring(run: Run, scorers: list[Scorer]) -> Iterator[Score]:
+def _scoring(run: Run, scorers: list[Scorer]) -> Iterator[ScoreRows]:
     """A batch holds either the functions of one piece of a user's code, or only Hive's own."""
     if scorers[0].is_users:
         with open_session(scorers[0].settings["text"], scorers[0].settings["version_id"]) as session:

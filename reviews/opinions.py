@@ -8,13 +8,14 @@ import pandas as pd
 from django.db.models import QuerySet
 
 from analysis import wording
-from analysis.agreement import Agreement, Figure, Opinions, agreement
+from analysis.agreement import Agreement, Opinions, agreement
+from analysis.correlation import Figure
 from analysis.fields import FieldKind, Origin, categories
 from core.errors import Refusal
 from core.memo import Memo
 from core.text import choices_hint, quoted, shorten, storable
 from datasets.columns import Column, ColumnRole, cell_text, with_role
-from datasets.frame_builder import LONGEST_VALUE
+from datasets.frame_builder import LONGEST_CATEGORY
 from datasets.selection import Selection
 from datasets.stored import in_steps, read_batch
 from experiments.generated_rows import rows_of_run
@@ -101,10 +102,7 @@ def agreement_report(found: Agreement) -> dict[str, Any]:
 def figure_text(figure: Figure | None, *, percent: bool = False) -> tuple[str, str]:
     if figure is None:
         return "–", ""
-    value, low, high = figure
-    if percent:
-        return wording.with_interval(value, low, high, percent=True)
-    return f"{value:z.2f}", "no interval" if low is None else f"{low:z.2f} to {high:z.2f}"
+    return wording.with_interval(*figure, percent=True) if percent else wording.coefficient(*figure)
 
 
 def headline_of(found: Agreement) -> dict[str, Any]:
@@ -122,7 +120,7 @@ def _as_labels(source: RunRows, column: Column) -> pd.Categorical:
             cells = list(map(shown_output, trials_of(source.run, positions.tolist())))
         else:
             cells = read_batch(source.version, positions, [column]).cells_of(column)
-        texts = (storable(shorten(cell_text(cell).strip(), LONGEST_VALUE)) for cell in cells)
+        texts = (storable(shorten(cell_text(cell).strip(), LONGEST_CATEGORY)) for cell in cells)
         parts.append(np.array([places.setdefault(text, len(places) - 1) for text in texts], np.int32))
         if len(places) > MOST_CLASSES:
             raise Refusal(

@@ -13,7 +13,7 @@ from core.text import quoted
 from datasets import editing
 from datasets.actions import current_version
 from datasets.columns import ColumnRole, cell_text, names_with_role, with_role
-from datasets.frames import version_frame
+from datasets.frames import identity_of
 from datasets.models import Datapoint, DatasetVersion
 from datasets.open.snapshots import snapshot
 from datasets.row_forms import RowForm
@@ -120,10 +120,8 @@ def _in_latest(run: Run, number: int) -> tuple[DatasetVersion, int]:
     latest = current_version(run.version.dataset)
     found = np.flatnonzero(row_numbers(latest) == row_numbers(run.version)[number])
     if not len(found):
-        old, new = version_frame(run.version), version_frame(latest)
-        found = np.flatnonzero(
-            (new["key_hash"] == old["key_hash"][number]) & (new["inputs_hash"] == old["inputs_hash"][number])
-        )
+        old, new = identity_of(run.version, latest), identity_of(latest, run.version)
+        found = np.flatnonzero((new.ids == old.ids[number]) & (new.inputs == old.inputs[number]))
     if len(found) != 1:
         raise Refusal(
             f"The latest version of {latest.dataset.name} no longer has this row. Change it on the dataset's page."

@@ -22,7 +22,7 @@ from core.bulk import select_tuples
 from core.frame_cache import Cached, Disk, cached_frame, forget, store
 from core.text import storable
 from datasets.columns import Column, Record, ValueType, cell_text, keys_of
-from datasets.frame_builder import LONGEST_VALUE, in_order
+from datasets.frame_builder import LONGEST_CATEGORY, in_order
 from datasets.models import Datapoint, DatasetVersion
 from datasets.open import BLOCK
 from datasets.open.writing import amended_since
@@ -163,7 +163,7 @@ def _texts(cells: list[Any], _: Column) -> pd.Categorical:
 
 
 def _shown(text: str) -> str:
-    text = text[:KEPT_OF_A_LONG_VALUE] + "…" if len(text) > LONGEST_VALUE else text
+    text = text[:KEPT_OF_A_LONG_VALUE] + "…" if len(text) > LONGEST_CATEGORY else text
     return storable(text) if "\0" in text else text
 
 

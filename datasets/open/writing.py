@@ -18,7 +18,7 @@ from datasets.open import BLOCK
 from datasets.stored import JSON_FIELDS
 from projects.models import Project
 
-MOST_COLUMNS = 500  # Further keys are stored and shown, but are no fields.
+MOST_FIELDS = 500  # Further keys are stored and shown, but are no fields.
 _TYPES = {bool: ValueType.BOOLEAN, int: ValueType.NUMBER, float: ValueType.NUMBER}
 _encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder().decode
 
@@ -102,16 +102,16 @@ def _new_columns(columns: list[Column], rows: list[Row]) -> list[Column]:
     """A column keeps the type of its first cells: one odd cell must not break the filters that use it."""
     known, new = {column.identity for column in columns}, list[Column]()
     for role, name in TEXT_FIELDS.items():
-        keys = keys_of([getattr(row, name) for row in rows])[:MOST_COLUMNS]
+        keys = keys_of([getattr(row, name) for row in rows])[:MOST_FIELDS]
         new += [Column(key, (key,), role, holds_json=True) for key in keys if (name, key) not in known]
     records = [row.metadata for row in rows]
-    unknown = [key for key in keys_of(records) if ("metadata", key) not in known][:MOST_COLUMNS]
+    unknown = [key for key in keys_of(records) if ("metadata", key) not in known][:MOST_FIELDS]
     taken = {column.name for column in columns if column.is_in_metadata}
     for path, cells in leaves([{key: record[key] for key in unknown if key in record} for record in records]):
         if ("metadata", *path) not in known and (given := [cell for cell in cells if cell is not None]):
             taken.add(name := unused_name(column_name(path), taken))
             new.append(_typed(name, path, given))
-    return new[: max(0, MOST_COLUMNS - len(columns))]
+    return new[: max(0, MOST_FIELDS - len(columns))]
 
 
 def _typed(name: str, path: tuple[str, ...], cells: list[Any]) -> Column:

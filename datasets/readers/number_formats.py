@@ -21,6 +21,10 @@ _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _BUILT_IN = {*range(1, 12), *range(37, 45), 48}
 
 
+class UnreadableFormats(Exception):
+    """As in Strict Open XML, and in the styles that some exporters write."""
+
+
 class Displayed(str):
     """In place of a format: the very text that a cell shows, which OpenDocument keeps."""
 
@@ -36,8 +40,11 @@ def formats_by_row(file: BinaryIO, sheet: str) -> Iterator[list[str]] | None:
         return None
     from openpyxl import load_workbook
 
-    with warnings.catch_warnings(action="ignore"):  # Of the parts that it does not know, none of which is wanted.
-        cells = load_workbook(file, read_only=True, data_only=True)[sheet]
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Of the parts that it does not know, none of which is wanted.
+            cells = load_workbook(file, read_only=True, data_only=True)[sheet]
+    except Exception as error:  # It raises whatever its parser trips on.
+        raise UnreadableFormats from error
     cells.reset_dimensions()
     return ([cell.number_format or "" for cell in row] for row in cells.iter_rows())
 

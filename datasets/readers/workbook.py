@@ -22,7 +22,7 @@ from core.text import choices_hint, listed, quoted
 from datasets.columns import Record
 from datasets.readers.base import BadFile, Reader, ReadOptions, Source
 from datasets.readers.limits import LARGEST_WORKBOOK
-from datasets.readers.number_formats import formats_by_row, shown
+from datasets.readers.number_formats import UnreadableFormats, formats_by_row, shown
 from datasets.readers.table import Row, find_header, sample_of, table_records
 
 
@@ -53,7 +53,12 @@ class WorkbookReader(Reader):
     def plain_records(self) -> Iterator[Record]:
         if others := [name for name in self.sheets if name != self.sheet.name]:
             self.log.notes.append(f"Read the sheet {quoted(self.sheet.name)}, and not {listed(others)}.")
-        return table_records(self, "row", self._rows(formats_by_row(self.source.file, self.sheet.name)))
+        try:
+            formats = formats_by_row(self.source.file, self.sheet.name)
+        except UnreadableFormats:
+            formats = None
+            self.log.notes.append("Read the numbers in full, as this workbook's number formats cannot be read.")
+        return table_records(self, "row", self._rows(formats))
 
     def bytes_read(self) -> int:
         return self.source.size * self.rows_read // (self.sheet.total_height + 1)

@@ -52,12 +52,12 @@ def render(template: str, row: Datapoint, output_name: str) -> tuple[str, str]:
     return _PLACEHOLDER.sub(lambda match: texts[match[1].strip()], template), "\n".join(texts.values())
 
 
-def unknown_name(template: str, rows: Iterable[Datapoint], output_name: str) -> str | None:
+def unknown_name(template: str, rows: Iterable[Datapoint], output_name: str, unoffered: str = "") -> str | None:
     """A message about the first name that none of these rows has."""
     rows = list(rows)
     for name in names_in(template):
         if all(look_up(name, row, output_name) is _MISSING for row in rows):
-            known = dict.fromkeys(each for row in rows for each in known_names(row, output_name))
+            known = dict.fromkeys(each for row in rows for each in known_names(row, output_name) if each != unoffered)
             return f"The prompt names {quoted(name)}, which the data does not have. {choices_hint(name, known)}"
     return None
 

@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from datasets import uploads
+from datasets import editing, uploads
+from datasets.frames import version_frame
 from tests.support.api import questions
 from tests.support.files import LOGS, as_csv, as_jsonl
-from tests.support.inline import json_lines, work
+from tests.support.inline import exported, json_lines, latest, rows_of, store, work
 
 EXACT = {
     "id": "a",
@@ -162,3 +163,34 @@ def test_a_misspelt_filter_is_refused_rather_than_passed_over(api):
     assert "topik" in api.refusal("GET", rows, where="topik = odd")
     assert "Did you mean “topic”" in api.refusal("GET", rows, sort="topik")
     assert "ends with a slash" in api.client.post("/api/v1/datasets").json()["error"]["message"]
+
+
+@pytest.mark.parametrize("cells", [("0,5", "1,125"), ("0,5", "2,25"), ("25/03/2026", "02/04/2026")])
+def test_a_row_that_is_read_and_put_back_keeps_its_values(api, project, cells):
+    version = store(project, "question;answer;cost\na;b;{}\nc;d;{}\n".format(*cells))
+    route = f"datasets/{version.dataset_id}/rows"
+    row = api("GET", route)["results"][1]
+    api("PUT", f"{route}/{row.pop('row')}", row | {"outputs": {"answer": "mended"}})
+    assert version_frame(latest(version))["value:cost"].tolist() == version_frame(version)["value:cost"].tolist()
+
+
+def test_a_list_put_into_a_large_datasets_texts_is_exported_as_json(api, project, monkeypatch):
+    monkeypatch.setattr(editing, "QUICK_SIZE", 0)
+    version = store(project, "question,expected\nq,a\n")
+    api(
+        "PUT",
+        f"datasets/{version.dataset_id}/rows/1",
+        {"inputs": {"question": "q"}, "ground_truth": {"expected": ["a", "b"]}},
+    )
+    assert rows_of(store(project, exported(latest(version), "csv")), "ground_truth") == [{"expected": ["a", "b"]}]
+
+
+def test_a_row_whose_inputs_are_swapped_is_new_to_a_dataset(api):
+    def row(first, second):
+        return {"inputs": {"a": first, "b": second}, "outputs": "A"}
+
+    into = api.dataset([row("cat", "dog")], "one")
+    (run,) = api.start(api.dataset([row("dog", "cat"), row("cat", "dog")], "two"), evaluators=["length"])
+    api("POST", f"runs/{api.finished(run)['run']}/dataset", {"dataset_id": into})
+    work()
+    assert [each["inputs"]["a"] for each in api.every(f"datasets/{into}/rows")] == ["cat", "dog"]

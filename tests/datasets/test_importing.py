@@ -189,10 +189,10 @@ def test_awkward_values_are_stored_exactly(project):
     assert list(metadata.items()) == [("z", 123456789012345678901234567890), ("b\0", 100)]
 
 
-def test_the_inputs_hash_ignores_names_order_and_how_the_file_was_saved(project):
+def test_the_unnamed_inputs_hash_ignores_names_order_and_how_the_file_was_saved(project):
     first = store(project, as_csv([{"a": "é\r\nx", "b": "2"}, {"a": "other", "b": "2"}]), input=["a", "b"])
     second = store(project, as_jsonl([{"n": 2, "text": "e\u0301\nx "}]), "x.jsonl", input=["n", "text"])
-    (same, other), (again,) = (version_frame(each)["inputs_hash"] for each in (first, second))
+    (same, other), (again,) = (version_frame(each)["unnamed_inputs_hash"] for each in (first, second))
     assert same == again != other
 
 

@@ -1,4 +1,6 @@
 import io
+import re
+import zipfile
 from datetime import date, datetime
 
 import openpyxl
@@ -7,7 +9,7 @@ import pytest
 from core.errors import Refusal
 from datasets.readers import workbook
 from tests.support.files import LOGS, as_table, as_workbook
-from tests.support.inline import read, reader_of
+from tests.support.inline import read, reader_of, rows_of, store
 
 TABLE = as_table(LOGS)
 
@@ -74,3 +76,24 @@ def test_the_unpacked_size_is_limited(monkeypatch):
     monkeypatch.setattr(workbook, "LARGEST_WORKBOOK", 1000)
     with pytest.raises(Refusal, match="unpacks to more than the limit"):
         read(as_workbook(Logs=TABLE), "logs.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("usual", "other"),
+    [
+        (rb"schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006", rb"purl.oclc.org/ooxml/\1"),
+        (b"<fill><patternFill", b"<fill/><fill><patternFill"),
+    ],
+    ids=["strict", "an empty fill"],
+)
+def test_a_workbook_whose_formats_cannot_be_read_gives_its_numbers_and_says_so(project, usual, other):
+    book, saved, changed = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
+    book.active.append(["answer"])
+    book.active.cell(2, 1, 1.5).number_format = "0.00"
+    book.save(saved)
+    with zipfile.ZipFile(saved) as before, zipfile.ZipFile(changed, "w") as after:
+        for name in before.namelist():
+            after.writestr(name, re.sub(usual, other, before.read(name)))
+    version = store(project, changed.getvalue(), "logs.xlsx")
+    assert rows_of(version, "outputs") == [{"answer": "1.5"}]
+    assert "number formats cannot be read" in " ".join(version.notes)

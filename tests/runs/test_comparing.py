@@ -375,3 +375,27 @@ def test_gsm8k(project, public_data):
             "worse",
         )
     ]
+
+
+def test_texts_that_swap_columns_are_other_inputs(project):
+    def run_of(names, scores):
+        rows = [dict(zip((*names, "correct"), row, strict=True)) for row in zip("23", "32", scores, strict=True)]
+        return finished(project, rows, input=names, score=["correct"])[0]
+
+    base = run_of(["first", "second"], [True, False])
+    found = compare(base, run_of(["First", "SECOND"], [False, True]))
+    assert (found["paired"], found["metrics"]["correct"]["improved"], found["metrics"]["correct"]["regressed"]) == (
+        2,
+        1,
+        1,
+    )
+    assert compare(base, run_of(["left", "right"], [False, True]))["paired"] == 1
+
+
+def test_scores_that_are_all_0_or_1_meet_a_number(project, editor):
+    base, new = scored(project, [0, 0.5, 1] * 10, "score"), scored(project, [1, 1, 0] * 10, "score")
+    found = compare(base, new)
+    assert (found["metrics"]["score"]["difference"], found["regressions"]) == (pytest.approx(1 / 6), [])
+    for runs in ((base, new), (new, base)):
+        assert "0.667" in editor.get("/p/default/compare/", {"base": runs[0].id, "new": runs[1].id}).text
+    assert not compare(base, scored(project, [True, True, False] * 10, "score"))["metrics"]

@@ -1,6 +1,11 @@
+import json
+import re
+
 import pytest
 
+from datasets.row_sets import SAME_INPUTS
 from experiments.models import Run
+from tests.support.api import questions
 from tests.support.files import LOGS, as_csv, as_jsonl, numbered
 from tests.support.inline import fresh, start, store, work
 
@@ -89,3 +94,39 @@ def test_a_stored_dataset_is_evaluated_on_the_ticked_outputs(project, editor):
     assert "No column has the ground truth role" in editor.get(address).text
     editor.post(address, {"evaluator": "length", "output": 1})
     assert list(Run.objects.values_list("name", "output")) == [("logs: answer_b", "answer_b")]
+
+
+def test_deleting_a_run_on_a_sample_spares_one_on_a_sample_of_that(api, editor):
+    (first,) = api.start(api.dataset(questions(40)), evaluators=["f1_score"], sample=20)
+    editor.post(f"/p/default/runs/{first['run']}/repeat/", {"evaluator": "f1_score", "sample": 5})
+    api("DELETE", f"runs/{api.finished(first)['run']}")
+    assert [run["metrics"]["f1_score"]["scored"] for run in api.every("runs")] == [5]
+
+
+def test_the_date_that_stands_for_never_can_be_drawn(project, editor):
+    rows = [{"answer": "a", "topic": n % 2, "until": "9999-12-31" if n % 3 else "2026-03-01"} for n in range(60)]
+    run = run_of(project, as_csv(rows), "length")
+    assert "9999" in editor.get(run.get_absolute_url(), {"by": "until"}).text
+    assert editor.get(run.version.dataset.get_absolute_url(), {"f": "topic = 1"}).status_code == 200
+
+
+def test_a_cards_bars_follow_its_metric_to_a_new_name(api, project, editor):
+    run = run_of(project, as_csv([{"answer": "a", "expected": "a", "f1_score": n / 10} for n in range(1, 9)]))
+    editor.get(run.get_absolute_url())
+    api("POST", f"runs/{run.id}/evaluators", {"evaluators": ["f1_score"]})
+    work()
+    card = editor.get(run.get_absolute_url()).context["cards"][0]
+    assert card["name"] == "f1_score (existing)"
+    assert all("(existing)" in each for (each,) in json.loads(card["figure"])["data"][0]["customdata"])
+
+
+def test_a_scatters_interval_widens_with_groups(project, editor):
+    rows = [{"question": f"q{n}", "score_a": n, "score_b": n * 7 % 20} for n in range(20)] * 25
+    address = run_of(project, as_csv(rows)).get_absolute_url()
+    alone, grouped = (
+        re.findall(
+            r"-?\d\.\d+", editor.get(address, {"chart": "scatter", "group": group}).context["chart"]["correlation"]
+        )
+        for group in ("", SAME_INPUTS)
+    )
+    assert (alone[0] == grouped[0], float(grouped[1]) < float(alone[1]) - 0.2) == (True, True)
