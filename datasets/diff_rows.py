@@ -5,7 +5,7 @@ from typing import Any
 
 from analysis.fields import Field, FieldKind, Fields, Mask, Origin, category_counts
 from analysis.pairing import ABSENT
-from analysis.word_diff import around_first_change, word_diff
+from analysis.word_diff import Pieces, around_first_change, word_diff
 from core.text import shorten
 from datasets.columns import Column, ColumnRole, cell_text, with_role
 from datasets.conversations import brief_text
@@ -15,6 +15,7 @@ from datasets.row_sets import CELL_CHARACTERS, Cell, RowSet, TableColumn, Versio
 from datasets.stored import Positions
 
 MOST_DIFFED = 4000  # Characters of a cell that the table compares. The drawer compares more.
+MOST_SHOWN = 3  # Changed columns of a row in the table.
 _TONES = {Change.ADDED: "good", Change.REMOVED: "bad", Change.CHANGED: ""}
 
 Twins = tuple[Datapoint | None, Datapoint | None]
@@ -92,10 +93,13 @@ class DiffRows(RowSet):
         return Cell(", ".join(column.name for column, _, _ in self._differences(position, row)), "faint")
 
     def _diff_cell(self, side: int, position: int, row: Twins) -> Cell:
-        for _column, before, after in self._differences(position, row)[:1]:
+        differences, cell = self._differences(position, row), Cell()
+        pieces: Pieces = []
+        for column, before, after in differences[:MOST_SHOWN]:
             cell = diff_cells(before[:MOST_DIFFED], after[:MOST_DIFFED])[side]
-            return Cell(tone=cell.tone, pieces=around_first_change(cell.pieces or [], CELL_CHARACTERS))
-        return Cell()
+            pieces += [(f"{' · ' * bool(pieces)}{column.name}: ", False)] * (len(differences) > 1)
+            pieces += around_first_change(cell.pieces or [], CELL_CHARACTERS // min(len(differences), MOST_SHOWN))
+        return Cell(tone=cell.tone, pieces=pieces)
 
 
 def diff_cells(before: str, after: str) -> list[Cell]:

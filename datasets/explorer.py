@@ -4,6 +4,7 @@ The address holds the whole view: its selection, `col` for each chosen column, `
 for descending), `page` and `row`. A request names the part of the page that it wants in `HX-Target`.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,12 @@ from django.shortcuts import redirect, render
 
 from core.text import whole_number
 from datasets.filter_menu import FORM_FIELDS, filter_menu, form_conditions
-from datasets.row_sets import RowSet, TableColumn
+from datasets.row_sets import Cell, RowSet, TableColumn
 from datasets.saved_views import views_for
 from datasets.selection import Selection, with_added
 from projects.access import ProjectRequest
 
+BRIEF_CELL = 20  # Characters.
 PAGE_ROWS = 50
 
 
@@ -60,7 +62,10 @@ class Explorer:
         sort = self.query.get("sort", usual_sort or self.source.default_sort)
         page = Paginator(range(self.selection.count), PAGE_ROWS).get_page(self.query.get("page"))
         positions = self.selection.ordered(sort, max(0, page.start_index() - 1), page.end_index())
-        columns = self._columns()
+        fetched = list(zip(positions.tolist(), self.source.fetch(positions), strict=True))
+        chosen = self._columns()
+        cells = [[column.cell(*each) for each in fetched] for column in chosen]
+        columns = list(map(_fitted, chosen, cells, strict=True))
         return {
             "page": page,
             "counted_as": self.source.counted_as,
@@ -70,9 +75,9 @@ class Explorer:
                 {
                     "place": self.source.place_of(position),
                     "link": self.source.link_of(row),
-                    "cells": [(column.style, column.cell(position, row)) for column in columns],
+                    "cells": [(column.style, some[line]) for column, some in zip(columns, cells, strict=True)],
                 }
-                for position, row in zip(positions.tolist(), self.source.fetch(positions), strict=True)
+                for line, (position, row) in enumerate(fetched)
             ],
         }
 
@@ -105,3 +110,9 @@ class Explorer:
 
     def _render(self, template: str, context: dict[str, Any]) -> HttpResponse:
         return render(self.request, template, context)
+
+
+def _fitted(column: TableColumn, cells: list[Cell]) -> TableColumn:
+    """Texts that are all brief take no more room than they need."""
+    is_brief = column.style == "text" and all(len(cell.text) <= BRIEF_CELL for cell in cells)
+    return replace(column, style="value") if is_brief else column

@@ -18,7 +18,8 @@ from projects.models import Project
 STARTERS = {
     Language.PYTHON: '''def my_evaluator(outputs, inputs, ground_truth):
     """Say here what this checks."""
-    # Return True or False, a number, a label, or None to skip the row.
+    # Return True or False, a number, or a label.
+    # None skips the row.
     return len(outputs) < 200
 ''',
     Language.JUDGE: '''model = "openai:gpt-4o"

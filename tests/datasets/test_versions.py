@@ -336,3 +336,10 @@ def test_truthfulqa_loads_as_two_versions_with_a_true_diff(project, editor, publ
         len(old.keys() - new.keys()),
     ]
     assert [column.name for column in page["columns"].added] == ["Best Incorrect Answer"]
+
+
+def test_a_diffs_table_shows_each_changed_column(project, editor):
+    version = store(project, as_csv([{"question": "Why so?", "answer": "It is."}]))
+    edit(editor, version, 1, question="Why not?", answer="It was.")
+    page = editor.get(f"{version.dataset.get_absolute_url()}changes/", {"version": 2})
+    assert "question: Why <ins>not</ins>? · answer: It <ins>was</ins>." in page.text
