@@ -28,7 +28,7 @@ EXAMPLES = "Write one like topic = billing, model != small, f1_score < 0.5 or 10
 
 _BARE = re.compile(r'[^=!<>~,"]+')
 _TOKEN = re.compile(rf'\s*(?:(?P<quoted>"(?:[^"\\]|\\.)*")|(?P<sign>[!<>]=|[=<>~,])|(?P<bare>{_BARE.pattern}))', re.S)
-_DATE = re.compile(r"\d{4}(-\d\d(-\d\d([T ]\d\d(:\d\d(:\d\d)?)?)?)?)?")
+_DATE = re.compile(r"\d{4}(-\d\d(-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d{1,6})?)?)?)?)?)?")
 _YES_NO = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 
 

@@ -1,6 +1,7 @@
 """Between HoneyHive's definition of a metric and the text of a Hive evaluator."""
 
 import ast
+from dataclasses import asdict
 from math import ceil, inf
 from typing import Annotated, Any, Literal
 
@@ -85,6 +86,16 @@ def evaluator_text(definition: Definition) -> tuple[Language, str]:
         "labels": [each.category for each in definition.categories or ()] or None,
     }
     return Language.JUDGE, judge_text(judge_from(settings))
+
+
+def revised(latest: EvaluatorVersion, before: str, after: str) -> str:
+    """Its text, changed only as its definition's was. A definition cannot say all that a judge made in Hive does."""
+    if before == after:
+        return latest.text
+    if latest.evaluator.language != Language.JUDGE:
+        return after
+    own, old, new = (asdict(parse_judge(text)) for text in (latest.text, before, after))
+    return judge_text(judge_from(own | {name: value for name, value in new.items() if value != old[name]}))
 
 
 def definition_of(version: EvaluatorVersion) -> Object:

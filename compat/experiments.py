@@ -4,6 +4,7 @@ from hashlib import sha256
 
 import numpy as np
 from django.db import transaction
+from django.db.models import Q
 
 from compat.metrics import metrics_for_experiments
 from compat.models import Experiment
@@ -23,6 +24,7 @@ from experiments.receiving import SentResult, receive
 from experiments.saving import MOST_METRICS
 from experiments.scorers import LocalEvaluator, add_local
 from hive_sdk.encoding import encode_sorted
+from reviews.models import Duel
 from traces.conventions.honeyhive import trace_id_of
 from traces.storing import trace_numbers, traffic_of
 
@@ -38,20 +40,27 @@ def bring_up_to_date(experiment_id: int) -> None:
         if not (outcomes := _outcomes(experiment)):
             return
         earlier = experiment.run
-        if earlier and len(outcomes) <= len(experiment.rows):  # With fewer, its spans have begun to expire.
+        had, has = {session_id for session_id, _ in experiment.rows}, {each.session_id for each in outcomes}
+        if earlier and has <= had:  # With fewer, its spans have begun to expire.
             run, rows = earlier, experiment.rows
         else:
             outcomes, run = _new_run(experiment, outcomes)
             rows = [[each.session_id, each.datapoint_id] for each in outcomes]
         _send(experiment, run, {session_id: place for place, (session_id, _) in enumerate(rows, 1)}, outcomes)
         Experiment.objects.filter(id=experiment.id).update(run=run, rows=rows)
-        if earlier and earlier != run:
+        if earlier and earlier != run and had <= has and not _was_worked_on(earlier, run):
             earlier.delete()
     finish_run(run.id)
 
 
 def name_of(experiment: Experiment) -> str:
     return shorten(experiment.fields.get("name", "").strip() or DEFAULT_NAME, LONGEST_NAME)
+
+
+def _was_worked_on(earlier: Run, run: Run) -> bool:
+    """Whether it has anything that the run which takes its place lacks."""
+    has_more = earlier.scorers.exclude(name__in=run.scorers.values("name")).exists()
+    return earlier.is_baseline or has_more or Duel.objects.filter(Q(base=earlier) | Q(new=earlier)).exists()
 
 
 def _outcomes(experiment: Experiment) -> list[Outcome]:

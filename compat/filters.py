@@ -67,4 +67,4 @@ def moment_of(value: Any) -> datetime:
 
 
 def moment_text(value: Any) -> str:
-    return moment_of(value).strftime("%Y-%m-%d %H:%M:%S")
+    return moment_of(value).replace(tzinfo=None).isoformat(" ", "milliseconds")

@@ -7,7 +7,7 @@ import msgspec
 from django.db import transaction
 
 from compat.base import CompatApi, Missing, Object, OfProject
-from compat.definitions import Definition, definition_of, evaluator_text
+from compat.definitions import Definition, definition_of, evaluator_text, revised
 from compat.filters import condition_of
 from compat.models import MetricRecord, MetricVersion
 from core.errors import Refusal
@@ -142,8 +142,8 @@ def _deploy(
     language, text = evaluator_text(definition)
     if latest and language != latest.evaluator.language:
         raise Refusal("A metric keeps its type. Make a new one.")
-    if latest and evaluator_text(_current(latest))[1] == text:  # Only what is no part of its text has changed.
-        text = latest.text
+    if latest:
+        text = revised(latest, evaluator_text(_current(latest))[1], text)
     choice = Choice.written(definition.name, language, text)
     conditions = [str(condition_of(each)) for each in definition.filters.conditions]
     with transaction.atomic():

@@ -8,7 +8,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from core.text import shorten
+from core.text import counted, shorten
 from datasets import value_types
 from datasets.aligning import roles_like
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, Path, ValueType, cells_at
@@ -110,4 +110,10 @@ def _detected(preview: Preview, path: Path, role: ColumnRole) -> dict[str, str]:
     word = Column("", path, role, reading.type).type_word or value_types.TEXT
     if reading.type is ValueType.DATE and reading.format[:2] in ("%d", "%m"):
         word = value_types.DAY_FIRST if reading.format[:2] == "%d" else value_types.MONTH_FIRST
+    if (chosen := preview.reader.options.types.get(column_name(path))) in value_types.TYPE_WORDS:
+        unread = value_types.as_chosen(counts, chosen, decimals).unread
+        return {
+            "detected": word,
+            "doubt": f"{counted(unread, 'cell')} of the first rows cannot be read as {chosen}." * bool(unread),
+        }
     return {"detected": word, "doubt": reading.doubt and f"{reading.doubt}. {reading.remedy}"}

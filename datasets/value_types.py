@@ -18,6 +18,8 @@ from datasets.columns import Column, ColumnRole, Record, ValueType, cells_at, di
 from datasets.vocabulary import CODES, words
 
 BOOLEANS = {"yes": True, "no": False, "true": True, "false": False}
+# Only in a column of scores, or one that a user says is a yes/no. Elsewhere "failed" may be one status of many.
+_VERDICTS = dict.fromkeys(("pass", "passed", "correct"), True) | dict.fromkeys(("fail", "failed", "incorrect"), False)
 # Blank in a column of numbers, dates or yes/no. In a column of text they are text.
 NOT_GIVEN = frozenset({"", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none"})
 ISO = "ISO8601"
@@ -27,6 +29,7 @@ COUNTED = (
 _EXCELS_1970 = 25_569
 LOWER_CASE = "lower"
 ZERO_OR_ONE = "0/1"
+PASS_OR_FAIL = "pass/fail"
 TEXT, NUMBER, YES_NO, DATE, DAY_FIRST, MONTH_FIRST = TYPE_WORDS = (
     "text",
     "number",
@@ -90,7 +93,7 @@ def read_scalar(text: str, column: Column) -> bool | float | None:
     if column.format == ZERO_OR_ONE:
         number = read_number(text, ".")
         return bool(number) if number in (0, 1) else None
-    return read_boolean(text)
+    return _VERDICTS.get(text.strip().lower()) if column.format == PASS_OR_FAIL else read_boolean(text)
 
 
 def give_types(records: list[Record], column: Column) -> None:
@@ -115,6 +118,8 @@ def give_types(records: list[Record], column: Column) -> None:
 
 def as_read(records: list[Record], column: Column) -> None:
     """Write a column's cells so that nobody has to guess a decimal mark or a day again."""
+    if column.format == PASS_OR_FAIL:  # As a bare yes, a pass of "toxicity" would turn into the worse answer.
+        return
     if column.type is not ValueType.DATE:
         is_counted = column.format == ZERO_OR_ONE
         give_types(records, replace(column, type=ValueType.NUMBER, format=".") if is_counted else column)
@@ -175,9 +180,11 @@ def infer(texts: Collection[str], decimals: str, name: str) -> Reading:
 def infer_scores(counts: Counter[str], decimals: str) -> Reading:
     """Like `infer`, but a stray word fails its own row instead of making them all labels."""
     given = {text: count for text, count in counts.items() if is_given(text)}
-    strays = sum(count for text, count in given.items() if read_boolean(text) is None)
-    if given and strays * 10 <= sum(given.values()):  # More than that is a third answer, such as "partly".
-        return Reading(ValueType.BOOLEAN, unread=strays)
+    for form in ("", PASS_OR_FAIL):
+        column = _yes_no(form)
+        strays = sum(count for text, count in given.items() if read_scalar(text, column) is None)
+        if given and strays * 10 <= sum(given.values()):  # More than that is a third answer, such as "partly".
+            return Reading(ValueType.BOOLEAN, form, unread=strays)
     read = {
         mark: sum(count for text, count in given.items() if read_number(text, mark) is not None) for mark in _NUMBER
     }
@@ -198,7 +205,10 @@ def as_chosen(counts: Counter[str], word: str, decimals: str) -> Reading:
     if word == TEXT:
         return Reading(ValueType.TEXT)
     if word == YES_NO:
-        unread = {form: [read_scalar(text, _yes_no(form)) is None for text in given] for form in ("", ZERO_OR_ONE)}
+        unread = {
+            form: [read_scalar(text, _yes_no(form)) is None for text in given]
+            for form in ("", ZERO_OR_ONE, PASS_OR_FAIL)
+        }
     elif word == NUMBER:
         unread = {mark: [read_number(text, mark) is None for text in given] for mark in _NUMBER}
     else:

@@ -18,6 +18,7 @@ class ProviderForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Provider
         fields = ["name", "protocol", "address", "key", "concurrency"]
+        error_messages = {"name": {"invalid": "Use only letters, digits, - and _."}}
         widgets = {"address": forms.TextInput({"list": "addresses"})}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

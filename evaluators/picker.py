@@ -27,7 +27,7 @@ def picker_items(
             "key": key,
             "choice": choice,
             "needs_ground_truth": against == "expected",
-            "ticked": key in posted.getlist("evaluator"),
+            "ticked": key in (*posted.getlist("evaluator"), *posted.getlist("wanted")),
             "already": bool(is_present and is_present(choice)),
             "missing": None if columns is None else missing_role(choice, columns),
             "is_for_traffic": columns is None,

@@ -6,7 +6,7 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-from evaluators.scripts import SCRIPT, is_script, names_evaluator, settings_call
+from evaluators.scripts import SCRIPT, is_script, main_function, names_evaluator, settings_call
 
 DEFAULTS: dict[str, Any] = {"returns": None, "direction": "higher", "passing": None, "needs_ground_truth": False}
 
@@ -77,8 +77,18 @@ def _only_evaluator(source: str) -> Found | None:
         if is_script(module := ast.parse(source)):
             return module
     functions = [node for node in module.body if isinstance(node, Function)]
-    marked = list(filter(_mark, functions)) or functions[-1:]
-    return marked[0] if len(marked) == 1 else None
+    if marked := list(filter(_mark, functions)):
+        return marked[0] if len(marked) == 1 else None
+    return main_function([(each, *_parameters(each)) for each in functions]) if functions else None
+
+
+def _parameters(function: Function) -> tuple[list[str], list[str]]:
+    given = function.args
+    positional = [each.arg for each in (*given.posonlyargs, *given.args)]
+    needed = [each.arg for each, default in zip(given.kwonlyargs, given.kw_defaults, strict=True) if default is None]
+    return positional + [each.arg for each in given.kwonlyargs], positional[
+        : len(positional) - len(given.defaults)
+    ] + needed
 
 
 def _mark(function: Found) -> ast.expr | None:

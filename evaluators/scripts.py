@@ -2,6 +2,8 @@
 
 import ast
 
+from hive_sdk.contract import ARGUMENTS
+
 SCRIPT = "result"
 
 
@@ -41,3 +43,12 @@ def _sets_result(node: ast.AST) -> bool:
     )
     is_for_main = isinstance(node, ast.If) and "__name__" in ast.unparse(node.test)
     return not (has_own_scope or is_for_main) and any(map(_sets_result, ast.iter_child_nodes(node)))
+
+
+def main_function[Function](functions: list[tuple[Function, list[str], list[str]]]) -> Function:
+    """Of unmarked functions, each with its parameters and those that have no default: the one that is the evaluator.
+
+    It is the last, unless the first is in HoneyHive's style and a helper follows it.
+    """
+    (first, parameters, _), (last, _, needed) = functions[0], functions[-1]
+    return first if parameters in ([], ["event"]) and not ARGUMENTS.keys() >= set(needed) else last

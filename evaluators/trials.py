@@ -14,6 +14,7 @@ from evaluators.models import Language
 from evaluators.sandbox.child import Rows
 from evaluators.sandbox.policy import open_session
 from evaluators.traits import Traits
+from hive_sdk.events import is_span
 from hive_sdk.outcomes import OWN, Failure, Kind, Outcome, Value, first_kind, metric_names, of_kind
 from projects.models import Project
 
@@ -73,8 +74,15 @@ class Draft:
         judge, began, trial = parse_judge(self.text), time.monotonic(), Trial()
         if problem := unknown_name(judge.prompt, (row for _, row in rows), output_name):
             raise Refusal(problem)
-        provider = find_provider(judge.provider_name)
-        panel = Panel(JudgeTask(judge, output_name), provider, iter(rows), project_id=self.project.id, fresh=fresh)
+        provider, is_of_traffic = find_provider(judge.provider_name), any(is_span(row.metadata) for _, row in rows)
+        panel = Panel(
+            JudgeTask(judge, output_name),
+            provider,
+            iter(rows),
+            project_id=self.project.id,
+            fresh=fresh,
+            is_of_traffic=is_of_traffic,
+        )
         (trial.verdicts,) = ask_now([panel])
         if panel.obstacle:
             raise Refusal(panel.obstacle)

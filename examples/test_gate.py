@@ -3,6 +3,8 @@
 import os
 from typing import Any
 
+import pytest
+
 from hive_sdk import Client, evaluate
 
 BASELINE = "Sums baseline"  # A name for each gate.
@@ -23,5 +25,7 @@ def test_no_regression() -> None:
     assert not run.summary["correct"]["errors"], run.summary["correct"]["first_error"]
     if baseline := next(Client().runs(name=BASELINE), None):
         run.assert_no_regression(baseline)
-    if not baseline or os.environ.get("GITHUB_REF_NAME") == "main":
+    if os.environ.get("GITHUB_REF_NAME") == "main":
         run.rename(BASELINE)
+    elif not baseline:
+        pytest.skip(f"There is nothing to compare with. Run on main, or rename a run “{BASELINE}”.")

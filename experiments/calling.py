@@ -67,6 +67,7 @@ def _call(batch: Batch, scorer: Scorer, provider: Provider) -> None:
         project_id=run.project_id,
         fresh=settings["fresh"],
         asked_at=datetime.fromisoformat(settings["asked_at"]),
+        is_of_traffic=run.is_live,
     )
     with panel:
         halt: Exception | None = None
@@ -134,8 +135,6 @@ def _advance(panel: Panel, run: Run) -> None:
     """Replies are saved as they arrive, together with what they cost."""
     before = panel.charged
     if replies := panel.advance():
-        for reply in replies:
-            reply.is_of_traffic = run.is_live
         # They are paid for. To give up while the database is away or full would pay again on every attempt.
         keep = partial(_keep, panel, run, replies, panel.charged - before)
         outlasting_outages(keep, "Replies are waiting to be saved", stopping)

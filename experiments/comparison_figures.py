@@ -39,8 +39,11 @@ _kept = Memo(128)
 def verdict_table(source: ComparedRows, population: Selection) -> dict[str, Any]:
     def work() -> dict[str, Any]:
         results = source.comparison.results(population.rows, population.own_clusters)
-        tested = sum(1 for each in results if each.found)
+        tested, pairing = sum(1 for each in results if each.found), source.comparison.pairing
         return {
+            "cases": population.count
+            if pairing.by is PairBy.NOTHING
+            else int(np.count_nonzero(pairing.is_paired[population.rows])),
             "lines": [_line(source, each, tested, population) for each in results],
             "findings": verdicts.findings(results),
         }

@@ -13,7 +13,7 @@ from experiments.metrics import NamedMetric, summaries
 from experiments.models import Run, Scorer
 from experiments.verdicts import mismatches
 
-FEWEST_OF_A_PART = 30  # Rows, when a run covers less than half of its base.
+FEWEST_OF_A_PART = 30  # Rows, when a run was asked to cover less than half of its base.
 LARGE_RISE = 0.25  # In the share of unscored rows. On a few rows no test could show even this.
 
 
@@ -24,8 +24,11 @@ def regressions(comparison: Comparison, results: list[Result]) -> Iterator[str]:
         yield "No rows pair."
         return
     base_cases = comparison.paired + comparison.counts[Standing.ONLY_BASE]
-    if comparison.pairing.by is not PairBy.NOTHING and comparison.paired < min(FEWEST_OF_A_PART, base_cases / 2):
-        yield f"Only {comparison.paired:,} of the base's {base_cases:,} rows pair: too few to show a regression."
+    is_meant = comparison.new.run.version.whole_id or comparison.new.where
+    fewest = min(FEWEST_OF_A_PART, base_cases / 2) if is_meant else base_cases / 2
+    if comparison.pairing.by is not PairBy.NOTHING and comparison.paired < fewest:
+        hint = "" if is_meant else " To gate on a part, run on a sample of the whole dataset."
+        yield f"Only {comparison.paired:,} of the base's {base_cases:,} rows pair, which is too few.{hint}"
     yield from mismatches(comparison)
     if lacking := [
         named.name for named in comparison.matches.only_base if not (_is_aside(named) or named.metric.scorer.is_human)

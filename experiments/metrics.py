@@ -57,7 +57,7 @@ def with_metrics(runs: QuerySet[Run]) -> QuerySet[Run]:
 
 def named_metrics(run: Run) -> list[NamedMetric]:
     prefetch_related_objects([run], *_in_order())
-    scorers = sorted(run.scorers.all(), key=lambda scorer: scorer.source == Scorer.Source.GENERATION)
+    scorers = sorted(run.scorers.all(), key=lambda scorer: (scorer.source == Scorer.Source.GENERATION, scorer.is_human))
     evaluator_names = {scorer.name for scorer in scorers if scorer.source != Scorer.Source.COLUMN}
     shown = []
     for scorer in scorers:
@@ -69,8 +69,13 @@ def named_metrics(run: Run) -> list[NamedMetric]:
             # An evaluator that returns only other keys uses its own metric just to record failed calls.
             if metric.key != OWN or metric.kind or len(metrics) == 1
         ]
-    names = metric_names((name, metric.key) for name, metric in shown)
+    names = metric_names((name, _key_to_name(metric)) for name, metric in shown)
     return [NamedMetric(name, metric) for name, (_, metric) in zip(names, shown, strict=True)]
+
+
+def _key_to_name(metric: Metric) -> str:
+    """A retired evaluator's keys go under its own name, and leave the bare ones to its successor and its alerts."""
+    return f".{metric.key.removeprefix('.')}" if metric.scorer.is_retired and metric.key != OWN else metric.key
 
 
 def summaries(run: Run) -> list[tuple[NamedMetric, Summary]]:

@@ -12,7 +12,7 @@ from core.errors import Refusal
 from core.text import LONGEST_NAME, quoted, storable, unused_name, without_count
 from datasets.columns import Column, ColumnRole, ValueType, cell_text, dig, names_with_role, with_role
 from datasets.evaluated_rows import first_rows
-from datasets.value_types import LOWER_CASE, ZERO_OR_ONE, is_given, read_scalar
+from datasets.value_types import LOWER_CASE, PASS_OR_FAIL, ZERO_OR_ONE, is_given, read_scalar
 from datasets.vocabulary import HARMS, NEGATIONS, OUTPUT, words
 from evaluators.catalog import load
 from evaluators.choices import Choice
@@ -94,8 +94,10 @@ def has_evaluator(scorers: Iterable[Scorer], choice: Choice) -> bool:
     if choice.language is None:
         return any(scorer.settings.get("key") == choice.name for scorer in scorers)
     return any(
-        scorer.settings.get("text") == choice.text and scorer.name.startswith(choice.name_of(choice.traits[0]))
+        scorer.name.startswith(choice.name_of(choice.traits[0]))
+        or (choice.version_id and scorer.settings["version_id"] == choice.version_id)  # It has been renamed since.
         for scorer in scorers
+        if scorer.settings.get("text") == choice.text
     )
 
 
@@ -172,7 +174,8 @@ def add_column(run: Run, column: Column) -> Scorer:
     # Nothing says which end of a column of numbers is the good one.
     direction, name = "", set(words(column.name))
     if column.type is ValueType.BOOLEAN and column.format != ZERO_OR_ONE:
-        direction = "lower" if name & HARMS and not name & NEGATIONS else "higher"
+        is_harm = name & HARMS and not name & NEGATIONS and column.format != PASS_OR_FAIL
+        direction = "lower" if is_harm else "higher"
     scorer = run.scorers.create(source=Scorer.Source.COLUMN, name=column.name, direction=direction)
     scorer.metrics.create(key=OWN, kind=_COLUMN_KINDS[column.type], direction=direction)
     return scorer

@@ -45,7 +45,8 @@ def as_event(
     span = metadata if is_span(metadata) else {}
     objects = {name: dict(value) if isinstance(value := metadata.get(name), Mapping) else {} for name in OBJECTS}
     if ground_truth:
-        objects["feedback"]["ground_truth"] = ground_truth.get("ground_truth", ground_truth)
+        is_bare = ground_truth.keys() == {"ground_truth"}
+        objects["feedback"]["ground_truth"] = ground_truth["ground_truth"] if is_bare else ground_truth
     outputs = output if isinstance(output, dict) else {} if output is None else _Outputs(content=output)
     if output is not None and (field := span.get("output_field")):
         outputs = outputs if field == "content" and type(outputs) is _Outputs else {field: output}

@@ -5,17 +5,18 @@ from typing import Any
 
 from analysis import wording
 from analysis.agreement import Agreement
-from core.text import without_count
+from analysis.status import Status
 from datasets.selection import Selection
 from experiments.models import Run, Score, Scorer
 from experiments.run_rows import RunRows, ScoredMetric
 from hive_sdk.outcomes import Kind
-from reviews.checking import Withheld, corrected_figure, labels_for, random_queues
+from reviews.checking import Withheld, corrected_figure, labels_for, random_queues, tuned_at
 from reviews.models import Chosen, Duel, FirstAnswer, Label, Queue
 from reviews.opinions import agreement_between, headline_of, rows_of
 from reviews.past_checks import past_checks
 from reviews.queues import progress
 from reviews.trust import trust_in_words
+from traces.pinned import saved_evaluator
 
 
 def card_additions(source: RunRows, selection: Selection) -> dict[int, dict[str, Any]]:
@@ -46,6 +47,8 @@ def judges_checked_by(queue: Queue) -> list[dict[str, Any]]:
             "name": each.name,
             "check": _check(source, selection, each, people, found),
             "trust": trust_in_words(source, selection, each, people, found),
+            "saved": saved_evaluator(each.metric.scorer),
+            "is_retired": each.metric.scorer.is_retired,
         }
         for each in source.metrics
         if each.measure.kind and (people := labels_for(source, each)) and people.metric == queue.metric
@@ -56,8 +59,7 @@ def judges_checked_by(queue: Queue) -> list[dict[str, Any]]:
 def _latest_check_on_a_run(judge: Scorer) -> dict[str, Any] | None:
     """Other monitors are left out: their figures change with every span, and could not be kept."""
     runs = Run.finite.filter(scorers__source=Scorer.Source.JUDGE, scorers__version=judge.version)
-    checks = past_checks(runs, judge.run.project, without_count(judge.name))
-    return next((check for version_id, check in checks if version_id == judge.settings["version_id"]), None)
+    return next((check for _, check in past_checks(runs, judge.run.project, {judge.settings["version_id"]})), None)
 
 
 def _check(
@@ -68,10 +70,14 @@ def _check(
         "labels": people.name,
         "agreement": headline_of(found),
         "open_queue": queues[0] if queues and operator.lt(*progress(queues[0])) else None,
+        "is_tuned": bool(tuned_at(judge.metric.scorer, people.metric.id)),
         "is_all_labelled": found.labelled + found.split == source.size,
     }
     if not found.labelled and not selection.is_filtered:
-        return check | {"is_unchecked": True}
+        return check | {
+            "is_unchecked": True,
+            "lacks_scores": bool((people.measure.statuses == int(Status.SCORED)).any()),
+        }
     try:
         correction = corrected_figure(source, selection, judge, people, queues)
     except Withheld as reason:

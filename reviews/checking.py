@@ -48,7 +48,9 @@ def set_yardstick(project: Project, judge: str, labels: str) -> None:
 
 def labels_for(source: RunRows, judge: ScoredMetric) -> ScoredMetric | None:
     others = {each.name: each for each in source.metrics if each is not judge}
-    named = Yardstick.objects.filter(project=source.run.project_id, judge=without_count(judge.name), labels__in=others)
+    scorer, name = judge.metric.scorer, without_count(judge.name)
+    name = name.removesuffix(f" v{scorer.version}") if scorer.is_retired else name
+    named = Yardstick.objects.filter(project=source.run.project_id, judge=name, labels__in=others)
     found = [others[each.labels] for each in named]
     labelled = (each for each in found if (each.measure.statuses == int(Status.SCORED)).any())
     return next(chain(labelled, found), None)
@@ -119,9 +121,9 @@ def _answers(index: pd.Index[int], inside: Mask, judge: ScoredMetric, queues: li
     turns = pd.DataFrame([*given, *skips], columns=columns)
     turns["position"] = index.get_indexer(pd.Index(turns["number"], dtype="int64"))
     turns = turns[np.append(inside, False)[turns["position"]]]
-    tuned_at, before = _tuned_at(judge.metric.scorer, queues[0]), turns["number"].nunique()
-    if tuned_at and len(turns):
-        turns = turns[turns.groupby("number")["at"].transform("min") > tuned_at]
+    tuned, before = tuned_at(judge.metric.scorer, queues[0].metric_id), turns["number"].nunique()
+    if tuned and len(turns):
+        turns = turns[turns.groupby("number")["at"].transform("min") > tuned]
     answered = turns[turns["answer"].notna()]
     if (count := answered["number"].nunique()) < FEWEST_LABELS:
         why = "The judge was tuned on the earlier labels, so a" if turns["number"].nunique() < before else "A"
@@ -133,7 +135,7 @@ def _answers(index: pd.Index[int], inside: Mask, judge: ScoredMetric, queues: li
     return answered
 
 
-def _tuned_at(scorer: Scorer, queue: Queue) -> datetime | None:
+def tuned_at(scorer: Scorer, labels_id: int) -> datetime | None:
     """When these labels were last used to shape this version of the judge."""
     if not (version_id := scorer.settings.get("version_id")):
         return None
@@ -141,4 +143,4 @@ def _tuned_at(scorer: Scorer, queue: Queue) -> datetime | None:
     if version := EvaluatorVersion.objects.filter(id=version_id).first():
         its_own &= Q(at__lt=version.evaluator.versions.earliest("number").created_at)
         its_own |= Q(evaluator=version.evaluator_id, at__lt=version.created_at)
-    return Tuning.objects.filter(its_own, metric=queue.metric_id).order_by("at").values_list("at", flat=True).last()
+    return Tuning.objects.filter(its_own, metric=labels_id).order_by("at").values_list("at", flat=True).last()

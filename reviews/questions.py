@@ -52,6 +52,7 @@ def save_question(question: Question) -> Question:
     is_recast = before and (
         (before.name, before.returns) != (question.name, question.returns)
         or set(before.options) - set(question.options)
+        or (question.returns == Question.Answer.NUMBER and before.options != question.options)
     )
     if is_recast and (runs := scorers_of(question).count()):
         raise Refusal(

@@ -97,7 +97,7 @@ def tune(draft: Draft, saved: EvaluatorVersion | None, labels: Metric, *, fresh:
 def version_agreements(evaluator: Evaluator) -> list[dict[str, Any]]:
     """For each version, from its latest run that has labels, or else from its latest trial in the editor."""
     versions, found = list(evaluator.versions.order_by("-number")), dict[int, dict[str, Any]]()
-    for version_id, check in past_checks(Run.objects.all(), evaluator.project, evaluator.name):
+    for version_id, check in past_checks(Run.objects.all(), evaluator.project, {each.id for each in versions}):
         found.setdefault(version_id, check)
     tunings = Tuning.objects.filter(metric__scorer__run__project=evaluator.project_id).select_related(
         "metric__scorer__run"

@@ -105,7 +105,7 @@ def _unfit(alert: Alert, named: NamedMetric) -> str | None:
 
 def _finding(alert: Alert, named: NamedMetric | None, run: Run) -> Finding:
     if named is None:
-        return Finding("The monitor no longer has this metric.")
+        return Finding("The monitor no longer has this metric.", False)
     if problem := _unfit(alert, named):
         return Finding(problem)
     length, now = timedelta(minutes=alert.minutes), timezone.now()

@@ -1,5 +1,6 @@
 """The API's routes for traffic and monitors."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal, TypedDict
 
@@ -55,6 +56,13 @@ class DailyCaps(Strict):
     max_calls: int | None = monitors.DAILY_CAPS.max_calls
 
 
+class CapsChange(Strict):
+    """A cap that is left out stays as it is. Null lifts it."""
+
+    max_cost: float | msgspec.UnsetType | None = msgspec.UNSET
+    max_calls: int | msgspec.UnsetType | None = msgspec.UNSET
+
+
 class NewMonitor(Strict, kw_only=True):
     name: Name
     where: Conditions = []
@@ -69,7 +77,7 @@ class MonitorChange(Strict):
     where: Conditions | None = None
     sampling: Share | None = None
     evaluators: Annotated[list[str], Meta(description="To add, each in the place of any other version of it.")] = []
-    daily_caps: DailyCaps | None = None
+    daily_caps: CapsChange | None = None
     paused: bool | None = None
     backfill: Window | None = None
 
@@ -249,15 +257,10 @@ class OneMonitor(_TrafficApi):
     def patch(self, monitor_id: int, body: MonitorChange) -> SavedMonitor:
         monitor = self.monitor(monitor_id)
         run, where = monitor.run, monitor.conditions if body.where is None else body.where
-        caps, choices = body.daily_caps or run, [named_choice(self.project, name) for name in body.evaluators]
+        caps = replace(Spending(run.max_cost, run.max_calls), **msgspec.to_builtins(body.daily_caps) or {})
+        choices = [named_choice(self.project, name) for name in body.evaluators]
         with transaction.atomic():
-            monitors.change_monitor(
-                monitor,
-                body.name or run.name,
-                where,
-                body.sampling or monitor.sampling,
-                Spending(caps.max_cost, caps.max_calls),
-            )
+            monitors.change_monitor(monitor, body.name or run.name, where, body.sampling or monitor.sampling, caps)
             if choices:
                 monitors.put_evaluators(monitor, choices)
             if body.paused:

@@ -1,6 +1,7 @@
 """Making and changing monitors. Pages, the API and the HoneyHive routes all come through here."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -18,7 +19,7 @@ from datasets.stored import rows_per_read
 from evaluators.choices import Choice
 from evaluators.judges.definition import parse_judge
 from evaluators.judges.template import unknown_name
-from evaluators.models import EvaluatorVersion
+from evaluators.models import EvaluatorVersion, Language
 from experiments.actions import add_evaluators, ask_anew, locked
 from experiments.models import Run, Scorer
 from experiments.spending import Spending
@@ -125,12 +126,16 @@ def retire(scorer: Scorer) -> None:
 @transaction.atomic
 def put_evaluators(monitor: Monitor, choices: Sequence[Choice]) -> None:
     """Add them, each in the place of any other version of it."""
-    names = {choice.name_of(traits) for choice in choices for traits in choice.traits}
-    # By its versions too, as it may have been renamed.
-    saved = EvaluatorVersion.objects.filter(evaluator__versions__in=[choice.version_id for choice in choices])
-    version_ids = set(saved.values_list("id", flat=True))
-    for scorer in monitor.run.scorers.filter(is_retired=False):
-        is_replaced = scorer.is_users and (scorer.name in names or scorer.settings.get("version_id") in version_ids)
-        if is_replaced and all(scorer.settings["text"] != choice.text for choice in choices):
-            retire(scorer)
-    add_evaluators(monitor.run, choices)
+    current, added = list(monitor.run.scorers.filter(is_retired=False, source__in=Language.values)), []
+    for choice in choices:
+        names = {choice.name_of(traits) for traits in choice.traits}
+        versions = set(
+            EvaluatorVersion.objects.filter(evaluator__versions=choice.version_id).values_list("id", flat=True)
+        )
+        earlier = [each for each in current if each.name in names or each.settings["version_id"] in versions]
+        for scorer in earlier:
+            if scorer.settings["text"] != choice.text:
+                retire(scorer)
+        # Alerts and people's labels know a metric by its name, so it keeps that if its evaluator was renamed.
+        added.append(replace(choice, name=earlier[0].name) if len(earlier) == 1 else choice)
+    add_evaluators(monitor.run, added)

@@ -21,7 +21,7 @@ from datasets.mapping import remove
 from datasets.models import DatasetVersion
 from datasets.readers.shapes import header_of
 from datasets.stored import JSON_FIELDS, Positions, in_steps, read_fields, rows_per_read
-from datasets.value_types import TEXT, ZERO_OR_ONE, as_read
+from datasets.value_types import PASS_OR_FAIL, TEXT, ZERO_OR_ONE, as_read
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode
@@ -84,6 +84,7 @@ class ExportedRows:
     def _heading(self, column: Column) -> Heading:
         path = column.identity[:1] if column.identity[0] in self.bare else column.identity
         is_typed = column.is_in_metadata and column.type in (ValueType.NUMBER, ValueType.BOOLEAN)
+        is_typed &= column.format != PASS_OR_FAIL
         if is_typed and not column.has_strays:
             return Heading(path, ValueType.NUMBER if column.format == ZERO_OR_ONE else column.type)
         return Heading(path, holds_json=column.holds_json or is_typed or column.chosen == TEXT)

@@ -79,10 +79,11 @@ class Panel:
         project_id: int,
         fresh: bool,
         asked_at: datetime | None = None,
+        is_of_traffic: bool = False,
     ) -> None:
         """Replies since `asked_at` are this job's own, and are used again whatever they said."""
         self.task, self.provider, self.rows, self.project_id = task, provider, rows, project_id
-        self.fresh, self.asked_at = fresh, asked_at or timezone.now()
+        self.fresh, self.asked_at, self.is_of_traffic = fresh, asked_at or timezone.now(), is_of_traffic
         self.budget = Budget()  # The caller keeps it current.
         self.client, self.threads = ModelClient(provider, task), ThreadPoolExecutor(provider.concurrency)
         self.line: deque[Verdict] = deque()
@@ -223,6 +224,7 @@ class Panel:
             return None
         reply = Reply(
             project_id=self.project_id,
+            is_of_traffic=self.is_of_traffic,
             digest=call.digest,
             model=self.task.model,
             system=call.question.system,

@@ -3,11 +3,11 @@
 import ast
 import inspect
 import sys
-from contextlib import suppress
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from evaluators.scripts import SCRIPT, closing_call, is_script, settings_call
+from evaluators.scripts import SCRIPT, closing_call, is_script, main_function, settings_call
 from hive_sdk import Datapoint, Evaluator, EvaluatorError, evaluator
 from hive_sdk.contract import RowFunction
 
@@ -35,12 +35,17 @@ def load(source: str) -> dict[str, Evaluator]:
             "There is no function here. Write one, such as: def short(outputs): return len(outputs) < 200"
         )
     functions.sort(key=lambda function: inspect.unwrap(function).__code__.co_firstlineno)
-    first, last = functions[0], functions[-1]
-    if list(inspect.signature(first).parameters) in ([], ["event"]):  # In HoneyHive's style, helpers may follow it.
-        with suppress(EvaluatorError):
-            return {last.__name__: evaluator(last)}
-        last = first
-    return {last.__name__: evaluator(last)}
+    main = main_function([(each, *_parameters(each)) for each in functions])
+    return {main.__name__: evaluator(main)}
+
+
+def _parameters(function: Callable[..., Any]) -> tuple[list[str], list[str]]:
+    named = [
+        each
+        for each in inspect.signature(function).parameters.values()
+        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    ]
+    return [each.name for each in named], [each.name for each in named if each.default is each.empty]
 
 
 def bound(found: Evaluator) -> RowFunction:

@@ -47,6 +47,7 @@ def _page(
     request: ProjectRequest, language: Language, name: str, text: str, version: EvaluatorVersion | None
 ) -> HttpResponse:
     sources, is_judge = samples.row_sources(request.project), language is Language.JUDGE
+    sources.sort(key=lambda source: source.key != request.GET.get("source"))
     fields = drafts.fields_of(language, text)
     if is_judge and not version:
         fields["model"] = drafts.usual_model(request.project)

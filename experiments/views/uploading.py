@@ -78,7 +78,8 @@ def _preview(request: ProjectRequest, upload: Upload) -> HttpResponse:
             options.types.update(earlier.types)
         reader = uploads.upload_reader(upload, options, is_preview=True)
         preview = preview_of(reader)
-        like = current_version(upload.dataset).columns if upload.dataset else []
+        base = _base_of(upload)
+        like = current_version(upload.dataset).columns if upload.dataset else base.version.columns if base else []
         roles = chosen_roles(preview, request.POST, like, joins=upload.mode == Upload.Mode.JOIN)
         if earlier and not request.GET.keys() - {"skip_bad_rows", *_as_query(upload.options)}:
             mapping = msgspec.convert(upload.mapping, list[Column])
@@ -124,6 +125,7 @@ def _columns(request: ProjectRequest, upload: Upload, preview: Preview, roles: d
         "notes": preview.notes,
         "picker": not upload.dataset and picker_items(request.project, named, ticks),
         "kept": kept_items(base, ticks),
+        "base": base,
         "name": request.POST.get("name", upload.dataset_name),
         "default_name": default_name(request.project, upload.file_name),
         "longest": LONGEST_NAME,

@@ -162,6 +162,7 @@ async function fetchDatapoint(more) {
 const hint = byId("test-result")?.firstElementChild;
 function test() {
   byId("try-result").querySelector(":scope > .notice")?.remove(); // It was about an earlier draft.
+  if (!byId("save-result").querySelector("button")) byId("save-result").replaceChildren(); // Unless it offers a choice.
   ask("test", byId("test-result"));
 }
 const actions = {

@@ -11,7 +11,7 @@ def export(path, topic, is_right, order):
         {
             "Question": f"What is {n} and {n}?",
             topic: ("Time", "Money", "Counting", "Shapes")[n % 4],
-            "Expected": 2 * n,
+            "Approved": 2 * n,
             "Answer": 2 * n if is_right(n) else "no idea",
         }
         for n in order
@@ -30,6 +30,7 @@ def download_report(page, path):
 
 def test_from_two_workbooks_to_a_report(page, tmp_path):
     choose_file(page, export(tmp_path / "Old.xlsx", "Topic", lambda n: n % 4 == 0, range(200)))
+    page.get_by_label("Approved", exact=True).select_option("Ground truth")
     run_with(page, "exact_match")
     page.get_by_role("link", name="Compare…").click()
     page.get_by_role("link", name="Upload another file").click()

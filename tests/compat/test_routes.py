@@ -1,6 +1,7 @@
 """What the SDK's routes make of requests, sent as its releases send them."""
 
 import json
+from dataclasses import replace
 from datetime import timedelta
 from uuid import uuid4
 
@@ -10,11 +11,14 @@ from django.utils import timezone
 
 from compat.models import Experiment
 from datasets.models import Growth
+from evaluators.judges.definition import parse_judge
+from experiments.models import Run
 from projects.actions import create_project
 from tests.support.api import Api, questions
 from tests.support.evaluators import connect, python
 from tests.support.inline import evaluate, store, work
-from tests.support.traffic import call, request_of, send, settle, span
+from tests.support.reviewing import Reviewer, new_queue
+from tests.support.traffic import call, expire_traffic, request_of, send, settle, span
 from traces.models import Traffic
 
 STYLES = {
@@ -263,3 +267,61 @@ def test_a_key_reaches_only_its_own_project(sdk, db):
     sdk("GET", f"/session/{session}", status=404)
     sdk("PUT", "/events", {"event_id": session, "metrics": {"planted": 1}, "metadata": {"run_id": "r"}})
     assert theirs("GET", "/v1/runs/r/result")["metrics"]["details"] == []
+
+
+def finished_experiment(sdk, questions):
+    sdk("POST", "/v1/runs", {"run_id": "r"})
+    for question in questions:
+        add_session(sdk, "r", question, "out", m=1)
+    sdk("PUT", "/v1/runs/r", {"status": "completed"})
+    work()
+    return Run.finite.get()
+
+
+@pytest.mark.parametrize(("is_labelled", "rows"), [(False, [4]), (True, [3, 4])])
+def test_a_late_session_replaces_a_run_only_if_nothing_is_lost(sdk, editor, is_labelled, rows):
+    run = finished_experiment(sdk, "abc")
+    if is_labelled:
+        Reviewer(editor, new_queue(editor, run)).label()
+    add_session(sdk, "r", "d", "out", m=1)
+    sdk("GET", "/v1/runs/r/result")
+    assert [each.version.rows for each in Run.finite.order_by("id")] == rows
+
+
+def test_a_session_after_the_others_have_expired_loses_no_row(sdk, project):
+    finished_experiment(sdk, "ab")
+    expire_traffic(project)
+    add_session(sdk, "r", "c", "out", m=1)
+    sdk("GET", "/v1/runs/r/result")
+    assert [each.version.rows for each in Run.finite.order_by("id")] == [2, 1]
+
+
+def test_a_change_to_a_judge_keeps_what_the_sdk_cannot_say(sdk, api, provider):
+    connect(provider)
+    text = (
+        'model="mock:gpt-4o"\nreturns="number"\nscale=[1,5]\ndirection="lower"\ntemperature=0.7\nprompt="{{ outputs }}"'
+    )
+    saved = api("POST", "evaluators", {"name": "toxic", "language": "judge", "text": text})["id"]
+    sdk("PUT", "/v1/metrics", {"id": str(saved), "description": "Is it toxic?"})
+    assert parse_judge(api("GET", f"evaluators/{saved}")["text"]) == replace(
+        parse_judge(text), description="Is it toxic?"
+    )
+
+
+def test_an_update_prices_late_tokens_and_keeps_all_the_ground_truth(sdk, api):
+    truth = {"ground_truth": "Paris", "source": "atlas"}
+    event = {"event_id": "e", "event_type": "model", "config": {"model": "gpt-4o"}, "feedback": {"ground_truth": truth}}
+    sdk("POST", "/v1/events", {"event": event | {"session_id": "s"}})
+    sdk("PUT", "/v1/events", {"event_id": "e", "metadata": {"prompt_tokens": 1000, "completion_tokens": 1000}})
+    span = api.every("spans", where="kind = model")[0]
+    assert (span["metadata"]["cost"], span["ground_truth"]) == (pytest.approx(0.0125), truth)
+
+
+@pytest.mark.parametrize(
+    ("operator", "gap", "found"), [("greater than", -100, 1), ("greater than", 0, 0), ("less than", 100, 1)]
+)
+def test_times_are_filtered_to_the_millisecond(sdk, operator, gap, found):
+    start = 1_700_000_000_500
+    sdk("POST", "/v1/events", {"event": {"event_id": "e", "session_id": "s", "start_time": start}})
+    filters = [{"field": "start_time", "operator": operator, "value": start + gap}]
+    assert sdk("POST", "/v1/events/export", {"filters": filters})["totalEvents"] == found

@@ -12,7 +12,7 @@ from evaluators.library import templates
 from evaluators.models import Evaluator, EvaluatorVersion, Language
 from evaluators.python_source import DEFAULTS, read_settings, with_settings
 from projects.models import Role
-from tests.support.evaluators import answers, connect, judge
+from tests.support.evaluators import answers, connect, judge, python
 from tests.support.files import as_jsonl
 from tests.support.inline import store
 
@@ -172,3 +172,10 @@ def test_a_saved_evaluator_leads_on_to_a_run_with_it_ticked(editor, saved, api):
     assert "Run on a dataset" not in editor.get(f"{HOME}new/python/").text
     dialog = follow(follow(editor.get(saved.get_absolute_url()), "Run on a dataset"), "Evaluate")
     assert [item["choice"].name for item in dialog.context["picker"] if item["ticked"]] == [saved.name]
+
+
+def test_settings_go_on_the_evaluator_and_not_on_a_helper_after_it(editor):
+    source = "def size(event):\n    return len(clean('a'))\n\ndef clean(text):\n    return text\n"
+    posted = {"language": "python", "text": source, "apply": "1", "direction": "lower"}
+    (traits,) = python(editor.post("/p/default/evaluators/draft/check/", posted).json()["text"]).traits
+    assert (traits.name, traits.direction) == ("size", "lower")

@@ -10,12 +10,12 @@ import pytest
 
 from evaluators.actions import save_evaluator
 from evaluators.choices import Choice
-from evaluators.models import Evaluator
+from evaluators.models import Evaluator, Reply
 from experiments.models import Run
 from tests.support.evaluators import connect, judge
 from tests.support.inline import command, finished, start, store, work
-from tests.support.reviewing import Reviewer, graded_rows, new_queue
-from tests.support.traffic import call, new_monitor, send, settle
+from tests.support.reviewing import QUESTION, Reviewer, graded_rows, new_queue
+from tests.support.traffic import call, expire_traffic, new_monitor, send, settle
 
 
 def checked(api, run, judge="fair", **query):
@@ -344,3 +344,56 @@ def test_a_pairwise_judge_whose_cap_is_refused_leaves_nothing(api, project, prov
     body = {"base": base.id, "new": new.id, "model": "mock:unheard-of", "caps": {"max_cost": 1}}
     assert "cap its calls" in api.refusal("POST", "comparison/pairwise", body)
     assert (Run.objects.count(), project.datasets.count()) == (2, 1)
+
+
+def test_a_renamed_judge_keeps_its_history(api, editor, run):
+    Reviewer(editor, new_queue(editor, run, judge="fair", size=10)).label()
+    saved = Evaluator.objects.get()
+    api("PATCH", f"evaluators/{saved.id}", {"base": 1, "name": "just"})
+    assert editor.get(f"{saved.get_absolute_url()}agreement/").context["lines"][0]["labelled"] == 10
+
+
+def test_a_queues_results_outlast_a_switch_of_the_judge(api, editor, project, provider):
+    connect(provider)
+    provider.script = lambda call: '{"reasoning": "x", "score": true}'
+    save_evaluator(project, None, judge("fair"))
+    monitor = new_monitor(api, "fair")
+    send(api, [call(f"right answer {n}") for n in range(3)])
+    settle()
+    reviewer = Reviewer(editor, new_queue(editor, Run.objects.get(), judge="fair"))
+    for _ in range(3):
+        reviewer.press(answer="yes")
+    save_evaluator(project, None, judge("fair", description="Stricter"), Evaluator.objects.get(), base=1)
+    api("PATCH", monitor, {"evaluators": ["fair"]})
+    settle()
+    page = editor.get(reviewer.address + "results/")
+    assert [(each["name"], each["check"]["agreement"]["labelled"]) for each in page.context["judges"]] == [
+        ("fair", 0),
+        ("fair v1", 3),
+    ]
+    assert all(words in page.text for words in ("Backfill</a> checks it against those labels", "Edit the judge"))
+
+
+def test_a_trial_on_traffic_expires_with_it(api, editor, project, provider):
+    connect(provider)
+    send(api, [call("a secret")])
+    draft = {"language": "judge", "model": "mock:gpt-4o", "returns": "boolean", "text": "Rate {{ outputs }}"}
+    editor.post("/p/default/evaluators/draft/try/", draft | {"source": "traffic"})
+    assert "a secret" in Reply.objects.get().prompt
+    expire_traffic(project)
+    assert not Reply.objects.exists()
+
+
+def test_deleting_a_compared_run_stops_its_pairwise_judge(api, project, provider):
+    connect(provider)
+    base, new = finished(project, [{"question": "q", "answer_v1": "old", "answer_v2": "new"}], "length")
+    api("POST", "comparison/pairwise", {"base": base.id, "new": new.id, "model": "mock:gpt-4o"})
+    api("DELETE", f"runs/{base.id}")
+    work()
+    assert (Run.objects.latest("id").status, provider.calls) == ("cancelled", [])
+
+
+def test_a_scale_that_people_have_answered_on_stays(editor, run):
+    queue = new_queue(editor, run, returns="number", low=1, high=5, size=3)
+    longer = QUESTION | {"returns": "number", "low": 1, "high": 10}
+    assert "its answers stay" in editor.post(f"/p/default/review/questions/{queue.question_id}/", longer).text

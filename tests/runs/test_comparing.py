@@ -13,7 +13,7 @@ from evaluators.choices import Choice
 from experiments.actions import cancel_run, rename_run, set_baseline
 from tests.support.evaluators import python
 from tests.support.files import as_jsonl
-from tests.support.inline import compare, finished, fresh, report, start, store, work
+from tests.support.inline import compare, exported, finished, fresh, report, start, store, work
 
 VALUE = "def value(outputs): return float(outputs)"
 
@@ -399,3 +399,17 @@ def test_scores_that_are_all_0_or_1_meet_a_number(project, editor):
     for runs in ((base, new), (new, base)):
         assert "0.667" in editor.get("/p/default/compare/", {"base": runs[0].id, "new": runs[1].id}).text
     assert not compare(base, scored(project, [True, True, False] * 10, "score"))["metrics"]
+
+
+def test_passes_and_fails_are_a_yes_no_that_a_gate_holds(project):
+    base, new = (scored(project, ["Pass"] * passes + ["FAIL"] * (40 - passes), "toxicity score") for passes in (35, 20))
+    assert compare(base, new)["regressions"] == ["The new run is worse on toxicity score."]
+    assert b'"FAIL"' in exported(new.version, "csv")
+
+
+def test_the_gate_fails_a_run_that_lost_most_rows_unless_it_is_a_sample(project):
+    base = scored(project, [True] * 200)
+    assert compare(base, scored(project, [True] * 40))["regressions"][0].startswith("Only 40 of the base's 200")
+    (sampled,) = start(base.version, sample=40)
+    work()
+    assert compare(base, sampled)["regressions"] == []

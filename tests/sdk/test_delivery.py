@@ -102,8 +102,11 @@ def test_the_examples_work(sdk, monkeypatch):
     assert ("3 trials of each" in capitals, sdk.run("Capitals").summary["exact_match"]["mean"]) == (True, 0.75)
 
     gate = ["-m", "pytest", "-q", "-p", "no:cacheprovider", "examples/test_gate.py"]
+    monkeypatch.setenv("GITHUB_REF_NAME", "12/merge")
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    assert [python(*gate).returncode for _ in range(2)] == [0, 0]
+    assert "1 skipped" in python(*gate).stdout
+    assert python(*gate, env=os.environ | {"GITHUB_REF_NAME": "main"}).returncode == 0
+    assert "1 passed" in python(*gate).stdout
     broken = python(*gate, env=os.environ | {"BREAK_THE_APP": "1"})
     assert (broken.returncode, "The new run is worse on correct." in broken.stdout) == (1, True)
     assert len(list(sdk.runs(name="Sums baseline"))) == 1

@@ -27,9 +27,9 @@ def test_the_rounding_in_a_mean_of_trials_is_no_change(sdk):
 
 
 def test_the_gate_fails_a_run_of_a_few_of_its_baselines_rows(sdk):
-    dataset = rows(70)
-    whole, few, sample = (
-        evaluate(lambda inputs: "a", dataset=dataset[:each], evaluators=[steady]) for each in (70, 4, 30)
+    whole = evaluate(lambda inputs: "a", dataset=rows(70), evaluators=[steady])
+    few, sample = (
+        evaluate(lambda inputs: "a", dataset_id=whole.dataset_id, evaluators=[steady], sample=each) for each in (4, 30)
     )
     assert "Only 4 of the base's 70 rows pair" in few.compare(whole).regressions[0]
     assert sample.compare(whole).regressions == []

@@ -7,8 +7,11 @@ from itertools import count
 
 from django.utils import timezone
 
+from datasets.models import Growth
+from evaluators.models import Reply
 from tests.support.inline import work
-from traces.models import Monitor, Notice
+from traces import retention
+from traces.models import Monitor, Notice, Traffic
 
 _numbers = count(1)
 
@@ -75,3 +78,13 @@ def new_monitor(api, *evaluators, **settings):
 def figures(api, monitor, **query):
     settle()
     return api("GET", monitor, **query)
+
+
+def expire_traffic(project):
+    """As when all its spans and replies have grown older than they are kept for."""
+    retention.set_retention(project, 1)
+    old = timezone.now() - timedelta(days=3)
+    Growth.objects.update(at=old)
+    Reply.objects.update(created_at=old)
+    for _ in range(2):
+        retention.sweep(Traffic.objects.get().id)

@@ -219,9 +219,13 @@ def test_a_judge_that_fails_on_every_span_is_replaced_and_leaves_the_figures(api
     assert "Did you mean “inputs.messages”?" in api("PATCH", monitor, {})["warnings"][0]
     assert flow(figures(api, monitor))[3:] == [0, 0, 3, 0]
     shown = page(editor, monitor).text
-    assert (f'href="{Evaluator.objects.get().get_absolute_url()}"' in shown, "is saved" in shown) == (True, False)
+    assert (f'href="{Evaluator.objects.get().get_absolute_url()}?source=traffic"' in shown, "is saved" in shown) == (
+        True,
+        False,
+    )
 
     save_judge(api, "inputs.messages")
+    assert "scores with version 1" in editor.get(f"{Evaluator.objects.get().get_absolute_url()}agreement/").text
     switch = re.search(r'Version 2 is saved\. <a href="([^"]*)"', page(editor, monitor).text)[1]
     ticked = [each["key"] for each in editor.get(switch).context["picker"] if each["ticked"]]
     editor.post(switch, {"evaluator": ticked})
@@ -238,13 +242,49 @@ def test_a_judge_that_fails_on_every_span_is_replaced_and_leaves_the_figures(api
     assert [each["name"] for each in Monitor.objects.get().headlines] == ["fair"]
 
 
-def test_switching_to_a_renamed_evaluator_retires_the_old_one(api, editor, project, provider):
+def test_a_renamed_evaluator_takes_the_place_and_the_name_of_its_old_version(api, editor, project, provider):
     connect(provider)
     save_judge(api, "inputs.question")
     monitor = new_monitor(api, "fair")
     save_evaluator(project, None, judge("just"), Evaluator.objects.get(), base=1)
     editor.post(f"/p/default/{monitor}/evaluators/", {"evaluator": "saved:just"})
-    assert list(Monitor.objects.get().run.scorers.filter(is_retired=False).values_list("name", flat=True)) == ["just"]
+    assert list(Monitor.objects.get().run.scorers.filter(is_retired=False).values_list("name", flat=True)) == ["fair"]
+    api("PATCH", f"evaluators/{Evaluator.objects.get().id}", {"base": 2, "name": "even"})
+    assert "already has" in api.refusal("PATCH", monitor, {"evaluators": ["even"]})
+
+
+def test_an_alert_watches_the_next_version_of_an_evaluator_of_several_metrics(api):
+    saved = api("POST", "evaluators", {"text": "def sizes(outputs): return {'letters': 1, 'words': 1}"})
+    monitor = new_monitor(api, "sizes")
+    send(api, [call("a")])
+    settle()
+    api("POST", f"{monitor}/alerts", {"metric": "letters", "rule": "above", "threshold": 5, "fewest_rows": 1})
+    api(
+        "PATCH",
+        f"evaluators/{saved['id']}",
+        {"base": 1, "text": "def sizes(outputs): return {'letters': 9, 'words': 1}"},
+    )
+    api("PATCH", monitor, {"evaluators": ["sizes"]})
+    send(api, [call("b")])
+    found = figures(api, monitor)
+    assert list(found["metrics"]) == ["letters", "words", "sizes v1.letters", "sizes v1.words"]
+    assert found["alerts"][0]["is_firing"]
+
+
+def test_changing_one_daily_cap_keeps_the_other(api):
+    monitor = new_monitor(api, "length", daily_caps={"max_cost": 0.5, "max_calls": 50})
+    for change, caps in (({"max_calls": 60}, (0.5, 60)), ({"max_cost": None}, (None, 60))):
+        api("PATCH", monitor, {"daily_caps": change})
+        assert Run.objects.values_list("max_cost", "max_calls").get() == caps
+
+
+def test_an_alert_resolves_when_its_metric_is_no_longer_scored(api, editor):
+    monitor = new_monitor(api, "length")
+    api("POST", f"{monitor}/alerts", {"metric": "char_count", "rule": "below", "threshold": 99, "fewest_rows": 1})
+    send(api, [call("short")])
+    assert figures(api, monitor)["alerts"][0]["is_firing"]
+    editor.post(f"/p/default/{monitor}/evaluators/", {"retire": Monitor.objects.get().run.scorers.get().id})
+    assert not figures(api, monitor)["alerts"][0]["is_firing"]
 
 
 def test_a_retired_version_with_scores_comes_last_and_counts_for_nothing(api, editor, provider):

@@ -44,12 +44,17 @@ def row_of(span: Span, session_id: str | None) -> Row:
     return finished_row(reading, own | attributes.left, trace_id, span.span_id, parent_id, span.start)
 
 
-def finished_row(reading: Reading, own: Record, trace_id: str, span_id: str, parent_id: str, start: int) -> Row:
-    facts, time = reading.facts, time_text(start)
-    reading.note(kind="model" if "model" in facts else "other", output_field="content")
+def note_cost(reading: Reading, facts: Record, time: str) -> None:
+    """From the tokens, for a call whose sender gave none."""
     if "cost" not in facts and "model" in facts and facts["kind"] in CALLS:
         tokens = facts.get("input_tokens"), facts.get("output_tokens"), *map(as_amount, reading.cached_tokens)
         reading.note(cost=cost_of(facts["model"], facts.get("provider"), time[:13], *tokens))
+
+
+def finished_row(reading: Reading, own: Record, trace_id: str, span_id: str, parent_id: str, start: int) -> Row:
+    facts, time = reading.facts, time_text(start)
+    reading.note(kind="model" if "model" in facts else "other", output_field="content")
+    note_cost(reading, facts, time)
     if "event_id" in facts:
         facts["event_id"] = shorten(facts["event_id"], LONGEST_ID)
     metadata = {

@@ -134,7 +134,9 @@ def evaluators(request: ProjectRequest, run_id: int) -> HttpResponse:
             _warn_of_prompts(request, monitor)
 
     picker = picker_items(request.project, None, request.POST or request.GET, partial(has_evaluator, scorers))
-    context = {"title": "Evaluators", "picker": picker, "scorers": scorers.filter(is_retired=False)}
+    context: dict[str, Any] = {"title": "Evaluators", "picker": picker, "scorers": scorers.filter(is_retired=False)}
+    if switched := [item for item in picker if item["key"] == request.GET.get("evaluator") and item["choice"].version]:
+        context = {"title": f"Switch to version {switched[0]['choice'].version}", "picker": switched, "is_switch": True}
     return _dialog(request, monitor, "evaluators", context, change)
 
 
