@@ -24,13 +24,13 @@ def correlations(first: Numbers, second: Numbers, clusters: Clusters | None) -> 
     """With Bonett and Wright's variance for Spearman's, and Fieller's for Kendall's."""
     from scipy.stats import kendalltau
 
-    if not (linear := pearson(first, second, clusters)):
+    if not (_varies(first) and _varies(second)):
         return dict.fromkeys(("pearson", "spearman", "kendall"))
     rows = _independent_rows(first, second, clusters)
     (first_places, first_ranks), (second_places, second_ranks) = _ranks(first), _ranks(second)
     ranked = _product_moment(first_ranks, second_ranks)
     return {
-        "pearson": linear,
+        "pearson": _with_interval(_product_moment(first, second), 1, rows - 3),
         "spearman": _with_interval(ranked, 1 + ranked**2 / 2, rows - 3),
         "kendall": _with_interval(kendalltau(first_places, second_places).statistic, 0.437, rows - 4),
     }

@@ -29,7 +29,9 @@ EXAMPLES = "Write one like topic = billing, model != small, f1_score < 0.5 or 10
 _BARE = re.compile(r'[^=!<>~,"]+')
 _TOKEN = re.compile(rf'\s*(?:(?P<quoted>"(?:[^"\\]|\\.)*")|(?P<sign>[!<>]=|[=<>~,])|(?P<bare>{_BARE.pattern}))', re.S)
 _DATE = re.compile(r"\d{4}(-\d\d(-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d{1,6})?)?)?)?)?)?")
-_YES_NO = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+BOOLEANS = {"yes": True, "no": False, "true": True, "false": False}
+VERDICTS = dict.fromkeys(("pass", "passed", "correct"), True) | dict.fromkeys(("fail", "failed", "incorrect"), False)
+_YES_NO = {word: float(is_yes) for word, is_yes in (BOOLEANS | VERDICTS).items()}
 
 
 class BadFilter(ValueError):

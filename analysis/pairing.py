@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.averaging import means_by
 from analysis.fields import ALL_ROWS, Mask, Rows, categories
 from analysis.intervals import Numbers
 
@@ -57,8 +58,7 @@ class Side:
             return found
         values, size = values[self.rows], len(self.first)
         scored = ~np.isnan(values)
-        with np.errstate(invalid="ignore"):
-            return np.bincount(self.cases[scored], values[scored], size) / np.bincount(self.cases[scored], None, size)
+        return means_by(self.cases[scored], values[scored], size)
 
     def common(self, values: Any) -> Any:
         """The value that each case's rows share, or a blank."""

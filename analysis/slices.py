@@ -41,6 +41,7 @@ class Spot:
     inside: Estimate
     outside: Estimate
     weight: float  # Its rows times its gap, in standard deviations.
+    is_confirmed: bool = True  # For a slice of changes: whether its own verdict is "worse".
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ from hive_sdk.events import OBJECTS, SESSION, SPAN_FIELDS, as_event
 from projects.api import endpoint
 from projects.models import Project
 from traces import trees
-from traces.conventions import finished_row, note_cost
+from traces.conventions import cost_by_tokens, finished_row
 from traces.conventions.honeyhive import read_event, trace_id_of
 from traces.conventions.reading import Reading
 from traces.spans import OUTPUT, BadSpan, span_key
@@ -315,6 +315,7 @@ def _merge(row: Row, change: Change) -> None:
     row.inputs, row.ground_truth = reading.inputs, reading.ground_truth
     row.outputs = {} if reading.output is None else {OUTPUT: reading.output}
     row.metadata.pop("other_outputs", None)
-    note_cost(reading, row.metadata | reading.facts, row.metadata["time"])
+    if row.metadata.get("cost") == cost_by_tokens(row.metadata, began := row.metadata["time"]):  # It was Hive's own.
+        reading.note(cost=cost_by_tokens(row.metadata | reading.facts, began))
     row.metadata |= reading.facts
     attach(row, {}, {}, own)

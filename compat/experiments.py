@@ -17,7 +17,8 @@ from datasets.models import DatasetVersion
 from datasets.open.writing import read_rows
 from datasets.parts import part_of
 from datasets.sent_rows import SentFeed, SentRow
-from experiments.actions import finish_run
+from experiments.actions import finish_run, rename_run, set_reading
+from experiments.metrics import named_metrics
 from experiments.models import Run, Scorer
 from experiments.planning import Plan, Program, start_runs
 from experiments.receiving import SentResult, receive
@@ -48,13 +49,24 @@ def bring_up_to_date(experiment_id: int) -> None:
             rows = [[each.session_id, each.datapoint_id] for each in outcomes]
         _send(experiment, run, {session_id: place for place, (session_id, _) in enumerate(rows, 1)}, outcomes)
         Experiment.objects.filter(id=experiment.id).update(run=run, rows=rows)
-        if earlier and earlier != run and had <= has and not _was_worked_on(earlier, run):
-            earlier.delete()
+        if earlier and earlier != run:
+            _carry_over(earlier, run)
+            if had <= has and not _was_worked_on(earlier, run):
+                earlier.delete()
     finish_run(run.id)
 
 
 def name_of(experiment: Experiment) -> str:
     return shorten(experiment.fields.get("name", "").strip() or DEFAULT_NAME, LONGEST_NAME)
+
+
+def _carry_over(earlier: Run, run: Run) -> None:
+    """What people may have set on its page."""
+    rename_run(run, earlier.name)
+    before = {named.name: named for named in named_metrics(earlier)}
+    for named in named_metrics(Run.objects.get(id=run.id)):
+        if old := before.get(named.name):
+            set_reading(run, named.metric, old.direction, old.metric.passing)
 
 
 def _was_worked_on(earlier: Run, run: Run) -> bool:

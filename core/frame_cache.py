@@ -31,7 +31,7 @@ FAR_BEHIND = 100  # Revisions. Another process may since have left a newer frame
 FEW_CHANGES = 25
 CHECKSUM_BYTES = 8
 # Raise this when what a frame holds changes, and older files fail their checksum.
-LAYOUT = 4
+LAYOUT = 5
 
 
 class Disk(Enum):

@@ -9,7 +9,6 @@ from datasets.columns import TEXT_FIELDS, Column, ColumnRole, Path, names_with_r
 from datasets.feeds import Feed
 from datasets.mapping import Batch, column_name
 from datasets.respelling import Respelling, is_respelt
-from datasets.rewrites import answers_in
 
 
 def roles_like(columns: list[Column], roles: dict[Path, ColumnRole], *, joins: bool = False) -> dict[Path, ColumnRole]:
@@ -63,9 +62,6 @@ class Alignment:
 
     def apply(self, batch: Batch) -> Batch:
         cells = {(role, self.renamed.get((role, name), name)): some for (role, name), some in batch.cells.items()}
-        for column in self.columns:
-            if column.split_at and (some := cells.get((column.role, column.name))):
-                cells[column.role, column.name] = [answers_in(cell, column.split_at) for cell in some]
         keys = {key: self._key(key) for key in {key for record in batch.metadata for key in record}}
         metadata = batch.metadata
         if any(old != new for old, new in keys.items()):

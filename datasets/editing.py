@@ -22,6 +22,7 @@ from datasets.importing import blank_notes
 from datasets.mapping import Batch
 from datasets.models import Datapoint, Dataset, DatasetVersion
 from datasets.open.blocks import joined
+from datasets.rewrites import split_cells
 from datasets.stored import Positions, in_steps, read_batch, row_numbers
 from datasets.value_types import is_given
 from datasets.versions import DATAPOINT_FIELDS, datapoint_rows, list_rows, require_latest
@@ -65,6 +66,8 @@ def _edited(
 ) -> DatasetVersion:
     """`order` holds positions in the version, and for the new row the one after its last."""
     require_latest(version.dataset, version)
+    if row:
+        split_cells(row, version.columns)
     columns, frame, notes = (version.size > QUICK_SIZE and _extended(version, row, order)) or _read_again(
         version, row, order
     )

@@ -165,8 +165,12 @@ class FrameBuilder:
     def _still(self, column: Column, reading: Reading, counts: Counter[str]) -> Reading:
         """New cells never silently change what a stored column's old ones mean."""
         is_typed = column.type in (ValueType.NUMBER, ValueType.DATE, ValueType.BOOLEAN) and column.is_in_metadata
-        if not is_typed or column.chosen or column.name in self.chosen_types:
+        if column.chosen or column.name in self.chosen_types:
             return reading
+        if not is_typed:  # Labels do not become a yes/no or a number of which some of them would be errors.
+            return (
+                Reading(ValueType.TEXT, column.format) if column.type is ValueType.TEXT and reading.unread else reading
+            )
         if (reading.type, reading.format) == (column.type, column.format):
             return reading
         texts = list(filter(value_types.is_given, counts))

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.fields import ALL_ROWS, Rows
-from analysis.pairing import Identity
+from analysis.intervals import Numbers
+from analysis.pairing import Hashes, Identity
 from core.frame_cache import Cached, cached_frame, store
 from datasets.columns import Column, ColumnRole, cell_text
 from datasets.frame_builder import FrameBuilder
@@ -41,13 +42,17 @@ def identity_of(version: DatasetVersion, beside: DatasetVersion, rows: Rows = AL
     return Identity(np.arange(version.rows)[rows], *(frame[name].to_numpy()[rows] for name in names))
 
 
+def blank_as_missing(hashes: Hashes) -> Numbers:
+    return np.where(hashes == 0, np.nan, hashes)
+
+
 def text_hashes(version: DatasetVersion, column: Column) -> Any:
     """Equal where a long column's texts are, and NaN where it is blank. Few are ever wanted, so each is read apart."""
 
     def read(_: object) -> pd.DataFrame:
         batches = (list(map(cell_text, read_batch(version, some).cells_of(column))) for some in in_steps(version))
         hashes = np.concatenate(list(map(cell_hashes, batches)))
-        return pd.DataFrame({"hash": np.where(hashes == 0, np.nan, hashes)})
+        return pd.DataFrame({"hash": blank_as_missing(hashes)})
 
     return cached_frame(uuid5(version.uid, column.frame_key), REVISION, read)["hash"].to_numpy()
 

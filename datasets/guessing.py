@@ -1,11 +1,12 @@
 """A first guess at each column's role, from its name and the look of its first cells."""
 
+import re
 from collections.abc import Mapping
 
 from datasets import vocabulary as known
 from datasets.chats import ANSWER, CHAT_PARTS
 from datasets.columns import ANNOTATIONS, ENVELOPES, METADATA, ColumnRole, Path
-from datasets.value_types import are_numbers, looks_like_scores
+from datasets.value_types import are_numbers, are_verdicts, looks_like_scores
 from datasets.vocabulary import words
 
 LONGEST_SCORE = 200
@@ -84,7 +85,7 @@ def _guess(path: Path, texts: list[str]) -> ColumnRole:
     last = words(path[-1])
     filled = [text for text in texts if text.strip()]
     path = path[1:] if path[0] == METADATA and len(path) > 1 else path
-    name = set(words(".".join(path)))
+    name = set(words(re.sub(r"(?<=\w) *#$", " id", ".".join(path))))
     if path[:2] == ("choices", "0") and path[-1] in ("content", "text"):  # A bare `choices` is a quiz's options.
         return ColumnRole.OUTPUT
     if name & known.ID and name <= known.ID | known.ID_OWNERS:
@@ -107,4 +108,6 @@ def _guess(path: Path, texts: list[str]) -> ColumnRole:
         return ColumnRole.INPUT
     if name & known.OUTPUT:
         return ColumnRole.OUTPUT
-    return ColumnRole.INPUT if name & known.INPUT else ColumnRole.METADATA
+    if name & known.INPUT:
+        return ColumnRole.INPUT
+    return ColumnRole.SCORE if are_verdicts(filled) else ColumnRole.METADATA

@@ -11,7 +11,7 @@ from datasets.importing import Superseded
 from datasets.models import Upload
 from datasets.readers.base import BadFile
 from datasets.signals import upload_imported
-from datasets.tasks import import_of, origin_of
+from datasets.tasks import import_of, origin_of, remember_recast
 from datasets.uploads import drop_content
 
 REPORT_SECONDS = 0.5
@@ -38,6 +38,7 @@ def import_upload(upload_id: int) -> None:
                     next_report = time.monotonic() + REPORT_SECONDS
             with transaction.atomic():
                 version = importing.publish(synthetic=upload.synthetic, origin=origin_of(upload))
+                remember_recast(upload, importing.dataset)
                 if not mine.update(state=Upload.State.DONE, changed_at=timezone.now()):
                     raise Interrupted
                 upload_imported.send(Upload, upload=upload, version=version)

@@ -20,6 +20,7 @@ from datasets.frame_builder import FrameBuilder
 from datasets.frames import keep_frame
 from datasets.mapping import Batch
 from datasets.models import Datapoint, Dataset, DatasetVersion, NotedRow
+from datasets.rewrites import split_cells, still_split
 from datasets.stored import in_steps, read_batch, row_numbers
 from datasets.versions import DATAPOINT_FIELDS, datapoint_rows, list_rows, require_latest
 from projects.models import Project
@@ -80,7 +81,10 @@ class Import:
         """Store the rows, pausing after each batch."""
         version, feed, kept = self.version, self.feed, self.kept
         alignment = Alignment(kept.columns, feed) if kept else None
-        builder = FrameBuilder((alignment or feed).columns, infer=True, chosen_types=(alignment or feed).chosen_types)
+        columns = (alignment or feed).columns
+        if self.dataset.current and not (kept or feed.based_on):
+            columns = still_split(columns, self.dataset.current.columns)
+        builder = FrameBuilder(columns, infer=True, chosen_types=(alignment or feed).chosen_types)
         if kept:  # A column's type is that of all its cells, old and new.
             for positions in in_steps(kept):
                 builder.add(read_batch(kept, positions))
@@ -89,6 +93,7 @@ class Import:
         with write_behind() as later:
             for fed in feed.batches(version.start):
                 batch = alignment.apply(fed) if alignment else fed
+                split_cells(batch, columns)
                 later(self._storing(batch))
                 builder.add(batch)
                 yield

@@ -39,6 +39,7 @@ class DatasetVersion(models.Model):
     number = models.IntegerField()
     # If it is only a part of that version, made for a run. It then has that version's number.
     whole = models.ForeignKey("self", models.CASCADE, null=True, related_name="parts")
+    is_chosen = models.BooleanField(default=False)  # A part that someone asked for, and not just what arrived.
     uid = models.UUIDField(default=uuid4)  # Names its cached frame, which may outlive this database.
     # The numbers of the datapoints that it wrote. Those are its rows, unless it has a `RowList`.
     start = models.BigIntegerField()

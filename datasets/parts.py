@@ -17,10 +17,12 @@ def chosen_part(version: DatasetVersion, selection: Selection | None, sample: in
     if sample and sample < len(positions):
         # The same rows each time, and a smaller sample's among them, so runs pair and judges' replies are reused.
         positions, words = np.sort(np.random.default_rng(0).permutation(positions)[:sample]), f"a sample of the {words}"
-    return version if len(positions) == version.rows else part_of(version, positions, words)
+    return version if len(positions) == version.rows else part_of(version, positions, words, is_chosen=True)
 
 
-def part_of(version: DatasetVersion, positions: Positions, description: str) -> DatasetVersion:
+def part_of(
+    version: DatasetVersion, positions: Positions, description: str, *, is_chosen: bool = False
+) -> DatasetVersion:
     part = version.dataset.versions.create(
         whole=version.whole or version,  # Never another part, which goes when its own runs do.
         number=version.number,
@@ -30,6 +32,7 @@ def part_of(version: DatasetVersion, positions: Positions, description: str) -> 
         size=version.size * len(positions) // version.rows,
         schema=version.schema,
         source=shorten(storable(description), 255),
+        is_chosen=is_chosen,
         is_listed=True,
         published=True,
     )

@@ -12,7 +12,17 @@ import msgspec
 from core.errors import Refusal
 from core.text import counted, quoted, unused_name
 from datasets import value_types
-from datasets.columns import TEXT_FIELDS, Column, ColumnRole, ValueType, cell_text, names_with_role, opened, with_role
+from datasets.columns import (
+    TEXT_FIELDS,
+    Column,
+    ColumnRole,
+    ValueType,
+    cell_text,
+    loose_name,
+    names_with_role,
+    opened,
+    with_role,
+)
 from datasets.feeds import Feed, StoredFeed
 from datasets.mapping import Batch, are_named_alike, as_texts, keys_from, remove
 from datasets.models import DatasetVersion
@@ -188,6 +198,19 @@ class _Splitting(_InPlace):
         answers = batch.cells[column.role, column.name] = [answers_in(cell, self.split.separator) for cell in cells]
         self.several += sum(isinstance(old, str) and len(new) > 1 for old, new in zip(cells, answers, strict=True))
         return batch
+
+
+def split_cells(batch: Batch, columns: list[Column]) -> None:
+    """New rows' cells, in those of their dataset's columns that have been split."""
+    for column in columns:
+        if column.split_at and (cells := batch.cells.get((column.role, column.name))):
+            batch.cells[column.role, column.name] = [answers_in(cell, column.split_at) for cell in cells]
+
+
+def still_split(columns: list[Column], before: list[Column]) -> list[Column]:
+    """The columns of rows that replace a dataset's."""
+    separators = {(each.role, loose_name(each.name)): each.split_at for each in before if each.split_at}
+    return [replace(each, split_at=separators.get((each.role, loose_name(each.name)), "")) for each in columns]
 
 
 def answers_in(cell: Any, separator: str) -> Any:

@@ -19,7 +19,7 @@ from datasets import search
 from datasets.columns import TEXT_FIELDS, Column, ColumnRole, ValueType, cell_text, leaves, with_role
 from datasets.conversations import brief_text, turns_of
 from datasets.exports.rows import ExportedRows
-from datasets.frames import text_hashes, version_frame
+from datasets.frames import blank_as_missing, text_hashes, version_frame
 from datasets.mapping import column_name
 from datasets.models import Datapoint, DatasetVersion
 from datasets.open.blocks import GROUP
@@ -116,7 +116,7 @@ class VersionRows(RowSet):
         self.field_of = {column: self.fields.add(self._field(column)) for column in texts + others}
         self.columns = [_table_column(column, field, column in defaults) for column, field in self.field_of.items()]
         has_hashes = not version.frozen and with_role(shown, ColumnRole.INPUT)
-        self.groupings = {SAME_INPUTS: partial(self.values, "inputs_hash")} if has_hashes else {}
+        self.groupings = {SAME_INPUTS: lambda: blank_as_missing(self.values("inputs_hash"))} if has_hashes else {}
         for column in with_role(shown, ColumnRole.INPUT, ColumnRole.ID, ColumnRole.METADATA):
             if column.type is not ValueType.LONG_TEXT:
                 self.groupings.setdefault(column.name, partial(self.values, column.frame_key))

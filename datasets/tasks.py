@@ -12,6 +12,7 @@ from datasets.columns import Column
 from datasets.feeds import Feed, FileFeed
 from datasets.importing import Import
 from datasets.joining import Joining
+from datasets.mapping import column_name, mapping_of
 from datasets.models import Connection, Dataset, DatasetVersion, Upload
 from datasets.open.snapshots import snapshot
 from datasets.readers.base import ReadOptions
@@ -112,3 +113,17 @@ def origin_of(upload: Upload) -> dict[str, object] | None:
         "options": upload.options,
         "mapping": upload.mapping,
     }
+
+
+def remember_recast(upload: Upload, dataset: Dataset) -> None:
+    """So that fetching again does not undo a change of a column, or bring a removed one back."""
+    recast = upload.from_version_id and msgspec.convert(upload.rewrite, Rewrite)
+    if not (isinstance(recast, Recast) and (origin := dataset.origin)):
+        return
+    old, mapping = recast.column, msgspec.convert(origin["mapping"], list[Column])
+    own = next((each for each in mapping if (each.role, each.name) == (old.role, old.name)), old)
+    roles = [*((each.path, each.role) for each in mapping if each is not own), (own.path, recast.role)]
+    types = {name: word for name, word in origin["options"].get("types", {}).items() if name != column_name(own.path)}
+    types |= {column_name(own.path): recast.type_word} if recast.type_word else {}
+    origin |= {"mapping": msgspec.to_builtins(mapping_of(roles)), "options": origin["options"] | {"types": types}}
+    dataset.save(update_fields=["origin"])

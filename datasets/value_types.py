@@ -13,13 +13,11 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
+from analysis.filters import BOOLEANS, VERDICTS
 from core.text import quoted
 from datasets.columns import Column, ColumnRole, Record, ValueType, cells_at, dig, put, stored_text
 from datasets.vocabulary import CODES, words
 
-BOOLEANS = {"yes": True, "no": False, "true": True, "false": False}
-# Only in a column of scores, or one that a user says is a yes/no. Elsewhere "failed" may be one status of many.
-_VERDICTS = dict.fromkeys(("pass", "passed", "correct"), True) | dict.fromkeys(("fail", "failed", "incorrect"), False)
 # Blank in a column of numbers, dates or yes/no. In a column of text they are text.
 NOT_GIVEN = frozenset({"", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none"})
 ISO = "ISO8601"
@@ -29,7 +27,7 @@ COUNTED = (
 _EXCELS_1970 = 25_569
 LOWER_CASE = "lower"
 ZERO_OR_ONE = "0/1"
-PASS_OR_FAIL = "pass/fail"
+PASS_OR_FAIL = "pass/fail"  # Only for scores, or when chosen. Elsewhere "failed" may be one status of many.
 TEXT, NUMBER, YES_NO, DATE, DAY_FIRST, MONTH_FIRST = TYPE_WORDS = (
     "text",
     "number",
@@ -75,7 +73,11 @@ def is_given(text: str) -> bool:
 
 
 def read_boolean(text: str) -> bool | None:
-    return BOOLEANS.get(text.strip().lower())
+    return BOOLEANS.get(_word(text))
+
+
+def _word(text: str) -> str:
+    return normalize("NFKC", text).strip().removesuffix(".").lower()
 
 
 def read_number(text: str, decimal: str) -> float | None:
@@ -93,12 +95,13 @@ def read_scalar(text: str, column: Column) -> bool | float | None:
     if column.format == ZERO_OR_ONE:
         number = read_number(text, ".")
         return bool(number) if number in (0, 1) else None
-    return _VERDICTS.get(text.strip().lower()) if column.format == PASS_OR_FAIL else read_boolean(text)
+    return VERDICTS.get(_word(text)) if column.format == PASS_OR_FAIL else read_boolean(text)
 
 
 def give_types(records: list[Record], column: Column) -> None:
     """Put a column's numbers or yes/nos in place of their texts. A cell that is not one stays as it is."""
-    if column.type not in (ValueType.NUMBER, ValueType.BOOLEAN):
+    # As a bare yes, a pass of "toxicity" would read as the worse answer.
+    if column.type not in (ValueType.NUMBER, ValueType.BOOLEAN) or column.format == PASS_OR_FAIL:
         return
 
     @cache
@@ -118,8 +121,6 @@ def give_types(records: list[Record], column: Column) -> None:
 
 def as_read(records: list[Record], column: Column) -> None:
     """Write a column's cells so that nobody has to guess a decimal mark or a day again."""
-    if column.format == PASS_OR_FAIL:  # As a bare yes, a pass of "toxicity" would turn into the worse answer.
-        return
     if column.type is not ValueType.DATE:
         is_counted = column.format == ZERO_OR_ONE
         give_types(records, replace(column, type=ValueType.NUMBER, format=".") if is_counted else column)
@@ -150,6 +151,11 @@ def are_numbers(texts: Collection[str]) -> bool:
     """Most of those that are given."""
     given = list(filter(is_given, texts))
     return sum(any(read_number(text, decimal) is not None for decimal in _NUMBER) for text in given) > len(given) / 2
+
+
+def are_verdicts(texts: Collection[str]) -> bool:
+    """Passes and fails, with some of each."""
+    return {VERDICTS.get(_word(text)) for text in texts if is_given(text)} == {True, False}
 
 
 def looks_like_scores(texts: Collection[str]) -> bool:

@@ -36,7 +36,7 @@ HARMS = _set(
 )
 NEGATIONS = _set("no not non without free")
 ID = _set("id uuid guid uid key")
-ID_OWNERS = _set("row request trace span event example sample record item case question log")
+ID_OWNERS = _set("row request trace span event example sample record item case question log ticket")
 CODES = _set("version ver release code section clause")  # Their values may look like decimals, and are not.
 _OTHER = _set("model topic user")
 

@@ -20,6 +20,7 @@ from hive_sdk import Datapoint
 from projects.models import Project
 
 MOST_DATASETS = 50
+TRAFFIC = "traffic"  # Its key among the sources.
 RECENT_TRAFFIC = 2000  # Spans.
 EXAMPLE = Datapoint(
     inputs={"question": "Where is order 10482?"},
@@ -68,7 +69,7 @@ def _traffic(version: DatasetVersion) -> RowSource:
     latest = np.arange(max(version.start, version.stop - RECENT_TRAFFIC), version.stop)
     stored = models.Datapoint.objects.filter(dataset_id=version.dataset_id, number__gte=latest[0]).exclude(outputs={})
     answered = np.sort([number for (number,) in select_tuples(stored, ["number"])])
-    return RowSource("traffic", "Recent traffic", snapshot(version, answered if len(answered) else latest), output.name)
+    return RowSource(TRAFFIC, "Recent traffic", snapshot(version, answered if len(answered) else latest), output.name)
 
 
 def find_source(project: Project, key: str | None) -> RowSource:

@@ -14,7 +14,6 @@ from evaluators.models import Language
 from evaluators.sandbox.child import Rows
 from evaluators.sandbox.policy import open_session
 from evaluators.traits import Traits
-from hive_sdk.events import is_span
 from hive_sdk.outcomes import OWN, Failure, Kind, Outcome, Value, first_kind, metric_names, of_kind
 from projects.models import Project
 
@@ -51,9 +50,9 @@ class Draft:
     text: str
     version_id: int | None = None  # The saved version that it may be the same as.
 
-    def try_on(self, rows: Rows, output_name: str, *, fresh: bool = False) -> Trial:
+    def try_on(self, rows: Rows, output_name: str, *, fresh: bool = False, is_of_traffic: bool = False) -> Trial:
         if self.language is Language.JUDGE:
-            return self._judge(rows, output_name, fresh)
+            return self._judge(rows, output_name, fresh, is_of_traffic)
         trial, by_function = Trial(), {}
         with _children, open_session(self.text, self.version_id) as session:
             trial.printed, functions = session.loaded.printed, session.loaded.evaluators
@@ -70,11 +69,11 @@ class Draft:
                 rows, by_function[traits] = rows[:done], outcomes
         return self._completed(trial, by_function, [number for number, _ in rows])
 
-    def _judge(self, rows: Rows, output_name: str, fresh: bool) -> Trial:
+    def _judge(self, rows: Rows, output_name: str, fresh: bool, is_of_traffic: bool) -> Trial:
         judge, began, trial = parse_judge(self.text), time.monotonic(), Trial()
         if problem := unknown_name(judge.prompt, (row for _, row in rows), output_name):
             raise Refusal(problem)
-        provider, is_of_traffic = find_provider(judge.provider_name), any(is_span(row.metadata) for _, row in rows)
+        provider = find_provider(judge.provider_name)
         panel = Panel(
             JudgeTask(judge, output_name),
             provider,

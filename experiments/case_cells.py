@@ -39,7 +39,7 @@ def case_columns(
     comparison: Comparison, change_keys: dict[str, str], own_keys: dict[str, str], standing_key: str
 ) -> list[TableColumn]:
     """The keys are those of the fields that sort each column."""
-    scores, reasons, inputs, truths, rest = (list[TableColumn]() for _ in range(5))
+    scores, reasons, ids, inputs, truths, rest = (list[TableColumn]() for _ in range(6))
     for place, metric in enumerate(comparison.metrics):
         name, scorer, hint = metric.name, metric.scored[1].metric.scorer, "Base → new, sorted by the change"
         cell = partial(_change_cell, comparison, metric)
@@ -58,9 +58,11 @@ def case_columns(
             # A short ground truth says at a glance which output is right, and takes little room.
             is_brief = column.role is ColumnRole.GROUND_TRUTH and _is_brief(field)
             style = "wrapped" if column.type is ValueType.LONG_TEXT and not is_brief else "value"
-            is_default = is_brief or (is_input and not inputs)
+            is_default = is_brief or (is_input and not inputs) or column.role is ColumnRole.ID
             shown = TableColumn(own_keys[field.key], column.name, style, column.role.label, cell, is_default)
-            (inputs if is_input else truths if is_brief else rest).append(shown)
+            (ids if column.role is ColumnRole.ID else inputs if is_input else truths if is_brief else rest).append(
+                shown
+            )
     lengths = [field for source in (base, new) for field in source.fields.of(Origin.OUTPUT_LENGTH)]
     style = "value" if all(map(_is_brief, lengths)) else "wrapped"
     outputs = [
@@ -71,7 +73,7 @@ def case_columns(
     standings = comparison.pairing.standings
     has_changed = bool(comparison.counts[Standing.INPUTS_CHANGED] or comparison.counts[Standing.TRUTH_CHANGED])
     standing = TableColumn(standing_key, "Pairing", "value", "", partial(_standing_cell, standings), has_changed)
-    return [*scores, standing, *inputs, *truths, *outputs, *reasons, *rest]
+    return [*scores, standing, *ids, *inputs, *truths, *outputs, *reasons, *rest]
 
 
 def case_details(comparison: Comparison, position: int, case: Case) -> dict[str, Any]:

@@ -100,10 +100,11 @@ class Compared:
     def result(self, rows: Rows, clusters: Clusters | None) -> Result:
         if self.kind is not Kind.LABEL:
             return Result(self, self._difference(self.base.values, self.new.values, self.changes, rows, clusters))
-        counts = pd.concat(
-            [pd.Series(category_counts(side.values[rows]), side.values.categories) for side in (self.base, self.new)],
-            axis=1,
-        ).fillna(0)
+        labels = [side.values[rows] for side in (self.base, self.new)]
+        if self.pairing.by is not PairBy.NOTHING:
+            both = labels[0].notna() & labels[1].notna()
+            labels = [each[both] for each in labels]
+        counts = pd.concat([pd.Series(category_counts(each), each.categories) for each in labels], axis=1).fillna(0)
         counts = counts[counts.sum(axis=1) > 0]
         if not counts.any().all():
             return Result(self, None)

@@ -54,14 +54,21 @@ def verdict_table(source: ComparedRows, population: Selection) -> dict[str, Any]
 def change_panel(source: ComparedRows, population: Selection, name: str, by: str = "") -> dict[str, Any] | None:
     """One metric's distributions, or its difference at each level of the field that it is `by`.
 
-    Unless a metric is named, it is the first that got worse.
+    Unless a metric is named, it is the first that got worse, or else that moved.
     """
     metrics = {metric.name: metric for metric in source.comparison.metrics}
     lines = [line for line in verdict_table(source, population)["lines"] if "base" in line]
     if not lines:
         return None
     if name not in (names := [line["metric"] for line in lines]):
-        name = next((line["metric"] for line in lines if line["verdict"] is Verdict.WORSE), names[0])
+        name = max(
+            lines,
+            key=lambda line: (
+                line["verdict"] is Verdict.WORSE,
+                line["may_have_fallen"],
+                line["verdict"] is not Verdict.UNCLEAR,
+            ),
+        )["metric"]
     fields = source.fields.of(*SEARCHED_FOR_SPOTS) if metrics[name].kind is not Kind.LABEL else []
     panel = {"metrics": names, "metric": name, "fields": fields}
     if field := next((each for each in fields if each.key == by), None):
@@ -70,11 +77,19 @@ def change_panel(source: ComparedRows, population: Selection, name: str, by: str
     return panel | _kept.get(("figures", population.key, name), lambda: _figures(source, metrics[name], population))
 
 
-def for_report(source: ComparedRows, population: Selection, chart: dict[str, Any]) -> dict[str, Any]:
-    """A reader cannot click, so a report adds a breakdown of the chart's metric, and the order with its worst first."""
-    name, added = chart["metric"], {}
+def for_report(source: ComparedRows, population: Selection, metric: str, by: str) -> dict[str, Any]:
+    """A reader cannot click, so a report adds a breakdown, and an order with the worst rows first.
+
+    Unless they are named, its metric and its field are those of the slice that got worst.
+    """
+    spots = worse_slices(source, population)["lines"]
+    spot = next((each for each in spots if each["metric"] == metric or not metric), None)
+    if not (chart := change_panel(source, population, spot["metric"] if spot else metric, by)):
+        return {}
+    name, added = chart["metric"], dict[str, Any](chart=chart)
     if "levels" not in chart:
-        added["breakdown"] = change_panel(source, population, name, likeliest_field(source.fields).key)
+        field = spot["conditions"][0].key if spot else likeliest_field(source.fields).key
+        added["breakdown"] = change_panel(source, population, name, field)
     sign = next(each.sign for each in source.comparison.metrics if each.name == name)
     if sign and source.comparison.pairing.by is not PairBy.NOTHING:
         return added | {"worst_in": name, "worst_first": "-" * (sign < 0) + source.keys[name].change}
@@ -83,11 +98,13 @@ def for_report(source: ComparedRows, population: Selection, chart: dict[str, Any
 
 def worse_slices(source: ComparedRows, population: Selection) -> dict[str, Any]:
     def as_change(spot: Spot) -> Spot:
-        metric = next(each for each in source.comparison.metrics if each.name == spot.measure.name)
         conditions = [*(chip.text for chip in population.chips), *map(str, spot.conditions)]
         inside = Selection(source, conditions, population.phrase, population.group)
-        found = metric.result(inside.rows, inside.own_clusters).found
-        return replace(spot, inside=replace(spot.inside, low=found.low, high=found.high)) if found else spot
+        results = source.comparison.results(inside.rows, inside.own_clusters)
+        if not (found := next(each.found for each in results if each.metric.name == spot.measure.name)):
+            return spot
+        interval = replace(spot.inside, low=found.low, high=found.high)
+        return replace(spot, inside=interval, is_confirmed=found.verdict is Verdict.WORSE)
 
     return spots_panel(population, lambda: _change_measures(source), changes=True, revised=as_change)
 
@@ -124,6 +141,7 @@ def _line(source: ComparedRows, result: Result, tested: int, population: Selecti
     line = {**verdicts.figures(result, tested), "metric": metric.name, **metric.unscored(population.rows)}
     if found:
         reach = max(abs(end or 0) for end in (found.low, found.high, found.difference))
+        line["may_have_fallen"] = bool(found.excludes_zero and found.difference * metric.sign < 0)
         line["whisker"] = Ruler(-reach, reach).whisker(found.difference, found.low, found.high, 0)
     if source.comparison.pairing.by is PairBy.NOTHING:
         return {**line, "counts": found and f"{found.base.count:,} and {found.new.count:,} scored"}

@@ -47,7 +47,7 @@ def _report(comparison: Comparison, results: list[Result], rows: Rows, worse_in:
         "metrics": {result.metric.name: _result_report(result, rows) for result in results},
         "worse_in": worse_in,
         "notes": verdicts.notes(comparison),
-        "regressions": list(regressions(comparison, results)),
+        "regressions": list(regressions(comparison, results, rows)),
     }
 
 
@@ -104,7 +104,9 @@ def _text(comparison: Comparison, results: list[Result], report: ComparisonRepor
         *(aligned(table, left=2) if results else ["The runs have no metric in common."]),
         *reasons,
         *(
-            "{metric} got worse where {words}: {inside[0]} ({inside[1]}) on {scored:,} rows.".format_map(line)
+            "{metric} {0} worse where {words}: {inside[0]} ({inside[1]}) on {scored:,} rows.".format(
+                "got" if line["is_confirmed"] else "may be", **line
+            )
             for line in slices
         ),
     ]

@@ -12,8 +12,10 @@ from core.bulk import select_tuples
 from datasets.columns import Column, Record, ValueType
 from datasets.exports.rows import ExportedRows, Heading
 from datasets.stored import Positions, numbered
+from datasets.value_types import PASS_OR_FAIL
 from experiments.frames import score_numbers
 from experiments.models import Metric, Run, Score
+from experiments.scorers import written_as
 from hive_sdk.outcomes import Kind
 
 _TYPES = {Kind.BOOLEAN: ValueType.BOOLEAN, Kind.NUMBER: ValueType.NUMBER}
@@ -34,14 +36,14 @@ class ExportedScores(ExportedRows):
     def headings(self) -> list[Heading]:
         return [
             *super().headings(),
-            *(Heading(("scores", measure.name), _type_of(measure)) for _, measure in self.metrics),
+            *(Heading(("scores", measure.name), _type_of(metric, measure)) for metric, measure in self.metrics),
             *(Heading(("explanations", measure.name)) for _, measure in self.explained),
             *(Heading(("errors", measure.name)) for _, measure in self.failing),
         ]
 
     def add_more(self, positions: Positions, records: list[Record]) -> None:
         names = [measure.name for _, measure in self.metrics]
-        scores = [_scores(measure, positions) for _, measure in self.metrics]
+        scores = [_scores(metric, measure, positions) for metric, measure in self.metrics]
         for record, *row in zip(records, *scores, strict=True):
             record["scores"], record["explanations"], record["errors"] = dict(zip(names, row, strict=True)), {}, {}
         if self.explained or self.failing:
@@ -68,16 +70,20 @@ class ExportedScores(ExportedRows):
                     record["errors"][measure.name] = text
 
 
-def _type_of(measure: Measure) -> ValueType:
+def _type_of(metric: Metric, measure: Measure) -> ValueType:
+    if written_as(metric.scorer) == PASS_OR_FAIL:
+        return ValueType.TEXT
     is_averaged = measure.kind is Kind.BOOLEAN and bool(((measure.values > 0) & (measure.values < 1)).any())
     return ValueType.NUMBER if is_averaged else _TYPES.get(measure.kind or Kind.LABEL, ValueType.TEXT)
 
 
-def _scores(measure: Measure, positions: Positions) -> list[Any]:
+def _scores(metric: Metric, measure: Measure, positions: Positions) -> list[Any]:
     """None where a row is not scored, and never for a zero or a no."""
     values = measure.values[positions]
     is_yes_no = measure.kind is Kind.BOOLEAN and not ((values > 0) & (values < 1)).any()
     scores = np.asarray(values == 1 if is_yes_no else values).astype(object)
+    if written_as(metric.scorer) == PASS_OR_FAIL:
+        scores = np.where(values == 1, "pass", "fail").astype(object)
     scores[pd.isna(values)] = None
     listed: list[Any] = scores.tolist()
     return listed

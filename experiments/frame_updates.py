@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.agreement import DISPUTED
+from analysis.averaging import commonest_by, means_by
 from analysis.status import Status
 from core.bulk import select_tuples
 from experiments.frame_columns import (
@@ -124,19 +125,18 @@ def _read(
     failed[for_each["number"][for_each["whole_call"]] - start] = True
 
     is_label = metric.kind == Kind.LABEL
-    scored = select_tuples(scores.filter(status=Status.SCORED), ("number", "text" if is_label else "value"))
+    good = scores.filter(status=Status.SCORED)
+    scored = (
+        select_tuples(good.order_by("number", "trial"), ("number", "text"))
+        if is_label
+        else select_tuples(good, ("number", "value"))
+    )
     found = np.array(scored, [("number", np.int64), ("value", object if is_label else np.float64)])
     offsets = found["number"] - start
     statuses[offsets] = Status.SCORED
-    # Several trials or raters of one datapoint count as one row: their mean, or their commonest label.
-    if is_label:
-        labels = np.full(size, np.nan, object)
-        votes = pd.DataFrame(found).value_counts(sort=False).sort_index().sort_values(kind="stable")
-        rows = votes.index.get_level_values("number").to_numpy() - start
-        labels[rows] = votes.index.get_level_values("value")
-        if metric.scorer.is_human:
-            leading = rows[(votes == votes.groupby("number").transform("max")).to_numpy()]
-            labels[np.bincount(leading, minlength=size) > 1] = DISPUTED
-        return labels, statuses, offsets
-    with np.errstate(invalid="ignore"):
-        return np.bincount(offsets, found["value"], size) / np.bincount(offsets, minlength=size), statuses, offsets
+    if not is_label:
+        return means_by(offsets, found["value"], size), statuses, offsets
+    labels, is_tie = commonest_by(offsets, found["value"], size)
+    if metric.scorer.is_human:
+        labels[is_tie] = DISPUTED
+    return labels, statuses, offsets

@@ -4,11 +4,11 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from core.text import quoted, without_count
-from datasets.columns import ColumnRole, with_role
 from datasets.value_types import ZERO_OR_ONE
 from datasets.vocabulary import OUTPUT, without_words, words
 from experiments.metrics import NamedMetric, named_metrics
 from experiments.models import Run, Scorer
+from experiments.scorers import written_as
 from hive_sdk.outcomes import Kind
 
 
@@ -22,6 +22,14 @@ class Match:
     def differs(self) -> bool:
         """Whether the runs were scored by different versions of the evaluator."""
         return definition(self.base) != definition(self.new)
+
+    @property
+    def other_columns(self) -> list[str]:
+        """Those that a built-in compared with, if they are two of one table, and not two files' names for one."""
+        scorers = self.base.metric.scorer, self.new.metric.scorer
+        names = [scorer.settings.get("column") for scorer in scorers]
+        tables = ({column.name for column in scorer.run.version.columns} for scorer in scorers)
+        return names if names[0] != names[1] and any(table.issuperset(names) for table in tables) else []
 
 
 @dataclass(frozen=True)
@@ -95,9 +103,7 @@ def _agree(base: NamedMetric, new: NamedMetric) -> bool:
 
 def _is_numeric(named: NamedMetric) -> bool:
     """A file's scores are read as a yes/no when they are all 0 or 1, which may be so only by chance."""
-    scorer = named.metric.scorer
-    columns = with_role(scorer.run.version.columns, ColumnRole.SCORE) if scorer.source == Scorer.Source.COLUMN else []
-    return named.kind is Kind.NUMBER or any((each.name, each.format) == (scorer.name, ZERO_OR_ONE) for each in columns)
+    return named.kind is Kind.NUMBER or written_as(named.metric.scorer) == ZERO_OR_ONE
 
 
 def definition(named: NamedMetric) -> Hashable:

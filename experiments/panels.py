@@ -83,7 +83,7 @@ def spots_panel(
     changes: bool = False,
     revised: Callable[[Spot], Spot] = lambda spot: spot,
 ) -> dict[str, Any]:
-    """A comparison's measures are `changes`, and a slice is `revised` to the interval that its verdict would have."""
+    """A comparison's measures are `changes`, and a slice is `revised` to what its own verdict would say."""
 
     def search() -> dict[str, Any]:
         fields, searched = selection.source.fields, measures()
@@ -108,6 +108,7 @@ def spots_panel(
                 **figures(spot),
                 "rows": spot.rows,
                 "scored": spot.inside.count,
+                "is_confirmed": spot.is_confirmed,
                 "report": spot_report(spot),
             }
             for spot in map(revised, found.spots)

@@ -17,6 +17,7 @@ from datasets.exports.rows import ExportedRows
 from datasets.models import Datapoint
 from datasets.row_sets import Cell, TableColumn, VersionRows
 from datasets.stored import Positions
+from datasets.value_types import PASS_OR_FAIL
 from evaluators.presenting import ERROR, SKIPPED, score_cell
 from experiments.causes import causes_of
 from experiments.exporting import ExportedScores
@@ -25,6 +26,7 @@ from experiments.frames import run_frame
 from experiments.metrics import NamedMetric, cause_of_error, named_metrics
 from experiments.models import Run, Score, Scorer
 from experiments.results import columns_of
+from experiments.scorers import written_as
 from hive_sdk.contract import Direction
 from hive_sdk.outcomes import Kind
 
@@ -51,6 +53,8 @@ class ScoredMetric:
     def note(self) -> str:
         direction = self.measure.direction
         if self.measure.kind is Kind.BOOLEAN and direction:
+            if direction == "higher" and written_as(self.metric.scorer) == PASS_OR_FAIL:
+                return "yes is a pass"
             return "yes is better" if direction == "higher" else "no is better"
         return f"{direction} is better" if self.measure.sign else "no direction"
 

@@ -181,6 +181,12 @@ def add_column(run: Run, column: Column) -> Scorer:
     return scorer
 
 
+def written_as(scorer: Scorer) -> str:
+    """For scores from a file: their column's format."""
+    columns = with_role(scorer.run.version.columns, ColumnRole.SCORE) if scorer.source == Scorer.Source.COLUMN else []
+    return next((column.format for column in columns if column.name == scorer.name), "")
+
+
 def score_columns_of(output: str, columns: list[Column]) -> list[Column]:
     """The existing scores that describe this output.
 

@@ -126,6 +126,11 @@ def mismatches(comparison: Comparison) -> list[str]:
             for metric in comparison.metrics
             if metric.has_two_directions
         ),
+        *(
+            "{} was scored against {} in the base and {} in the new run.".format(match.name, *map(quoted, columns))
+            for match in comparison.matches.pairs
+            if (columns := match.other_columns)
+        ),
     ]
 
 

@@ -37,7 +37,7 @@ def rename_project(project: Project, name: str) -> Project:
 
 def find_project(name: str) -> Project | None:
     name = clean_name(name)
-    return Project.objects.filter(name__iexact=name).first() or Project.objects.filter(slug=name).first()
+    return _named(name) or Project.objects.filter(slug=name).first()
 
 
 def existing_project(name: str) -> Project:
@@ -67,8 +67,13 @@ def find_key(key: str) -> ApiKey | None:
     return ApiKey.objects.select_related("project").filter(digest=digest(key)).first()
 
 
+def _named(name: str) -> Project | None:
+    """In any letter case. SQLite knows only ASCII's."""
+    return next((each for each in Project.objects.all() if each.name.casefold() == name.casefold()), None)
+
+
 def _free_name(name: str, own_id: int | None) -> str:
     name = clean_name(name)
-    if Project.objects.filter(name__iexact=name).exclude(id=own_id or 0).exists():
+    if (other := _named(name)) and other.id != own_id:
         raise Refusal(f"There is already a project named {quoted(name)}.")
     return name

@@ -57,7 +57,9 @@ def tune(draft: Draft, saved: EvaluatorVersion | None, labels: Metric, *, fresh:
         texts[f"Version {saved.number}"] = saved.text
     lines, tried = [], []
     for title, text in texts.items():
-        trial = replace(draft, text=text).try_on(rows, source.run.output, fresh=fresh and text == draft.text)
+        trial = replace(draft, text=text).try_on(
+            rows, source.run.output, fresh=fresh and text == draft.text, is_of_traffic=source.run.is_live
+        )
         metric = next((each for each in trial.metrics if each.is_own), None) or next(iter(trial.metrics), None)
         if metric is None:
             raise Refusal("It scored none of the rows.")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import chain
 from math import isfinite
 
 import numpy as np
@@ -82,10 +83,24 @@ def window_text(minutes: int) -> str:
 
 def check_alerts(monitor: Monitor) -> None:
     """Its run is as it stands."""
-    metrics = {named.name: named for named in named_metrics(monitor.run)}
+    metrics = named_metrics(monitor.run)
+    # An evaluator's keys are known only from its first score.
+    may_come = any(not (each.kind or each.metric.scorer.is_retired) for each in metrics)
+    gone = (
+        Finding("Waiting for a first score.") if may_come else Finding("The monitor no longer has this metric.", False)
+    )
     for alert in monitor.alerts.all():
-        named = metrics.get(alert.metric)
-        _record(alert, _finding(alert, named, monitor.run), named)
+        named = watched(alert, metrics)
+        _record(alert, _finding(alert, named, monitor.run) if named else gone, named)
+
+
+def watched(alert: Alert, metrics: list[NamedMetric]) -> NamedMetric | None:
+    """A key goes by its evaluator's name too, while another evaluator has the same key."""
+    current = [each for each in metrics if not each.metric.scorer.is_retired]
+    alike = (
+        each for each in current if alert.metric in (each.metric.key, f"{each.metric.scorer.name}.{each.metric.key}")
+    )
+    return next(chain((each for each in current if each.name == alert.metric), alike), None)
 
 
 def _unfit(alert: Alert, named: NamedMetric) -> str | None:
@@ -103,9 +118,7 @@ def _unfit(alert: Alert, named: NamedMetric) -> str | None:
     return None
 
 
-def _finding(alert: Alert, named: NamedMetric | None, run: Run) -> Finding:
-    if named is None:
-        return Finding("The monitor no longer has this metric.", False)
+def _finding(alert: Alert, named: NamedMetric, run: Run) -> Finding:
     if problem := _unfit(alert, named):
         return Finding(problem)
     length, now = timedelta(minutes=alert.minutes), timezone.now()

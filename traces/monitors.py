@@ -25,6 +25,7 @@ from experiments.models import Run, Scorer
 from experiments.spending import Spending
 from projects.models import Project
 from traces.models import Monitor
+from traces.pinned import saved_evaluator
 from traces.spans import OUTPUT
 from traces.storing import traffic_of
 from traces.windows import begun_since
@@ -132,7 +133,12 @@ def put_evaluators(monitor: Monitor, choices: Sequence[Choice]) -> None:
         versions = set(
             EvaluatorVersion.objects.filter(evaluator__versions=choice.version_id).values_list("id", flat=True)
         )
-        earlier = [each for each in current if each.name in names or each.settings["version_id"] in versions]
+        # Another saved evaluator may once have had this name.
+        earlier = [
+            each
+            for each in current
+            if each.settings["version_id"] in versions or (each.name in names and not saved_evaluator(each))
+        ]
         for scorer in earlier:
             if scorer.settings["text"] != choice.text:
                 retire(scorer)

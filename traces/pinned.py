@@ -23,7 +23,7 @@ def saved_evaluator(scorer: Scorer) -> dict[str, Any] | None:
 
 def monitors_behind(evaluator: Evaluator) -> list[Scorer]:
     """One for each monitor that scores with an older version."""
-    older = set(evaluator.versions.exclude(number=evaluator.latest).values_list("id", flat=True))
+    older = set(evaluator.versions.exclude(text=evaluator.versions.latest("number").text).values_list("id", flat=True))
     live = Scorer.objects.filter(run__project=evaluator.project_id, run__source=Run.Source.TRAFFIC, is_retired=False)
     found = {
         each.run_id: each for each in live.select_related("run__project") if each.settings.get("version_id") in older

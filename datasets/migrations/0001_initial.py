@@ -31,6 +31,7 @@ class Migration(migrations.Migration):
                 ("uid", models.UUIDField(default=uuid.uuid4)),
                 ("start", models.BigIntegerField()),
                 ("stop", models.BigIntegerField()),
+                ("is_chosen", models.BooleanField(default=False)),
                 ("is_listed", models.BooleanField(default=False)),
                 ("rows", models.BigIntegerField(default=0)),
                 ("size", models.BigIntegerField(default=0)),

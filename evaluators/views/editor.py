@@ -118,7 +118,10 @@ def save(request: ProjectRequest) -> HttpResponse:
 def test(request: ProjectRequest) -> HttpResponse:
     row = samples.parse_datapoint(request.POST.get("datapoint", ""))
     trial = posted_draft(request)[0].try_on(
-        [(1, row)], request.POST.get("output_name", ""), fresh="fresh" in request.POST
+        [(1, row)],
+        request.POST.get("output_name", ""),
+        fresh="fresh" in request.POST,
+        is_of_traffic=request.POST.get("source") == samples.TRAFFIC,
     )
     return render(request, "evaluators/tested.html", pane.one_row(trial))
 
@@ -129,11 +132,14 @@ def try_rows(request: ProjectRequest) -> HttpResponse:
     source = samples.find_source(request.project, request.POST.get("source"))
     # The same rows each time, so that what changes is the draft's doing, and a judge's replies come from the cache.
     rows = source.sample(MOST_ROWS[draft.language], seed=source.version.id)
-    trial, before = draft.try_on(rows, source.output, fresh="fresh" in request.POST), None
+    is_of_traffic = source.key == samples.TRAFFIC
+    trial, before = draft.try_on(rows, source.output, fresh="fresh" in request.POST, is_of_traffic=is_of_traffic), None
     context: dict[str, Any] = {"saved": saved, "source": source, "unchanged": saved and saved.text == draft.text}
     if saved and saved.text != draft.text:
         try:
-            before = replace(draft, text=saved.text).try_on(rows[: len(trial.numbers)], source.output)
+            before = replace(draft, text=saved.text).try_on(
+                rows[: len(trial.numbers)], source.output, is_of_traffic=is_of_traffic
+            )
         except Refusal as refusal:
             context["saved_error"] = refusal
     return render(request, "evaluators/tried.html", context | pane.many_rows(trial, before, rows))

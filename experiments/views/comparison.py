@@ -80,8 +80,9 @@ def download(request: ProjectRequest) -> HttpResponse:
     context = {"selection": explorer.selection, **_about(source)}
     context |= _figures(request, source, explorer.selection, runs, at_once=True)
     population = context["population"]
-    if context["chart"]:
-        context |= comparison_figures.for_report(source, population, context["chart"])
+    context |= comparison_figures.for_report(
+        source, population, request.GET.get("metric", ""), request.GET.get("by", "")
+    )
     title = "{1} against {0}".format(*source.comparison.names)
     title += f", where {shorten(population.words, 80)}" * population.is_filtered
     return report(

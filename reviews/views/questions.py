@@ -9,6 +9,7 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
+from analysis.status import Status
 from core.dialogs import delete_dialog, page_behind
 from core.errors import Refusal
 from core.text import unused_name, whole_number, without_count
@@ -98,6 +99,8 @@ def new_queue(request: ProjectRequest, run_id: int) -> HttpResponse:
         "rows": "filter" if selection.is_filtered else "last" if has_sample and "judge" in request.GET else "all",
     }
     context = {"title": "Start a labelling queue", "values": values, "questions": asked.values(), "judges": judges}
+    checked = next((each for each in source.metrics if each.name == values.get("judge")), None)
+    context["unscored"] = checked and run.is_live and int((checked.measure.statuses == int(Status.PENDING)).sum())
     context |= {"selection": selection, "has_sample": has_sample, "error": error, "back": run.get_absolute_url()}
     return render(request, "reviews/new_queue.html", context)
 

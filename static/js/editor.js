@@ -6,8 +6,9 @@ const fields = form.elements;
 const byId = (id) => document.getElementById(id);
 const isJudge = fields.language.value === "judge";
 const readOnly = "readOnly" in form.dataset;
+const template = new URLSearchParams(location.search).get("template") ?? "";
 // Each tab keeps a draft of its own, so that saving in one does not take away another's.
-const draftPrefix = `hive-draft:${form.dataset.user}:${location.pathname}${location.search}#`;
+const draftPrefix = `hive-draft:${form.dataset.user}:${location.pathname}?${template}#`;
 const draftKey = draftPrefix + Date.now();
 const settingNames = ["returns", "direction", "passing_low", "passing_high", "needs_ground_truth"];
 // Python's settings are in its code.
@@ -129,7 +130,8 @@ function restoreDraft() {
 
 function leaveFor(address) {
   localStorage.removeItem(draftKey);
-  sessionStorage.setItem(`hive-datapoint:${address}`, JSON.stringify([textOf(datapoint), fields.output_name.value]));
+  const key = `hive-datapoint:${new URL(address, location.href).pathname}`;
+  sessionStorage.setItem(key, JSON.stringify([textOf(datapoint), fields.output_name.value]));
   location.assign(address);
 }
 

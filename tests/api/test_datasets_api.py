@@ -1,8 +1,11 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from datasets import editing, uploads
+from datasets.connections import save_connection
 from datasets.frames import version_frame
 from tests.support.api import questions
 from tests.support.files import LOGS, as_csv, as_jsonl
@@ -194,3 +197,51 @@ def test_a_row_whose_inputs_are_swapped_is_new_to_a_dataset(api):
     api("POST", f"runs/{api.finished(run)['run']}/dataset", {"dataset_id": into})
     work()
     assert [each["inputs"]["a"] for each in api.every(f"datasets/{into}/rows")] == ["cat", "dog"]
+
+
+def test_fetching_again_and_editing_keep_the_changes_to_columns(api, project, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "logs.db")) as source, source:
+        source.execute(
+            "CREATE TABLE logs AS SELECT 'q' question, 'a' answer, 'a;b' expected, 'x@example.com' email, 'c' page"
+        )
+    connection = save_connection(project, "logs", f"sqlite:///{tmp_path}/logs.db")
+    upload = api("POST", "uploads", {"connection": connection.id, "query": "logs"})["id"]
+    api("POST", f"uploads/{upload}/import", {})
+    work()
+    route = f"datasets/{api('GET', f'uploads/{upload}')['dataset']['id']}"
+    for change in (
+        {"column": "email", "role": "ignore"},
+        {"column": "page", "role": "input"},
+        {"column": "expected", "split_at": ";"},
+    ):
+        api("POST", f"{route}/columns", change)
+        work()
+    (row,) = api.every(f"{route}/rows")
+    assert (row["inputs"], row["ground_truth"], row["metadata"]) == (
+        {"question": "q", "page": "c"},
+        {"expected": ["a", "b"]},
+        {},
+    )
+    api("PUT", f"{route}/rows/1", {"inputs": {"question": "z"}, "ground_truth": {"expected": "y;z"}})
+    assert api.every(f"{route}/rows")[0]["ground_truth"] == {"expected": ["y", "z"]}
+    api("POST", f"{route}/fetch")
+    work()
+    (again,) = api.every(f"{route}/rows")
+    assert all(again[part] == row[part] for part in ("inputs", "ground_truth", "metadata"))
+
+
+def test_appended_rows_make_no_errors_of_old_labels(project):
+    def scores(labels):
+        return as_csv([{"answer": "a", "correct": each} for each in labels])
+
+    store(project, scores(["yes"] * 10 + ["no"] * 6 + ["partly"] * 4), dataset="d")
+    assert store(project, scores(["yes"] * 30), dataset="d", appends=True).columns[-1].type == "text"
+
+
+def test_rows_with_blank_inputs_are_no_group(api):
+    rows = [each | {"inputs": {"question": f"q{n}" * (n > 50)}} for n, each in enumerate(questions(100))]
+    run = api.finished(api.start(api.dataset(rows), evaluators=["exact_match"])[0])
+    assert (
+        api("GET", f"runs/{run['run']}/summary", group="inputs")["metrics"]["exact_match"]["low"]
+        == run["metrics"]["exact_match"]["low"]
+    )

@@ -12,7 +12,8 @@ from django.utils import timezone
 from compat.models import Experiment
 from datasets.models import Growth
 from evaluators.judges.definition import parse_judge
-from experiments.models import Run
+from experiments.actions import rename_run, set_reading
+from experiments.models import Metric, Run
 from projects.actions import create_project
 from tests.support.api import Api, questions
 from tests.support.evaluators import connect, python
@@ -283,8 +284,13 @@ def test_a_late_session_replaces_a_run_only_if_nothing_is_lost(sdk, editor, is_l
     run = finished_experiment(sdk, "abc")
     if is_labelled:
         Reviewer(editor, new_queue(editor, run)).label()
+    rename_run(run, "Mine")
+    set_reading(run, Metric.objects.get(scorer__name="m"), "lower", None)
     add_session(sdk, "r", "d", "out", m=1)
     sdk("GET", "/v1/runs/r/result")
+    assert set(Metric.objects.filter(scorer__name="m").values_list("scorer__run__name", "direction")) == {
+        ("Mine", "lower")
+    }
     assert [each.version.rows for each in Run.finite.order_by("id")] == rows
 
 
@@ -312,7 +318,8 @@ def test_an_update_prices_late_tokens_and_keeps_all_the_ground_truth(sdk, api):
     truth = {"ground_truth": "Paris", "source": "atlas"}
     event = {"event_id": "e", "event_type": "model", "config": {"model": "gpt-4o"}, "feedback": {"ground_truth": truth}}
     sdk("POST", "/v1/events", {"event": event | {"session_id": "s"}})
-    sdk("PUT", "/v1/events", {"event_id": "e", "metadata": {"prompt_tokens": 1000, "completion_tokens": 1000}})
+    for tokens in ("prompt_tokens", "completion_tokens"):
+        sdk("PUT", "/v1/events", {"event_id": "e", "metadata": {tokens: 1000}})
     span = api.every("spans", where="kind = model")[0]
     assert (span["metadata"]["cost"], span["ground_truth"]) == (pytest.approx(0.0125), truth)
 

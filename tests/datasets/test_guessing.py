@@ -26,3 +26,8 @@ def test_roles_are_guessed_from_names(columns):
     wanted = {tuple(name.split(".")): role for name, role in (pair.split("=") for pair in columns.split())}
     cells = {path: CELLS.get(role, ["a text of some words", "and another one too"]) for path, role in wanted.items()}
     assert guess_roles(cells) == wanted
+
+
+def test_passes_and_fails_are_scores_and_a_numbered_ticket_is_an_id():
+    cells = {("Ticket #",): ["1000", "1001"], ("QA result",): ["PASS", "Fail"], ("status",): ["passed", "failed"]}
+    assert list(guess_roles(cells).values()) == ["id", "score", "metadata"]

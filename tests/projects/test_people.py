@@ -6,6 +6,7 @@ from django.core.management import call_command
 from django.test import Client
 
 from core.errors import Refusal
+from projects.actions import ensure_project
 from projects.models import Role, User
 
 OLD, NEW = "correct horse battery", "another long phrase"
@@ -97,3 +98,7 @@ def test_a_projects_admin_adds_someone_who_has_an_account(sign_in):
     ]
     assert all(words in text for words, text in zip(("No account", "now has", "already in"), replies, strict=True))
     assert other.user.memberships.get().role == Role.REVIEWER
+
+
+def test_a_project_is_found_in_any_letter_case(project):
+    assert ensure_project("Équipe") == ensure_project("équipe")

@@ -371,7 +371,7 @@ def test_a_queues_results_outlast_a_switch_of_the_judge(api, editor, project, pr
         ("fair", 0),
         ("fair v1", 3),
     ]
-    assert all(words in page.text for words in ("Backfill</a> checks it against those labels", "Edit the judge"))
+    assert all(words in page.text for words in ("?backfill=all", "Edit the judge"))
 
 
 def test_a_trial_on_traffic_expires_with_it(api, editor, project, provider):

@@ -401,10 +401,14 @@ def test_scores_that_are_all_0_or_1_meet_a_number(project, editor):
     assert not compare(base, scored(project, [True, True, False] * 10, "score"))["metrics"]
 
 
-def test_passes_and_fails_are_a_yes_no_that_a_gate_holds(project):
-    base, new = (scored(project, ["Pass"] * passes + ["FAIL"] * (40 - passes), "toxicity score") for passes in (35, 20))
+def test_passes_and_fails_are_a_yes_no_that_a_gate_holds(project, api, editor):
+    base, new = (
+        scored(project, ["Pass."] * passes + ["FAIL"] * (40 - passes), "toxicity score") for passes in (35, 20)
+    )
     assert compare(base, new)["regressions"] == ["The new run is worse on toxicity score."]
     assert b'"FAIL"' in exported(new.version, "csv")
+    assert api("GET", f"runs/{new.id}/summary", where="toxicity score = fail")["rows"] == 20
+    assert '"pass"' in b"".join(editor.get(f"{new.get_absolute_url()}export/csv/")).decode()
 
 
 def test_the_gate_fails_a_run_that_lost_most_rows_unless_it_is_a_sample(project):
@@ -413,3 +417,62 @@ def test_the_gate_fails_a_run_that_lost_most_rows_unless_it_is_a_sample(project)
     (sampled,) = start(base.version, sample=40)
     work()
     assert compare(base, sampled)["regressions"] == []
+
+
+def test_a_gate_on_a_slice_asks_only_about_that_slice(project):
+    def run_of(numbers, fails_from=200):
+        rows = [
+            {"question": f"q{n}", "answer": "a" if n < fails_from else None, "expected": "a", "topic": n // 50}
+            for n in numbers
+        ]
+        return finished(project, rows, "exact_match")[0]
+
+    base = run_of(range(200))
+    assert compare(base, run_of(range(5, 200)))["regressions"] == []
+    assert compare(base, run_of(range(5, 200)), "--where=topic = 0")["regressions"][0].startswith(
+        "Only 45 of the base's 50"
+    )
+    assert compare(base, run_of(range(200), fails_from=150), "--where=topic = 0")["regressions"] == []
+
+
+def test_the_label_that_is_tested_is_chosen_among_paired_rows(project):
+    base, new = (
+        scored(project, ["good"] * 60 + ["bad"] * 40),
+        scored(project, ["good"] * 35 + ["bad"] * 65 + ["refused"] * 60),
+    )
+    found = compare(base, new)["metrics"]["correct"]
+    assert (found["label"] in ("good", "bad"), found["verdict"]) == (True, "changed")
+
+
+def test_built_ins_against_two_columns_of_one_table_are_flagged(project):
+    version = store(
+        project,
+        "question,answer,short,long\nq,a,a,b c\n",
+        input=["question"],
+        output=["answer"],
+        ground_truth=["short", "long"],
+    )
+    base, new = (start(version, Choice("f1_score", column=each))[0] for each in ("short", "long"))
+    work()
+    assert "f1_score was scored against “short” in the base and “long” in the new run." in compare(base, new)["notes"]
+
+
+def test_a_slice_that_its_own_verdict_cannot_confirm_only_may_be_worse(project, editor):
+    def run_of(is_right):
+        rows = [
+            {
+                "question": f"q{n}",
+                "topic": f"t{n // 100}",
+                "correct": is_right(n),
+                **{f"score_{each}": n % each for each in range(3, 9)},
+            }
+            for n in range(400)
+        ]
+        return finished(project, rows)[0]
+
+    query = {"base": run_of(lambda n: n < 100).id, "new": run_of(lambda n: n >= 6).id}
+    page = editor.get("/p/default/compare/", query)
+    assert [(line["words"], line["is_confirmed"]) for line in page.context["spots"]["lines"]] == [
+        ("topic is t0", False)
+    ]
+    assert "It may be worse on correct" in page.text

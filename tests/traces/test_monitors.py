@@ -269,6 +269,19 @@ def test_an_alert_watches_the_next_version_of_an_evaluator_of_several_metrics(ap
     found = figures(api, monitor)
     assert list(found["metrics"]) == ["letters", "words", "sizes v1.letters", "sizes v1.words"]
     assert found["alerts"][0]["is_firing"]
+    api("POST", "evaluators", {"text": "def other(outputs): return {'letters': 0}"})
+    api("PATCH", monitor, {"evaluators": ["other"]})
+    send(api, [call("c")])
+    assert "It is 9" in figures(api, monitor)["alerts"][0]["finding"]
+
+
+def test_a_new_evaluator_with_a_renamed_ones_name_does_not_retire_it(api):
+    saved = api("POST", "evaluators", {"text": "def tone(outputs): return 1"})
+    monitor = new_monitor(api, "tone")
+    api("PATCH", f"evaluators/{saved['id']}", {"base": 1, "name": "politeness"})
+    api("POST", "evaluators", {"text": "def tone(outputs): return 2"})
+    api("PATCH", monitor, {"evaluators": ["tone"]})
+    assert list(figures(api, monitor)["metrics"]) == ["tone", "tone (2)"]
 
 
 def test_changing_one_daily_cap_keeps_the_other(api):

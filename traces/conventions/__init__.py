@@ -1,5 +1,8 @@
 """From a span's attributes to a row of the traffic, by each convention that Hive knows."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from core.text import shorten
 from datasets.columns import Record
 from datasets.open.writing import Row
@@ -44,17 +47,19 @@ def row_of(span: Span, session_id: str | None) -> Row:
     return finished_row(reading, own | attributes.left, trace_id, span.span_id, parent_id, span.start)
 
 
-def note_cost(reading: Reading, facts: Record, time: str) -> None:
-    """From the tokens, for a call whose sender gave none."""
-    if "cost" not in facts and "model" in facts and facts["kind"] in CALLS:
-        tokens = facts.get("input_tokens"), facts.get("output_tokens"), *map(as_amount, reading.cached_tokens)
-        reading.note(cost=cost_of(facts["model"], facts.get("provider"), time[:13], *tokens))
+def cost_by_tokens(facts: Record, time: str, cached_tokens: Iterable[Any] = (None, None)) -> float | None:
+    """For a call whose sender gave no cost."""
+    if "model" not in facts or facts["kind"] not in CALLS:
+        return None
+    tokens = facts.get("input_tokens"), facts.get("output_tokens"), *map(as_amount, cached_tokens)
+    return cost_of(facts["model"], facts.get("provider"), time[:13], *tokens)
 
 
 def finished_row(reading: Reading, own: Record, trace_id: str, span_id: str, parent_id: str, start: int) -> Row:
     facts, time = reading.facts, time_text(start)
     reading.note(kind="model" if "model" in facts else "other", output_field="content")
-    note_cost(reading, facts, time)
+    if "cost" not in facts:
+        reading.note(cost=cost_by_tokens(facts, time, reading.cached_tokens))
     if "event_id" in facts:
         facts["event_id"] = shorten(facts["event_id"], LONGEST_ID)
     metadata = {

@@ -61,9 +61,11 @@ def monitor_of(request: ProjectRequest, run_id: int) -> Monitor:
 
 
 def alert_lines(monitor: Monitor) -> dict[str, Any]:
-    metrics = {named.name: named for named in named_metrics(monitor.run)}
+    metrics = named_metrics(monitor.run)
     return {
-        "alerts": [(each, alerts.rule_text(each, metrics.get(each.metric))) for each in monitor.alerts.order_by("id")],
+        "alerts": [
+            (each, alerts.rule_text(each, alerts.watched(each, metrics))) for each in monitor.alerts.order_by("id")
+        ],
         "notices": Notice.objects.filter(alert__monitor=monitor).order_by("-id")[:MOST_NOTICES],
     }
 

@@ -129,15 +129,20 @@ def evaluators(request: ProjectRequest, run_id: int) -> HttpResponse:
                     monitors.retire(scorer)
             if choices:
                 monitors.put_evaluators(monitor, choices)
+        if window := request.POST.get("backfill"):
+            monitors.backfill(monitor, start_of(window))
+        elif choices:
+            messages.success(
+                request, "The evaluators score the spans that come next. Backfill scores the earlier ones."
+            )
         if choices:
-            messages.success(request, "They score the spans that come next. Backfill scores the earlier ones.")
             _warn_of_prompts(request, monitor)
 
     picker = picker_items(request.project, None, request.POST or request.GET, partial(has_evaluator, scorers))
     context: dict[str, Any] = {"title": "Evaluators", "picker": picker, "scorers": scorers.filter(is_retired=False)}
     if switched := [item for item in picker if item["key"] == request.GET.get("evaluator") and item["choice"].version]:
         context = {"title": f"Switch to version {switched[0]['choice'].version}", "picker": switched, "is_switch": True}
-    return _dialog(request, monitor, "evaluators", context, change)
+    return _dialog(request, monitor, "evaluators", context | {"windows": WINDOWS}, change)
 
 
 @project_view(Role.EDITOR, FORM)
