@@ -68,7 +68,7 @@ def overlay(base: Measure, new: Measure) -> Figure:
     return figure
 
 
-def changes(key: str, differences: Numbers, sign: int) -> Figure:
+def changes(key: str, differences: Numbers, sign: int, *, is_yes_no: bool) -> Figure:
     """How far each row moved, toned by whether that is better."""
     ordered = ordered_scores(differences)
     bins = change_bins(key, ordered)
@@ -77,7 +77,10 @@ def changes(key: str, differences: Numbers, sign: int) -> Figure:
         "faint" if not each.centre else "plain" if not sign else "good" if each.centre * sign > 0 else "bad"
         for each in bins.each
     ]
-    return _figure(bins, [_bars(bins, counts, tones, _hover(bins, {"": counts}))])
+    figure = _figure(bins, [_bars(bins, counts, tones, _hover(bins, {"": counts}))])
+    if is_yes_no:
+        figure["layout"]["xaxis"] = {"tickvals": [-1, 0, 1], "ticktext": ["to no", "the same", "to yes"]}
+    return figure
 
 
 def draggable(bins: Bins) -> dict[str, Any]:

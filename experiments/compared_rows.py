@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ from experiments.models import Run, Score
 from hive_sdk.outcomes import Kind
 
 SAME, OTHER_LABEL, UNSCORED = "the same", "another label", "no pair of scores"
+CASES_CHECKED = 1000
+MOST_CORRECTED = 0.02  # Of the cases. So few may differ because someone mended them.
 
 Twins = tuple[Field | None, Field | None]
 
@@ -67,6 +69,16 @@ def _twin_fields(base: VersionRows, new: VersionRows) -> dict[str, Twins]:
     return twins | {key: (None, field) for key, field in after.items() if key not in twins}
 
 
+def _differ(base: Any, new: Any) -> bool:
+    both = ~(pd.isna(base) | pd.isna(new))
+    if not isinstance(base, pd.Categorical) and not isinstance(new, pd.Categorical) and base.dtype == new.dtype:
+        differs = base[both] != new[both]
+    else:
+        before, after = (np.array([loose_name(str(each)) for each in side[both]], object) for side in (base, new))
+        differs = before != after
+    return bool(np.count_nonzero(differs) > MOST_CORRECTED * len(differs))
+
+
 class ComparedRows(RowSet):
     page = "comparison"
     search_is_outcome = True
@@ -78,7 +90,8 @@ class ComparedRows(RowSet):
         self.sides = comparison.sides
         scores = [self.fields.add(metric.new.field()).key for metric in metrics]
         sources = comparison.base.source, comparison.new.source
-        self.own_keys = {key: self._add_shared(*twins) for key, twins in _twin_fields(*sources).items()}
+        self.twins = _twin_fields(*sources)
+        self.own_keys = {key: self._add_shared(*twins) for key, twins in self.twins.items()}
         self.keys = {each.name: self._add_metric(each, score) for each, score in zip(metrics, scores, strict=True)}
         standing = Field("pairing", FieldKind.CATEGORY, Origin.PAIRING, lambda: pairing.standings, verb="is")
         self.standing_key = self.fields.add(standing).key
@@ -88,6 +101,22 @@ class ComparedRows(RowSet):
         }
         change_keys = {name: keys.change for name, keys in self.keys.items()}
         self.columns = case_columns(comparison, change_keys, self.own_keys, self.standing_key)
+
+    @cached_property
+    def unsteady(self) -> list[Field]:
+        """The metadata that differ between the sides, as a latency or a rating does.
+
+        They may follow from the outputs, and then their slices would get worse by definition.
+        """
+        pairing = self.comparison.pairing
+        cases = np.flatnonzero(pairing.is_paired)
+        cases = cases[:: len(cases) // CASES_CHECKED + 1]
+        return [
+            self.fields[self.own_keys[key]]
+            for key, (base, new) in self.twins.items()
+            if base and new and new.origin is Origin.METADATA
+            if _differ(base.values[pairing.base.first[cases]], new.values[pairing.new.first[cases]])
+        ]
 
     def search(self, phrase: str) -> Mask:
         base, new = (side.any(arm.source.search(phrase)) for arm, side in self.sides)

@@ -88,7 +88,7 @@ def for_report(source: ComparedRows, population: Selection, metric: str, by: str
         return {}
     name, added = chart["metric"], dict[str, Any](chart=chart)
     if "levels" not in chart:
-        field = spot["conditions"][0].key if spot else likeliest_field(source.fields).key
+        field = spot["conditions"][0].key if spot else likeliest_field(source.fields, source.unsteady).key
         added["breakdown"] = change_panel(source, population, name, field)
     sign = next(each.sign for each in source.comparison.metrics if each.name == name)
     if sign and source.comparison.pairing.by is not PairBy.NOTHING:
@@ -106,7 +106,9 @@ def worse_slices(source: ComparedRows, population: Selection) -> dict[str, Any]:
         interval = replace(spot.inside, low=found.low, high=found.high)
         return replace(spot, inside=interval, is_confirmed=found.verdict is Verdict.WORSE)
 
-    return spots_panel(population, lambda: _change_measures(source), changes=True, revised=as_change)
+    return spots_panel(
+        population, lambda: _change_measures(source), changes=True, left_out=source.unsteady, revised=as_change
+    )
 
 
 def _change_measures(source: ComparedRows) -> list[Measure]:
@@ -177,7 +179,9 @@ def _figures(source: ComparedRows, metric: Compared, population: Selection) -> d
         return {}
     figures = {"overlay": distributions.overlay(base, new)}
     if is_paired and metric.kind is not Kind.LABEL:
-        figures["changes"] = distributions.changes(keys.change, metric.changes[rows], metric.sign)
+        figures["changes"] = distributions.changes(
+            keys.change, metric.changes[rows], metric.sign, is_yes_no=metric.kind is Kind.BOOLEAN
+        )
     return {name: json.dumps(figure) for name, figure in figures.items()}
 
 

@@ -1,7 +1,7 @@
 """The panels under a run's cards: a breakdown or a scatter, the weak spots, and the errors by cause."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.http import QueryDict
@@ -81,13 +81,14 @@ def spots_panel(
     measures: Callable[[], list[Measure]],
     *,
     changes: bool = False,
+    left_out: Sequence[Field] = (),
     revised: Callable[[Spot], Spot] = lambda spot: spot,
 ) -> dict[str, Any]:
     """A comparison's measures are `changes`, and a slice is `revised` to what its own verdict would say."""
 
     def search() -> dict[str, Any]:
         fields, searched = selection.source.fields, measures()
-        candidates = fields.of(*SEARCHED_FOR_SPOTS)
+        candidates = [each for each in fields.of(*SEARCHED_FOR_SPOTS) if each not in left_out]
         found = weak_spots(searched, candidates, selection.rows, selection.clusters, changes=changes)
 
         def figures(spot: Spot) -> dict[str, tuple[str, str]]:
@@ -114,7 +115,12 @@ def spots_panel(
             for spot in map(revised, found.spots)
         ]
         has_direction = any(measure.sign for measure in searched)
-        return {"lines": lines, "search": (found.tested, found.sample), "has_direction": has_direction}
+        return {
+            "lines": lines,
+            "search": (found.tested, found.sample),
+            "has_direction": has_direction,
+            "left_out": [each.label for each in left_out],
+        }
 
     return _kept.get(("spots", selection.key), search)
 
@@ -142,9 +148,9 @@ def _chosen(query: QueryDict, parameter: str, choices: list[str]) -> str:
     return next((choice for choice in choices if choice == query.get(parameter)), choices[0])
 
 
-def likeliest_field(fields: Fields) -> Field:
+def likeliest_field(fields: Fields, left_out: Sequence[Field] = ()) -> Field:
     """Metadata with a few categories says the most at a glance."""
-    metadata = fields.of(Origin.METADATA)
+    metadata = [each for each in fields.of(Origin.METADATA) if each not in left_out]
     few = (each for each in metadata if each.kind is FieldKind.CATEGORY and 2 <= len(each.values.categories) <= 40)
     return next(few, None) or fields.of(Origin.INPUT_LENGTH, Origin.METADATA, Origin.OUTPUT_LENGTH, Origin.STATUS)[0]
 

@@ -1,6 +1,7 @@
 """What people's labels add to a run's cards, and to a queue's results."""
 
 import operator
+from contextlib import suppress
 from typing import Any
 
 from analysis import wording
@@ -15,7 +16,7 @@ from reviews.models import Chosen, Duel, FirstAnswer, Label, Queue
 from reviews.opinions import agreement_between, headline_of, rows_of
 from reviews.past_checks import past_checks
 from reviews.queues import progress
-from reviews.trust import trust_in_words
+from reviews.trust import bias_of, trust_in_words
 from traces.pinned import saved_evaluator
 
 
@@ -82,6 +83,8 @@ def _check(
         correction = corrected_figure(source, selection, judge, people, queues)
     except Withheld as reason:
         return check | {"withheld": str(reason)}
+    with suppress(Withheld):
+        check["bias"] = bias_of(judge, correction)[0]
     figure = correction.figure
     worded = wording.with_interval(figure.mean, figure.low, figure.high, judge.measure.kind is not Kind.NUMBER)
     return check | {"corrected": worded, "correction": correction, "changed": _changed_since(people, queues)}

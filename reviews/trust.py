@@ -18,14 +18,15 @@ def trust_in_words(
     if judge.metric.scorer.source != Scorer.Source.JUDGE or not found.labelled:
         return []
     try:
-        bias = _bias(judge, corrected_figure(source, selection, judge, people, random_queues(people)))
+        bias = ": ".join(bias_of(judge, corrected_figure(source, selection, judge, people, random_queues(people))))
     except Withheld as reason:
         bias = f"These labels cannot show whether the judge is biased. {reason}"
     are_yes_no = judge.measure.kind is people.measure.kind is Kind.BOOLEAN
     return [bias, _mistakes(judge, found)] if are_yes_no else [bias]
 
 
-def _bias(judge: ScoredMetric, correction: Correction) -> str:
+def bias_of(judge: ScoredMetric, correction: Correction) -> tuple[str, str]:
+    """The verdict, and the figures behind it."""
     figure, judged, kind = correction.figure, correction.judged, judge.measure.kind
     if judged is None:
         raise Withheld("It scored none of the rows that the sample was drawn from.")
@@ -38,11 +39,11 @@ def _bias(judge: ScoredMetric, correction: Correction) -> str:
     among = f"for the {correction.spans:,} spans that the sample was drawn from, " if correction.spans else ""
     figures = f"{among}it says {own}{label}, and people would say {theirs} ({interval})."
     if figure.low <= judged <= figure.high:
-        return f"No bias shows in the judge: {figures}"
+        return "No bias shows in the judge", figures
     is_high = judged > figure.high
     if kind is Kind.LABEL or not judge.measure.direction:
-        return f"The judge's figure is too {'high' if is_high else 'low'}: {figures}"
-    return f"The judge is {'lenient' if is_high == (judge.measure.direction == 'higher') else 'harsh'}: {figures}"
+        return f"The judge's figure is too {'high' if is_high else 'low'}", figures
+    return f"The judge is {'lenient' if is_high == (judge.measure.direction == 'higher') else 'harsh'}", figures
 
 
 def _mistakes(judge: ScoredMetric, found: Agreement) -> str:

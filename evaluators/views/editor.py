@@ -47,7 +47,7 @@ def _page(
     request: ProjectRequest, language: Language, name: str, text: str, version: EvaluatorVersion | None
 ) -> HttpResponse:
     sources, is_judge = samples.row_sources(request.project), language is Language.JUDGE
-    sources.sort(key=lambda source: source.key != request.GET.get("source"))
+    sources.sort(key=lambda source: (source.key != request.GET.get("source"), not source.output))
     fields = drafts.fields_of(language, text)
     if is_judge and not version:
         fields["model"] = drafts.usual_model(request.project)
@@ -111,7 +111,8 @@ def save(request: ProjectRequest) -> HttpResponse:
     messages.success(
         request, f"Version {version.number} is saved." if version == saved else f"Saved as version {version.number}."
     )
-    return JsonResponse({"url": version.evaluator.get_absolute_url()})
+    on_traffic = request.POST.get("source") == samples.TRAFFIC
+    return JsonResponse({"url": version.evaluator.get_absolute_url() + f"?source={samples.TRAFFIC}" * on_traffic})
 
 
 @answering

@@ -34,7 +34,7 @@ from reviews.models import Duel
 from reviews.opinions import agreement_between, figure_text, rows_of, sides_of
 from reviews.trust import trust_in_words
 from reviews.views.questions import any_run
-from traces.pinned import monitors_behind, saved_evaluator
+from traces.pinned import saved_evaluator
 
 SAID, TRUE = "first says", "second says"  # The fields that a cell of the matrix filters by.
 AGREES = "both say the same"
@@ -102,9 +102,7 @@ def version_agreement(request: ProjectRequest, evaluator_id: int) -> HttpRespons
     evaluator = get_object_or_404(request.project.evaluators, id=evaluator_id)
     lines = tuning.version_agreements(evaluator)
     is_shown = evaluator.language == Language.JUDGE or any("run" in each for each in lines)
-    return render(
-        request, "reviews/versions.html", {"lines": lines if is_shown else [], "behind": monitors_behind(evaluator)}
-    )
+    return render(request, "reviews/versions.html", {"lines": lines if is_shown else []})
 
 
 @project_view(Role.VIEWER)

@@ -57,3 +57,17 @@ def test_traffic_is_scored_and_an_alert_reaches_a_webhook(page, server, hive):
     page.wait_for_load_state()
     page.keyboard.press("k")
     expect(page.locator("#span h2")).to_have_text("find_order")
+
+
+def test_an_evaluator_saved_in_another_tab_joins_a_new_monitors_form(page, server):
+    page.goto(f"{server.url}/p/default/monitors/new/")
+    page.get_by_label("Name", exact=True).fill("Production")
+    page.get_by_label("length", exact=True).check()
+    (other := page.context.new_page()).goto(f"{server.url}/p/default/evaluators/new/python/")
+    expect(other.locator("#editor")).not_to_have_attribute("inert", "")
+    other.get_by_role("button", name="Save", exact=True).click()
+    expect(other.get_by_text("Saved as version 1.")).to_be_visible()
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    expect(page.get_by_label("my_evaluator", exact=True)).to_be_visible()
+    expect(page.get_by_label("length", exact=True)).to_be_checked()
+    expect(page.get_by_label("Name", exact=True)).to_have_value("Production")

@@ -21,7 +21,7 @@ SITE_ADMIN = 99
 NEEDS = {
     Role.VIEWER: "runs run datasets dataset evaluators evaluator evaluator-version evaluator-download settings "
     "run-report run-compare compare compare-report run-export dataset-export dataset-history dataset-changes "
-    "review queue-results agreement duel version-agreement "
+    "review queue-results agreement duel version-agreement monitors-behind "
     "dataset-noted-rows traces trace traces-export monitors monitor monitor-export alerts-firing",
     Role.REVIEWER: "queue row-truth row-labels",
     Role.EDITOR: "question-new question-edit question-delete queue-new queue-delete yardstick duel-new labelled-sets "

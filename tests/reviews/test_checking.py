@@ -40,6 +40,7 @@ def test_random_labels_correct_a_lenient_judge_and_no_others_do(api, editor, run
     assert re.search(
         r"fair .*80\.0%.* People would say \d\d\.\d% \(.* Agreement with people: kappa 0\.\d\d", card(editor, run)
     )
+    assert "The judge is lenient. People would say" in card(editor, run)
     assert "People would say" in editor.get(reviewer.address + "results/").text
     for place in range(1, 30):  # Second thoughts, with the judge's score in sight.
         editor.post(

@@ -476,3 +476,16 @@ def test_a_slice_that_its_own_verdict_cannot_confirm_only_may_be_worse(project, 
         ("topic is t0", False)
     ]
     assert "It may be worse on correct" in page.text
+
+
+def test_metadata_that_follow_from_the_outputs_are_no_slice(project, editor):
+    def run_of(is_right):
+        rows = [
+            {"question": f"q{n}", "topic": f"t{n // 100}", "correct": is_right(n), "mood": is_right(n)}
+            for n in range(400)
+        ]
+        return finished(project, rows)[0]
+
+    query = {"base": run_of(lambda n: n % 2 == 0).id, "new": run_of(lambda n: n >= 100 and n % 3 > 0).id}
+    spots = editor.get("/p/default/compare/", query).context["spots"]
+    assert ([line["words"] for line in spots["lines"]], spots["left_out"]) == (["topic is t0"], ["mood"])

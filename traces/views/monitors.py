@@ -9,7 +9,7 @@ from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse, HttpResponseBase
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from core.dialogs import delete_dialog
@@ -28,7 +28,7 @@ from projects.models import Role
 from traces import monitors
 from traces.flow import awaits_backfill, flow_of, lag_of, spent_today
 from traces.models import Monitor
-from traces.pinned import saved_evaluator
+from traces.pinned import monitors_behind, saved_evaluator
 from traces.span_rows import MonitorRows
 from traces.spans import FACTS
 from traces.storing import traffic_of
@@ -143,6 +143,13 @@ def evaluators(request: ProjectRequest, run_id: int) -> HttpResponse:
     if switched := [item for item in picker if item["key"] == request.GET.get("evaluator") and item["choice"].version]:
         context = {"title": f"Switch to version {switched[0]['choice'].version}", "picker": switched, "is_switch": True}
     return _dialog(request, monitor, "evaluators", context | {"windows": WINDOWS}, change)
+
+
+@project_view(Role.VIEWER)
+def behind(request: ProjectRequest, evaluator_id: int) -> HttpResponse:
+    """A part of the evaluator's page."""
+    evaluator = get_object_or_404(request.project.evaluators, id=evaluator_id)
+    return render(request, "monitors/behind.html", {"evaluator": evaluator, "behind": monitors_behind(evaluator)})
 
 
 @project_view(Role.EDITOR, FORM)
