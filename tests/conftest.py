@@ -9,6 +9,7 @@ from pathlib import Path
 
 import django
 import pytest
+from django.db.backends.signals import connection_created
 from hypothesis import HealthCheck, settings
 
 from benchmarks import postgres
@@ -50,6 +51,13 @@ def pytest_configure(config):
         os.environ["HIVE_DATABASE_URL"] = config.stash[POSTGRES].new_database()
     django.setup()
     django.conf.settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    connection_created.connect(unsettle_order)
+
+
+def unsettle_order(connection, **_):
+    """PostgreSQL gives the rows of a query with no ORDER BY in any order, but seldom shows it on a test's few rows."""
+    if connection.vendor == "sqlite":
+        connection.connection.execute("PRAGMA reverse_unordered_selects = ON")
 
 
 def pytest_collection_modifyitems(config, items):

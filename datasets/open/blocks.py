@@ -122,7 +122,7 @@ def _updated(version: DatasetVersion, block: int, lengths: bool, older: Cached |
     before = 0 if old is None else len(old)
     order = np.arange(start, stop) - (start if old is None else int(old.index[0]))
     order[np.array(numbers, np.intp) - start] = np.arange(before, before + len(numbers))
-    arrays, is_in_order = {}, len(order) == before + len(numbers)
+    arrays, is_in_order = {}, np.array_equal(order, np.arange(before + len(numbers)))  # A query promises no order.
     for name in dict.fromkeys([*new, *([] if old is None else map(str, old))]):
         earlier = old[name].values if old is not None and name in old else new[name][:0]
         earlier = earlier if len(earlier) == before else blanks(columns[name], before)
