@@ -86,7 +86,7 @@ def test_a_value_on_an_edge_is_in_the_bar_that_starts_there_and_the_top_is_close
 def test_a_bar_or_a_drag_filters_to_exactly_the_rows_that_were_drawn(values, copies):
     values = values[:1] + values[1:] * copies  # With many copies, the first may be an outlier.
     with np.errstate(over="ignore"):
-        moved = changes("score", np.array(values), 1)
+        moved = changes("score", np.array(values), 1, is_yes_no=False)
     fields = {"score": measure(values).field()}
     for figure in (figure_of(values), moved):
         bars, ranges = figure["data"][0], figure["layout"]["meta"]["drag"]["x"]["ranges"]
