@@ -51,6 +51,9 @@ class Agreement:
     kappa: Figure | None = None  # None if both only ever say one thing.
     by_class: list[ClassFigures] = field(default_factory=list)
     correlations: dict[str, Figure | None] = field(default_factory=dict)
+    # Rows that shaped the first opinion flatter it. They are either among those counted, or left out.
+    is_flattered: bool = False
+    tuned_on: int = 0
 
 
 def agreement(

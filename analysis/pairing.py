@@ -97,6 +97,10 @@ class Pairing:
         found: Mask = self.standings.codes < list(Standing).index(Standing.ONLY_BASE)
         return found
 
+    def paired(self, rows: Rows = ALL_ROWS) -> int:
+        """How many of these cases are on both sides."""
+        return int(np.count_nonzero(self.is_paired[rows]))
+
 
 def same_rows(count: int) -> Pairing:
     """Two runs over one version."""

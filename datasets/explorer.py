@@ -14,12 +14,11 @@ from django.shortcuts import redirect, render
 
 from core.text import whole_number
 from datasets.filter_menu import FORM_FIELDS, filter_menu, form_conditions
-from datasets.row_sets import Cell, RowSet, TableColumn
+from datasets.row_sets import BRIEF_CELL, Cell, RowSet, TableColumn
 from datasets.saved_views import views_for
 from datasets.selection import Selection, with_added
 from projects.access import ProjectRequest
 
-BRIEF_CELL = 20  # Characters.
 PAGE_ROWS = 50
 
 

@@ -27,6 +27,7 @@ from datasets.stored import row_numbers
 
 MOST_SIDE_COLUMNS = 12  # Of metadata, until the user chooses.
 CELL_CHARACTERS = 160
+BRIEF_CELL = 24  # Characters, up to which a column is only as wide as its texts.
 SAME_INPUTS = "inputs"  # Among the groupings.
 
 _LENGTHS = {ColumnRole.INPUT: Origin.INPUT_LENGTH, ColumnRole.OUTPUT: Origin.OUTPUT_LENGTH}

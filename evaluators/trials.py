@@ -49,10 +49,11 @@ class Draft:
     language: Language
     text: str
     version_id: int | None = None  # The saved version that it may be the same as.
+    is_on_traffic: bool = False  # Then a judge's replies quote spans, and expire with them.
 
-    def try_on(self, rows: Rows, output_name: str, *, fresh: bool = False, is_of_traffic: bool = False) -> Trial:
+    def try_on(self, rows: Rows, output_name: str, *, fresh: bool = False) -> Trial:
         if self.language is Language.JUDGE:
-            return self._judge(rows, output_name, fresh, is_of_traffic)
+            return self._judge(rows, output_name, fresh)
         trial, by_function = Trial(), {}
         with _children, open_session(self.text, self.version_id) as session:
             trial.printed, functions = session.loaded.printed, session.loaded.evaluators
@@ -69,7 +70,7 @@ class Draft:
                 rows, by_function[traits] = rows[:done], outcomes
         return self._completed(trial, by_function, [number for number, _ in rows])
 
-    def _judge(self, rows: Rows, output_name: str, fresh: bool, is_of_traffic: bool) -> Trial:
+    def _judge(self, rows: Rows, output_name: str, fresh: bool) -> Trial:
         judge, began, trial = parse_judge(self.text), time.monotonic(), Trial()
         if problem := unknown_name(judge.prompt, (row for _, row in rows), output_name):
             raise Refusal(problem)
@@ -80,7 +81,7 @@ class Draft:
             iter(rows),
             project_id=self.project.id,
             fresh=fresh,
-            is_of_traffic=is_of_traffic,
+            is_of_traffic=self.is_on_traffic,
         )
         (trial.verdicts,) = ask_now([panel])
         if panel.obstacle:

@@ -58,6 +58,7 @@ def _cards(source: RunRows, selection: Selection) -> list[dict[str, Any]]:
             **card(each.measure, whole, filtered, selection.count),
             "id": each.metric.id,
             "note": each.note,
+            "is_retired": each.metric.scorer.is_retired,
             "origin": origin_of(each.metric.scorer),
             "compared_with": each.metric.scorer.settings.get("column"),
             "with_status": {status: OneOf(source.status_keys[each.name], (status,)) for status in STATUS_NAMES},

@@ -16,7 +16,7 @@ from datasets.columns import Column, ColumnRole, ValueType, cell_text, loose_nam
 from datasets.conversations import brief_text
 from datasets.diff_rows import MOST_DIFFED, diff_cells
 from datasets.models import Datapoint
-from datasets.row_sets import Cell, TableColumn, VersionRows
+from datasets.row_sets import BRIEF_CELL, Cell, TableColumn, VersionRows
 from evaluators.presenting import ERROR
 from experiments.comparing import Compared, Comparison
 from experiments.models import Scorer
@@ -24,7 +24,6 @@ from hive_sdk.outcomes import Kind
 
 MOST_SCORE_COLUMNS = 4  # Until the user chooses.
 CELL_CHARACTERS = 240
-BRIEF = 24  # Characters.
 NO_ROW = Cell("no row", "faint")
 SIDES = ("Base", "New")
 
@@ -108,7 +107,7 @@ def case_details(comparison: Comparison, position: int, case: Case) -> dict[str,
 
 
 def _is_brief(lengths: Field) -> bool:
-    return bool(0 < lengths.values.max() <= BRIEF)
+    return bool(0 < lengths.values.max() <= BRIEF_CELL)
 
 
 def _standing_cell(standings: pd.Categorical, position: int, _: Case) -> Cell:

@@ -13,7 +13,7 @@ from analysis.differences import Difference
 from analysis.fields import ALL_ROWS, Rows, category_counts
 from analysis.intervals import UNBOUNDED, Clusters, Numbers
 from analysis.measures import Measure
-from analysis.pairing import ABSENT, Identity, PairBy, Pairing, Side, Standing, pair, same_rows
+from analysis.pairing import ABSENT, Identity, PairBy, Pairing, Side, pair, same_rows
 from analysis.status import Status
 from core.errors import Refusal
 from core.memo import Memo
@@ -76,6 +76,13 @@ class Result:
     metric: Compared
     found: Difference | None  # None if no case has a score on both sides.
     label: str | None = None  # For a label metric, the one whose share moved most.
+
+    @property
+    def leaning(self) -> int | None:
+        """1 to better, -1 to worse, or 0 with no direction. None unless its interval leaves out zero."""
+        if not (self.found and self.found.excludes_zero):
+            return None
+        return self.metric.sign * (1 if self.found.difference > 0 else -1)
 
 
 class Compared:
@@ -158,7 +165,7 @@ class Comparison:
         self.pairing = _pairings.get((*sides, by), lambda: _pair(base, new, by))
         self.sides = (base, self.pairing.base), (new, self.pairing.new)
         self.counts = self.pairing.counts()
-        self.paired = len(self.pairing.standings) - self.counts[Standing.ONLY_BASE] - self.counts[Standing.ONLY_NEW]
+        self.paired = self.pairing.paired()
         self.matches = match_metrics(base.run, new.run)
         given = dict(directions)
         scored = [{each.metric.id: each for each in arm.source.metrics} for arm in (base, new)]
@@ -200,6 +207,6 @@ def _pair(base: Arm, new: Arm, by: PairBy | None) -> Pairing:
     if by is None and (base.where or new.where):
         # Two models that met different traffic share a few inputs at most, which say little of the rest.
         fewest = min(np.count_nonzero(side.first != ABSENT) for side in (pairing.base, pairing.new))
-        if 2 * np.count_nonzero(pairing.is_paired) < fewest:
+        if 2 * pairing.paired() < fewest:
             return pair(before, after, PairBy.NOTHING)
     return pairing

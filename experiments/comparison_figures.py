@@ -41,9 +41,7 @@ def verdict_table(source: ComparedRows, population: Selection) -> dict[str, Any]
         results = source.comparison.results(population.rows, population.own_clusters)
         tested, pairing = sum(1 for each in results if each.found), source.comparison.pairing
         return {
-            "cases": population.count
-            if pairing.by is PairBy.NOTHING
-            else int(np.count_nonzero(pairing.is_paired[population.rows])),
+            "cases": population.count if pairing.by is PairBy.NOTHING else pairing.paired(population.rows),
             "lines": [_line(source, each, tested, population) for each in results],
             "findings": verdicts.findings(results),
         }
@@ -143,7 +141,7 @@ def _line(source: ComparedRows, result: Result, tested: int, population: Selecti
     line = {**verdicts.figures(result, tested), "metric": metric.name, **metric.unscored(population.rows)}
     if found:
         reach = max(abs(end or 0) for end in (found.low, found.high, found.difference))
-        line["may_have_fallen"] = bool(found.excludes_zero and found.difference * metric.sign < 0)
+        line["may_have_fallen"] = result.leaning == -1
         line["whisker"] = Ruler(-reach, reach).whisker(found.difference, found.low, found.high, 0)
     if source.comparison.pairing.by is PairBy.NOTHING:
         return {**line, "counts": found and f"{found.base.count:,} and {found.new.count:,} scored"}
@@ -156,7 +154,7 @@ def _line(source: ComparedRows, result: Result, tested: int, population: Selecti
         up, down = (fall, rise) if metric.sign < 0 else (rise, fall)
         tones, marks = (("good", "bad"), "▲▼") if metric.sign else (("", ""), "↑↓")
         moves = list(zip(tones, marks, (up, down), verdicts.improved_and_regressed(result), strict=True))
-    paired = int(np.count_nonzero(source.comparison.pairing.is_paired[population.rows]))
+    paired = source.comparison.pairing.paired(population.rows)
     return {
         **line,
         "moves": [(tone, mark, words, count, OneOf(key, (words,))) for tone, mark, words, count in moves],

@@ -39,7 +39,7 @@ def _report(comparison: Comparison, results: list[Result], rows: Rows, worse_in:
         "base": comparison.base.run.id,
         "new": comparison.new.run.id,
         "paired_by": comparison.pairing.by,
-        "paired": int(comparison.pairing.is_paired[rows].sum()),
+        "paired": comparison.pairing.paired(rows),
         "only_in_base": counts[Standing.ONLY_BASE],
         "only_in_new": counts[Standing.ONLY_NEW],
         "inputs_changed": counts[Standing.INPUTS_CHANGED],

@@ -24,7 +24,7 @@ def regressions(comparison: Comparison, results: list[Result], rows: Rows) -> It
     if (status := comparison.new.run.status) != Run.State.COMPLETED:
         yield f"The new run is {status}, not completed."
     if (pairing := comparison.pairing).by is not PairBy.NOTHING:
-        if not (paired := np.count_nonzero(pairing.is_paired[rows])):
+        if not (paired := pairing.paired(rows)):
             yield "No rows pair."
             return
         base_cases = np.count_nonzero(pairing.base.first[rows] != ABSENT)

@@ -42,7 +42,10 @@ class NamedMetric:
         states = statuses.to_numpy()
         if self.metric.scorer.leaves_gaps:
             states = np.where(states == int(Status.PENDING), np.int8(Status.SKIPPED), states)
-        return Measure(self.name, self.kind, scores, states, self.direction, self.metric.passing)
+        scale = self.metric.scorer.settings.get("scale")
+        return Measure(
+            self.name, self.kind, scores, states, self.direction, self.metric.passing, scale and tuple(scale)
+        )
 
 
 def _in_order() -> tuple[Any, ...]:

@@ -8,6 +8,7 @@ import msgspec
 from django.utils import timezone
 
 import hive_sdk
+from analysis.intervals import Interval
 from core.errors import Refusal
 from core.text import LONGEST_NAME, quoted, storable, unused_name, without_count
 from datasets.columns import Column, ColumnRole, ValueType, cell_text, dig, names_with_role, with_role
@@ -128,7 +129,8 @@ def _judge_settings(run: Run, choice: Choice) -> dict[str, Any]:
     # Nor of traffic that is still to come. There, a row that lacks a name is an error, and costs no call.
     if not run.is_live and (problem := unknown_name(template, first_rows(run.version, logged), logged)):
         raise Refusal(f"{choice.name}: {problem}")
-    return _call_settings(judge.model, find_provider(judge.provider_name))
+    scale = judge.scale if judge.returns == "number" else None
+    return {**_call_settings(judge.model, find_provider(judge.provider_name)), "scale": scale}
 
 
 def _call_settings(model: str, provider: Provider) -> dict[str, Any]:
@@ -144,8 +146,8 @@ def add_local(run: Run, local: LocalEvaluator) -> Scorer:
     return _add(run, local.name, local, {OWN: local.returns or ""}, **fields)
 
 
-def add_question(run: Run, question_id: int, traits: Traits) -> Scorer:
-    settings = {"question_id": question_id}
+def add_question(run: Run, question_id: int, traits: Traits, scale: Interval | None) -> Scorer:
+    settings = {"question_id": question_id, "scale": scale}
     return _add(run, traits.name, traits, {OWN: traits.returns or ""}, source=Scorer.Source.HUMAN, settings=settings)
 
 

@@ -50,9 +50,8 @@ def findings(results: list[Result]) -> list[tuple[str, str]]:
     named: dict[str, list[str]] = {each: [] for each in (*list(Verdict)[:-1], *_MAYBES.values(), Verdict.UNCLEAR)}
     for each in results:
         if found := each.found:
-            is_maybe = found.verdict is Verdict.UNCLEAR and found.excludes_zero
-            gain = each.metric.sign * (1 if found.difference > 0 else -1)
-            named[_MAYBES[gain] if is_maybe else found.verdict].append(each.metric.name)
+            leaning = each.leaning if found.verdict is Verdict.UNCLEAR else None
+            named[found.verdict if leaning is None else _MAYBES[leaning]].append(each.metric.name)
     return [(verdict, _and(names)) for verdict, names in named.items() if names]
 
 

@@ -11,7 +11,7 @@ from datasets.selection import Selection
 from experiments.models import Run, Score, Scorer
 from experiments.run_rows import RunRows, ScoredMetric
 from hive_sdk.outcomes import Kind
-from reviews.checking import Withheld, corrected_figure, labels_for, random_queues, tuned_at
+from reviews.checking import Withheld, corrected_figure, labels_for, random_queues
 from reviews.models import Chosen, Duel, FirstAnswer, Label, Queue
 from reviews.opinions import agreement_between, headline_of, rows_of
 from reviews.past_checks import past_checks
@@ -71,8 +71,7 @@ def _check(
         "labels": people.name,
         "agreement": headline_of(found),
         "open_queue": queues[0] if queues and operator.lt(*progress(queues[0])) else None,
-        "is_tuned": bool(tuned_at(judge.metric.scorer, people.metric.id)),
-        "is_all_labelled": found.labelled + found.split == source.size,
+        "is_all_labelled": found.labelled + found.split + found.tuned_on == source.size,
     }
     if not found.labelled and not selection.is_filtered:
         return check | {

@@ -2,12 +2,10 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import chain
 
 import numpy as np
 import pandas as pd
-from django.db.models import Q
 from django.utils import timezone
 
 from analysis.correction import FEWEST_LABELS, Corrected, corrected
@@ -17,14 +15,13 @@ from analysis.status import Status
 from core.text import counted, quoted, without_count
 from datasets.selection import Selection
 from datasets.stored import unpacked
-from evaluators.models import EvaluatorVersion
 from experiments.frames import run_frame
-from experiments.models import Scorer
 from experiments.run_rows import RunRows, ScoredMetric
 from hive_sdk.outcomes import Kind
 from projects.models import Project
-from reviews.models import Chosen, FirstAnswer, Queue, Tuning, Turn, Yardstick
+from reviews.models import Chosen, FirstAnswer, Queue, Turn, Yardstick
 from reviews.queues import drawn_from
+from reviews.tuned_on import tuned_at
 
 MOST_SKIPPED = 0.1  # Of a sample. People skip the hard rows, and the rest is then no random sample.
 
@@ -133,14 +130,3 @@ def _answers(index: pd.Index[int], inside: Mask, judge: ScoredMetric, queues: li
             f"People skipped {counted(skipped, 'row')} of the sample, and a corrected figure needs their labels."
         )
     return answered
-
-
-def tuned_at(scorer: Scorer, labels_id: int) -> datetime | None:
-    """When these labels were last used to shape this version of the judge."""
-    if not (version_id := scorer.settings.get("version_id")):
-        return None
-    its_own = Q(evaluator=None)  # If it has been deleted, any of these may have been its own.
-    if version := EvaluatorVersion.objects.filter(id=version_id).first():
-        its_own &= Q(at__lt=version.evaluator.versions.earliest("number").created_at)
-        its_own |= Q(evaluator=version.evaluator_id, at__lt=version.created_at)
-    return Tuning.objects.filter(its_own, metric=labels_id).order_by("at").values_list("at", flat=True).last()

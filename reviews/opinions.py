@@ -1,5 +1,6 @@
 """The opinions that a run holds of its rows, and how well two of them agree, in figures and in words."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -9,6 +10,7 @@ from django.db.models import QuerySet
 
 from analysis import wording
 from analysis.agreement import Agreement, Opinions, agreement
+from analysis.correction import FEWEST_LABELS
 from analysis.correlation import Figure
 from analysis.fields import FieldKind, Origin, categories
 from core.errors import Refusal
@@ -18,6 +20,7 @@ from datasets.columns import Column, ColumnRole, cell_text, with_role
 from datasets.frame_builder import LONGEST_CATEGORY
 from datasets.selection import Selection
 from datasets.stored import in_steps, read_batch
+from experiments.frames import run_frame
 from experiments.generated_rows import rows_of_run
 from experiments.metrics import with_metrics
 from experiments.models import Run
@@ -25,6 +28,7 @@ from experiments.results import OUTPUT, shown_output, trials_of
 from experiments.run_rows import RunRows
 from hive_sdk.outcomes import Kind
 from projects.models import Project
+from reviews.tuned_on import labelled_since, tuned_at
 from traces.span_rows import MonitorRows
 
 MOST_CLASSES = 1000
@@ -68,17 +72,26 @@ def opinions_from(answers: list[Any], kind: Kind | None) -> Opinions:
 
 
 def agreement_between(source: RunRows, judge: str, human: str, selection: Selection | None = None) -> Agreement:
+    """A judge that was tuned on some of the labels is held to the later ones alone, once there are enough."""
     selection = selection or Selection(source)
-    return agreement(
-        opinions_named(source, judge), opinions_named(source, human), selection.rows, selection.own_clusters
-    )
+    given, reference = opinions_named(source, judge), opinions_named(source, human)
+    found = agreement(given, reference, selection.rows, selection.own_clusters)
+    metrics = {each.name: each.metric for each in source.metrics}
+    if not ({judge, human} <= metrics.keys() and (tuned := tuned_at(metrics[judge].scorer, metrics[human].id))):
+        return found
+    is_later = run_frame(source.run).index.isin(labelled_since(tuned, metrics[human]))
+    if np.count_nonzero(is_later & ~pd.isna(given.values) & ~pd.isna(reference.values)) < FEWEST_LABELS:
+        return replace(found, is_flattered=True)
+    later = replace(reference, values=pd.Series(reference.values).where(is_later).values)
+    fair = agreement(given, later, selection.rows, selection.own_clusters)
+    return replace(fair, tuned_on=found.labelled + found.split - fair.labelled - fair.split)
 
 
 def agreement_report(found: Agreement) -> dict[str, Any]:
     def with_ends(name: str, figure: Figure | None) -> dict[str, float | None]:
         return dict(zip((name, f"{name}_low", f"{name}_high"), figure or [None] * 3, strict=True))
 
-    report: dict[str, Any] = {"labelled": found.labelled}
+    report = _rows_counted(found)
     if found.classes:
         report |= with_ends("kappa", found.kappa) | with_ends("agreement", found.share) | {"split": found.split}
         report["matrix"] = {
@@ -110,7 +123,11 @@ def headline_of(found: Agreement) -> dict[str, Any]:
     name, figure = ("Spearman", found.correlations["spearman"]) if found.correlations else ("kappa", found.kappa)
     value, interval = figure_text(figure)
     share = figure_text(found.share, percent=True)[0] if found.share else ""
-    return {"name": name, "value": value, "interval": interval, "share": share, "labelled": found.labelled}
+    return {"name": name, "value": value, "interval": interval, "share": share, **_rows_counted(found)}
+
+
+def _rows_counted(found: Agreement) -> dict[str, Any]:
+    return {"labelled": found.labelled, "tuned_on": found.tuned_on, "is_flattered": found.is_flattered}
 
 
 def _as_labels(source: RunRows, column: Column) -> pd.Categorical:

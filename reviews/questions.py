@@ -1,7 +1,7 @@
 """Making questions, and asking one of a run."""
 
 from string import ascii_lowercase
-from typing import Any
+from typing import Any, cast
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -12,10 +12,11 @@ from core.text import clean_name, counted, listed, quoted, storable
 from evaluators.judges.definition import Judge, parse_judge
 from evaluators.models import LONGEST_EVALUATOR_NAME
 from evaluators.traits import Traits
-from experiments.actions import locked
+from experiments.actions import locked, set_reading
 from experiments.models import Metric, Run, Scorer
 from experiments.saving import record_changes
 from experiments.scorers import add_question
+from hive_sdk.contract import Direction
 from projects.models import Project
 from reviews.models import Question
 
@@ -60,8 +61,18 @@ def save_question(question: Question) -> Question:
         )
     with transaction.atomic():
         question.save()
+        if before and before.direction != question.direction:
+            _turn_round(question, before.direction)
         audit.record(f"{'Changed' if before else 'Made'} the human evaluator {quoted(question.name)}", question.project)
     return question
+
+
+def _turn_round(question: Question, earlier: str) -> None:
+    """In the runs that have asked it, unless one has been given a direction of its own."""
+    for metric in Metric.objects.filter(scorer__in=scorers_of(question), direction=earlier).select_related(
+        "scorer__run"
+    ):
+        set_reading(metric.scorer.run, metric, cast(Direction, question.direction or None), metric.passing)
 
 
 @transaction.atomic
@@ -154,7 +165,8 @@ def ask(run: Run, question: Question) -> Metric:
     if metric := asked_in(run).get(question.id):
         return metric
     fields: Any = {"direction": question.direction or None, "returns": question.returns}
-    scorer = add_question(run, question.id, Traits(question.name, **fields))
+    ends = (min(question.options), max(question.options)) if question.returns == Question.Answer.NUMBER else None
+    scorer = add_question(run, question.id, Traits(question.name, **fields), ends)
     Run.objects.filter(id=run.id).update(revision=run.revision + 1)
     record_changes(run.id, run.revision + 1, {scorer: [(0, 0)]})
     return scorer.metrics.get()

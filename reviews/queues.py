@@ -83,7 +83,7 @@ def next_turn(queue: Queue, user: User) -> Turn | None:
             mine.add(number)
     if held:
         queue.turns.filter(user=user, state=Turn.State.HELD).delete()
-    first_kept = queue.run.version.start if queue.run.is_live else 0
+    first_kept = _first_kept(queue)
     for number in (*held, *queue.numbers):
         if number not in mine and taken[number] < queue.labels_per_row and number >= first_kept:
             return queue.turns.create(number=number, user=user, at=now)
@@ -132,7 +132,14 @@ def unskip(queue: Queue, user: User) -> None:
 def progress(queue: Queue) -> tuple[int, int]:
     """The labels that it has, and that it asks for."""
     done = Counter(queue.turns.filter(state=Turn.State.DONE).values_list("number", flat=True))
-    return sum(min(each, queue.labels_per_row) for each in done.values()), len(queue.numbers) * queue.labels_per_row
+    had, first_kept = {number: min(each, queue.labels_per_row) for number, each in done.items()}, _first_kept(queue)
+    wanted = (queue.labels_per_row if number >= first_kept else had.get(number, 0) for number in queue.numbers)
+    return sum(had.values()), sum(wanted)
+
+
+def _first_kept(queue: Queue) -> int:
+    """A monitor's spans before this one have expired, and nobody can label them."""
+    return queue.run.version.start if queue.run.is_live else 0
 
 
 def _lock(queue: Queue) -> None:

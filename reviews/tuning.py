@@ -57,8 +57,8 @@ def tune(draft: Draft, saved: EvaluatorVersion | None, labels: Metric, *, fresh:
         texts[f"Version {saved.number}"] = saved.text
     lines, tried = [], []
     for title, text in texts.items():
-        trial = replace(draft, text=text).try_on(
-            rows, source.run.output, fresh=fresh and text == draft.text, is_of_traffic=source.run.is_live
+        trial = replace(draft, text=text, is_on_traffic=source.run.is_live).try_on(
+            rows, source.run.output, fresh=fresh and text == draft.text
         )
         metric = next((each for each in trial.metrics if each.is_own), None) or next(iter(trial.metrics), None)
         if metric is None:

@@ -97,7 +97,8 @@ def posted_draft(request: ProjectRequest) -> tuple[Draft, EvaluatorVersion | Non
         if saved is None:
             raise Refusal(DELETED)
     text = drafts.posted_text(language, posted, saved.text if saved else "")
-    return Draft(request.project, posted.get("name", "").strip(), language, text, saved.id if saved else None), saved
+    name, is_on_traffic = posted.get("name", "").strip(), posted.get("source") == samples.TRAFFIC
+    return Draft(request.project, name, language, text, saved.id if saved else None, is_on_traffic), saved
 
 
 @answering
@@ -111,18 +112,16 @@ def save(request: ProjectRequest) -> HttpResponse:
     messages.success(
         request, f"Version {version.number} is saved." if version == saved else f"Saved as version {version.number}."
     )
-    on_traffic = request.POST.get("source") == samples.TRAFFIC
-    return JsonResponse({"url": version.evaluator.get_absolute_url() + f"?source={samples.TRAFFIC}" * on_traffic})
+    return JsonResponse(
+        {"url": version.evaluator.get_absolute_url() + f"?source={samples.TRAFFIC}" * draft.is_on_traffic}
+    )
 
 
 @answering
 def test(request: ProjectRequest) -> HttpResponse:
     row = samples.parse_datapoint(request.POST.get("datapoint", ""))
     trial = posted_draft(request)[0].try_on(
-        [(1, row)],
-        request.POST.get("output_name", ""),
-        fresh="fresh" in request.POST,
-        is_of_traffic=request.POST.get("source") == samples.TRAFFIC,
+        [(1, row)], request.POST.get("output_name", ""), fresh="fresh" in request.POST
     )
     return render(request, "evaluators/tested.html", pane.one_row(trial))
 
@@ -131,16 +130,14 @@ def test(request: ProjectRequest) -> HttpResponse:
 def try_rows(request: ProjectRequest) -> HttpResponse:
     draft, saved = posted_draft(request)
     source = samples.find_source(request.project, request.POST.get("source"))
+    draft = replace(draft, is_on_traffic=source.key == samples.TRAFFIC)  # With none named, it is the latest.
     # The same rows each time, so that what changes is the draft's doing, and a judge's replies come from the cache.
     rows = source.sample(MOST_ROWS[draft.language], seed=source.version.id)
-    is_of_traffic = source.key == samples.TRAFFIC
-    trial, before = draft.try_on(rows, source.output, fresh="fresh" in request.POST, is_of_traffic=is_of_traffic), None
+    trial, before = draft.try_on(rows, source.output, fresh="fresh" in request.POST), None
     context: dict[str, Any] = {"saved": saved, "source": source, "unchanged": saved and saved.text == draft.text}
     if saved and saved.text != draft.text:
         try:
-            before = replace(draft, text=saved.text).try_on(
-                rows[: len(trial.numbers)], source.output, is_of_traffic=is_of_traffic
-            )
+            before = replace(draft, text=saved.text).try_on(rows[: len(trial.numbers)], source.output)
         except Refusal as refusal:
             context["saved_error"] = refusal
     return render(request, "evaluators/tried.html", context | pane.many_rows(trial, before, rows))

@@ -5,7 +5,7 @@ from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from core.errors import Refusal
+from core.dialogs import refusal_as_message
 from projects import people
 from projects.access import WRITE, site_admin_view
 from projects.models import User
@@ -21,7 +21,7 @@ def everyone(request: HttpRequest) -> HttpResponse:
 @site_admin_view(WRITE)
 def change(request: HttpRequest, user_id: int) -> HttpResponse:
     person, back = get_object_or_404(User, id=user_id), redirect("people")
-    try:
+    with refusal_as_message(request):
         match action := request.POST.get("action"):
             case "reset":
                 return remember(back, "reset", request.build_absolute_uri(people.reset_path(person)))
@@ -31,8 +31,6 @@ def change(request: HttpRequest, user_id: int) -> HttpResponse:
                 done = people.set_open(person, is_open=action == "reopen")
             case _:
                 raise BadRequest
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
-        return back
-    messages.success(request, f"{done}.")
-    return redirect("home") if person == request.user else back
+        messages.success(request, f"{done}.")
+        return redirect("home") if person == request.user else back
+    return back

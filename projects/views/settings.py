@@ -7,7 +7,6 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from core.dialogs import delete_dialog, refusal_as_message
-from core.errors import Refusal
 from core.purging import delete_on_record
 from projects import actions, invitations, people
 from projects.access import FORM, WRITE, ProjectRequest, project_view, require_site_admin
@@ -77,12 +76,10 @@ def remove_member(request: ProjectRequest, membership_id: int) -> HttpResponse:
 
 @project_view(Role.ADMIN, WRITE)
 def create_key(request: ProjectRequest) -> HttpResponse:
-    try:
-        key = actions.create_key(request.project, request.POST.get("name", ""))
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
-        return redirect(_address(request))
-    return remember(redirect(_address(request)), "key", key)
+    back = redirect(_address(request))
+    with refusal_as_message(request):
+        return remember(back, "key", actions.create_key(request.project, request.POST.get("name", "")))
+    return back
 
 
 @project_view(Role.ADMIN, FORM)

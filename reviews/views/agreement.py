@@ -29,7 +29,7 @@ from experiments.views.run_page import run_of
 from projects.access import FORM, WRITE, ProjectRequest, project_view
 from projects.models import Role
 from reviews import duels, tuning
-from reviews.checking import labels_for, set_yardstick, tuned_at
+from reviews.checking import labels_for, set_yardstick
 from reviews.models import Duel
 from reviews.opinions import agreement_between, figure_text, rows_of, sides_of
 from reviews.trust import trust_in_words
@@ -206,7 +206,6 @@ def _figures(source: RunRows, found: Agreement, population: Selection, judge: st
         figures["can_keep"] = is_judge and judge != human and not is_kept
         if is_kept or metrics[human].metric.scorer.is_human:  # Any other may be no person's opinion.
             figures["trust"] = trust_in_words(source, population, metrics[judge], metrics[human], found)
-        figures["is_tuned"] = bool(tuned_at(metrics[judge].metric.scorer, metrics[human].metric.id))
         across, up = (metrics[name].measure.on(population.rows) for name in (human, judge))
         if found.correlations and can_scatter(across) and can_scatter(up) and (drawn := scatter(across, up)):
             figures["scatter"] = json.dumps(drawn.figure)

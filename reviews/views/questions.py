@@ -33,7 +33,9 @@ def any_run(request: ProjectRequest, run_id: int) -> Run:
 
 @project_view(Role.VIEWER)
 def overview(request: ProjectRequest) -> HttpResponse:
-    found = Queue.objects.filter(run__project=request.project).select_related("run__project", "question__project")
+    found = Queue.objects.filter(run__project=request.project).select_related(
+        "run__project", "run__version", "question__project"
+    )
     lines = [(each, *queues.progress(each)) for each in found.defer("population").order_by("-id")[:MOST_QUEUES]]
     asked = [(each, [text for text, _ in questions.choices_of(each)]) for each in questions_of(request.project)]
     return render(request, "reviews/overview.html", {"lines": lines, "questions": asked})

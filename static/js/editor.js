@@ -6,9 +6,9 @@ const fields = form.elements;
 const byId = (id) => document.getElementById(id);
 const isJudge = fields.language.value === "judge";
 const readOnly = "readOnly" in form.dataset;
-const template = new URLSearchParams(location.search).get("template") ?? "";
 // Each tab keeps a draft of its own, so that saving in one does not take away another's.
-const draftPrefix = `hive-draft:${form.dataset.user}:${location.pathname}?${template}#`;
+const draftPrefixOf = ({ pathname, search }) => `hive-draft:${form.dataset.user}:${pathname}?${new URLSearchParams(search).get("template") ?? ""}#`;
+const draftPrefix = draftPrefixOf(location);
 const draftKey = draftPrefix + Date.now();
 const settingNames = ["returns", "direction", "passing_low", "passing_high", "needs_ground_truth"];
 // Python's settings are in its code.
@@ -109,7 +109,9 @@ function recheck() {
 const snapshot = () => ({ text: textOf(source), values: draftNames.map(valueOf) });
 const asSaved = JSON.stringify(snapshot());
 
+let isLeaving = false;
 function keepDraft() {
+  if (isLeaving) return;
   const changed = JSON.stringify(snapshot()) !== asSaved;
   byId("unsaved").hidden = !changed;
   // With the version that it began from, so that a draft left for a week cannot overwrite that week's saves unasked.
@@ -118,9 +120,13 @@ function keepDraft() {
 }
 
 function restoreDraft() {
-  const newest = Object.keys(localStorage).filter((key) => key.startsWith(draftPrefix)).sort().at(-1);
-  const draft = JSON.parse(localStorage.getItem(newest));
-  localStorage.removeItem(newest); // It becomes this tab's.
+  const keys = Object.keys(localStorage).filter((key) => key.startsWith(draftPrefix)).sort();
+  const own = sessionStorage.getItem(draftPrefix);
+  sessionStorage.setItem(draftPrefix, draftKey);
+  if (own === "done") return; // Having just saved or discarded, it shows what is saved and not another tab's draft.
+  const key = keys.includes(own) ? own : keys.at(-1);
+  const draft = JSON.parse(localStorage.getItem(key));
+  localStorage.removeItem(key); // It becomes this tab's.
   if (!draft || JSON.stringify({ text: draft.text, values: draft.values }) === asSaved) return;
   fields.base.value = draft.base;
   draftNames.forEach((name, place) => setValue(name, draft.values[place]));
@@ -129,9 +135,11 @@ function restoreDraft() {
 }
 
 function leaveFor(address) {
+  isLeaving = true;
   localStorage.removeItem(draftKey);
-  const key = `hive-datapoint:${new URL(address, location.href).pathname}`;
-  sessionStorage.setItem(key, JSON.stringify([textOf(datapoint), fields.output_name.value]));
+  const next = new URL(address, location.href);
+  sessionStorage.setItem(draftPrefixOf(next), "done");
+  sessionStorage.setItem(`hive-datapoint:${next.pathname}`, JSON.stringify([textOf(datapoint), fields.output_name.value]));
   location.assign(address);
 }
 
@@ -190,6 +198,8 @@ if (!readOnly) {
     }
   });
   form.addEventListener("input", keepDraft);
+  addEventListener("pagehide", keepDraft); // A tab that was opened since may have taken it.
+  addEventListener("pageshow", () => (isLeaving = false));
   byId("settings").addEventListener("input", () => (settingsAreNew = !isJudge));
   fields.source?.addEventListener("change", () => fetchDatapoint());
   byId("settings").addEventListener("change", ({ target }) => {

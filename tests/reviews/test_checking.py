@@ -274,79 +274,6 @@ def test_the_truthfulqa_raters_kappas(project, public_data):
     assert [(each["labelled"], round(each["kappa"], 4)) for each in found] == [(50, 0.74), (50, 0.4845)]
 
 
-@pytest.mark.parametrize(
-    ("model", "right", "steady", "kappa"), [("GPT-4", [95, 96], 95, 0.897709), ("ChatGPT", [80, 83], 71, 0.428684)]
-)
-def test_llmbars_recorded_replies_give_its_figures(
-    api, editor, project, provider, public_data, model, right, steady, kappa
-):
-    cases = json.loads((public_data / "llmbar" / f"natural_{model}_result.json").read_text())
-    replies = {
-        (case["input"], case[f"output_{2 if swap else 1}"]): case["results"][0][f"swap = {swap}"]["completion"][0]
-        for case in cases
-        for swap in (False, True)
-    }
-    provider.script = lambda call: replies[
-        re.search("<task>\n(.*)\n</task>.*?<output>\n(.*?)\n</output>", call.prompt, re.S).groups()
-    ]
-    connect(provider)
-    rows = [{**case, "results": None, "label": ["base", "new"][case["label"] - 1]} for case in cases]
-    base, new = finished(project, rows, "length", input=["input"], output=["output_1", "output_2"])
-    run = api("POST", "comparison/pairwise", {"base": base.id, "new": new.id, "model": "mock:gpt-4o"})["run"]
-    work()
-    found = api("GET", "comparison/pairwise", base=base.id, new=new.id)
-    assert (found["pairs"], found["order_changed"]["count"], found["wins"]["count"] + found["losses"]["count"]) == (
-        100,
-        100 - steady,
-        steady,
-    )
-    assert [
-        round(100 * command("agreement", run, "--judge", each, "--human", "label")["agreement"])
-        for each in ("base first", "new first")
-    ] == right
-    assert command("agreement", run, "--judge", "base first", "--human", "new first")["kappa"] == pytest.approx(
-        kappa, abs=1e-6
-    )
-
-
-def test_a_pairwise_judge_waits_on_its_estimate_and_a_change_of_mind_is_a_tie(editor, project, provider):
-    def prefers_better(call):
-        first, second = re.findall("<output>\n(.*?)\n", call.prompt)
-        return "Output (b)" if "better" in second and "better" not in first else "Output (a)"
-
-    connect(provider)
-    provider.script = prefers_better
-    pairs = (
-        [("plain", "better")] * 12
-        + [("better", "plain")]
-        + [("one", "other")] * 3
-        + [("same", "same")] * 2
-        + [("x", None)]
-    )
-    rows = [{"question": f"q{n}", "answer_v1": old, "answer_v2": new} for n, (old, new) in enumerate(pairs)]
-    base, new = finished(project, rows, "length")
-    panel = f"/p/default/runs/{base.id}/pairwise/{new.id}/"
-    editor.post(f"{panel}new/", {"model": "mock:gpt-4o", "pairs": 200})
-    work()
-    waiting = editor.get(panel)
-    assert ("up to 32 calls" in waiting.text, provider.calls) == (True, [])
-    editor.post(f"/p/default/runs/{waiting.context['run'].id}/resume/")
-    work()
-    found = editor.get(panel).context["report"]
-    assert [found[name]["count"] for name in ("wins", "ties", "losses", "order_changed")] == [12, 5, 1, 3]
-    assert editor.get("/p/default/playground/").context["version"] == base.version
-    assert (found["net"]["verdict"], found["net"]["low"] > 0, found["unjudged"]) == ("better", True, 1)
-    assert f"?base={base.id}&amp;new={new.id}" in editor.get(waiting.context["run"].get_absolute_url()).text
-
-
-def test_a_pairwise_judge_whose_cap_is_refused_leaves_nothing(api, project, provider):
-    connect(provider)
-    base, new = finished(project, [{"question": "q", "answer_v1": "old", "answer_v2": "new"}], "length")
-    body = {"base": base.id, "new": new.id, "model": "mock:unheard-of", "caps": {"max_cost": 1}}
-    assert "cap its calls" in api.refusal("POST", "comparison/pairwise", body)
-    assert (Run.objects.count(), project.datasets.count()) == (2, 1)
-
-
 def test_a_renamed_judge_keeps_its_history(api, editor, run):
     Reviewer(editor, new_queue(editor, run, judge="fair", size=10)).label()
     saved = Evaluator.objects.get()
@@ -385,16 +312,55 @@ def test_a_trial_on_traffic_expires_with_it(api, editor, project, provider):
     assert not Reply.objects.exists()
 
 
-def test_deleting_a_compared_run_stops_its_pairwise_judge(api, project, provider):
-    connect(provider)
-    base, new = finished(project, [{"question": "q", "answer_v1": "old", "answer_v2": "new"}], "length")
-    api("POST", "comparison/pairwise", {"base": base.id, "new": new.id, "model": "mock:gpt-4o"})
-    api("DELETE", f"runs/{base.id}")
-    work()
-    assert (Run.objects.latest("id").status, provider.calls) == ("cancelled", [])
-
-
 def test_a_scale_that_people_have_answered_on_stays(editor, run):
     queue = new_queue(editor, run, returns="number", low=1, high=5, size=3)
     longer = QUESTION | {"returns": "number", "low": 1, "high": 10}
     assert "its answers stay" in editor.post(f"/p/default/review/questions/{queue.question_id}/", longer).text
+
+
+def test_a_tuned_judge_is_held_to_later_labels_once_there_are_enough(api, editor, project, run):
+    Reviewer(editor, queue := new_queue(editor, run, size=30, judge="fair")).label()
+    draft = {"language": "judge", "evaluator": Evaluator.objects.get().id, "name": "fair", "model": "mock:gpt-4o"}
+    draft |= {"returns": "boolean", "temperature": 0, "max_tokens": 4096, "text": "So? {{ outputs }}", "base": 1}
+    editor.post("/p/default/evaluators/draft/tune/", draft | {"labelled": queue.metric_id})
+    editor.post("/p/default/evaluators/draft/save/", draft)
+    api("POST", f"runs/{run.id}/evaluators", {"evaluators": ["fair"]})
+    work()
+
+    def counts(judge="fair (2)"):
+        found = checked(api, run, judge)
+        return found["labelled"], found["tuned_on"], found["is_flattered"]
+
+    reviewer = Reviewer(editor, later := new_queue(editor, run, question=queue.question_id, size=25)).label(19)
+    for number in queue.numbers[:5]:  # A changed label is no new one.
+        editor.post(
+            f"/p/default/runs/{run.id}/rows/{number + 1}/labels/", {"question": queue.question_id, "answer": "no"}
+        )
+    assert (counts(), "flatters its agreement" in card(editor, run)) == ((49, 0, True), True)
+    reviewer.label()
+    assert (counts(), counts("fair")) == ((25, 30, False), (55, 0, False))
+    assert checked(api, run, "fair (2)")["agreement"] == sum(number % 5 != 3 for number in later.numbers) / 25
+    assert "on 25 rows That leaves out 30 earlier labels" in card(editor, run)
+    address = f"/p/default/runs/{run.id}/agreement/?judge=fair (2)&human=right"
+    count, conditions, *_ = editor.get(address).context["matrix"][-1][1][-1]
+    assert editor.get(address + "".join(f"&f={each}" for each in conditions)).context["selection"].count == count
+
+
+def test_intervals_stay_on_the_scale_of_a_judge_and_of_a_question(api, editor, project, provider):
+    connect(provider)
+    provider.script = lambda call: json.dumps({"reasoning": "", "score": 1 if "awful" in call.prompt else 5})
+    graded = save_evaluator(project, None, judge("graded", returns="number", scale=[1, 5]))
+    (run,) = start(store(project, graded_rows(5)), Choice.saved(graded))
+    work()
+    reviewer = Reviewer(editor, new_queue(editor, run, size=3, returns="number", low=1, high=5))
+    for answer in "515":
+        reviewer.press(answer=answer)
+    found = api("GET", f"runs/{run.id}")["metrics"]
+    assert [(found[name]["low"], found[name]["high"]) for name in ("graded", "right")] == [(1, 5), (1, 5)]
+
+
+def test_a_questions_new_direction_reaches_the_runs_that_asked_it(editor, run):
+    queue = new_queue(editor, run)
+    editor.post(f"/p/default/review/questions/{queue.question_id}/", QUESTION | {"direction": "lower"})
+    queue.metric.refresh_from_db()
+    assert queue.metric.direction == "lower"

@@ -11,7 +11,7 @@ from projects.models import Role
 from reviews.models import Question, Queue, Turn
 from tests.support.inline import compare, counts, finished, json_lines, report, start, work
 from tests.support.reviewing import QUESTION, Reviewer, new_queue
-from tests.support.traffic import call, figures, new_monitor, send, settle
+from tests.support.traffic import call, expire_traffic, figures, new_monitor, send, settle
 
 
 def labels(api, run):
@@ -205,3 +205,13 @@ def test_a_cards_figures_follow_each_label_and_a_new_passing_range(api, editor, 
 def test_a_refused_queue_names_the_one_field_at_fault(editor, project, fault, refusal):
     (run,) = finished(project, [{"answer": "a"}], "length")
     assert editor.post(f"/p/default/runs/{run.id}/queue/", {"size": 1, **QUESTION, **fault}).context["error"] == refusal
+
+
+def test_a_queue_asks_for_no_labels_of_spans_that_have_expired(api, editor, project):
+    new_monitor(api, "length")
+    send(api, [call(f"answer {n}") for n in range(3)])
+    settle()
+    Reviewer(editor, new_queue(editor, Run.objects.get())).label(1)
+    assert editor.get("/p/default/review/").context["lines"][0][1:] == (1, 3)
+    expire_traffic(project)
+    assert editor.get("/p/default/review/").context["lines"][0][1:] == (1, 1)

@@ -10,27 +10,11 @@ from analysis.differences import holm
 from core.errors import Refusal
 from evaluators.actions import save_evaluator
 from evaluators.choices import Choice
-from experiments.actions import cancel_run, rename_run, set_baseline
+from experiments.actions import rename_run
+from tests.support.comparing import VALUE, page, questions, scored
 from tests.support.evaluators import python
 from tests.support.files import as_jsonl
-from tests.support.inline import compare, exported, finished, fresh, report, start, store, work
-
-VALUE = "def value(outputs): return float(outputs)"
-
-
-def scored(project, scores, name="correct", **options):
-    """A run of existing scores, with a question for each."""
-    return finished(project, [{"question": f"q{n}", name: score} for n, score in enumerate(scores)], **options)[0]
-
-
-def page(client, base, new, part="view", **query):
-    address, headers = "/p/default/compare/", {"HX-Target": part}
-    return client.get(address, {"base": base.id, "new": new.id, **query}, headers=headers).context
-
-
-def questions(context):
-    column = [header["column"].title for header in context["table"]["headers"]].index("question")
-    return [line["cells"][column][1].text for line in context["table"]["rows"]]
+from tests.support.inline import compare, finished, report, start, store, work
 
 
 def test_after_an_edit_rows_pair_by_identity_and_the_old_run_is_unchanged(project, editor):
@@ -163,42 +147,6 @@ def test_errors_stand_beside_a_compared_rate(project, editor):
     assert (line["new"][0], line["unscored"], line["errors"]) == ("75.0%", 2, found["errors"])
 
 
-def test_the_gate_fails_a_run_that_scored_less(project):
-    def run_of(answers, *evaluators, prefix="q"):
-        rows = [{"question": f"{prefix}{n}", "answer": answer} for n, answer in enumerate(answers)]
-        return finished(project, rows, *evaluators or [python(VALUE)])[0]
-
-    base = run_of("11111111")
-    (unfinished,) = start(base.version, python(VALUE))
-    cancel_run(unfinished)
-    failures = {
-        "value is unscored in 75.0% of the new run's rows, against 0.0%. The first error: "
-        "Line 1: ValueError: could not convert string to float: 'x'": run_of("11xxxxxx"),
-        "The new run lacks value.": run_of("11111111", "length"),
-        "No rows pair.": run_of("11111111", prefix="other"),
-        "The new run is cancelled, not completed.": unfinished,
-    }
-    assert [compare(base, run)["regressions"][0] for run in failures.values()] == list(failures)
-    assert compare(base, run_of("1111111x"), "--fail-on-regression")["regressions"] == []
-    assert compare(run_of("1" * 500), run_of("1" * 490 + "x" * 10))["regressions"] != []
-
-
-def test_the_gate_fails_a_fall_on_rows_too_few_for_any_verdict(project):
-    base = scored(project, [True] * 5)
-    assert compare(base, scored(project, [False] * 5))["regressions"] == [
-        "correct got worse, on too few rows to tell that from chance: it has 5 rows."
-    ]
-    assert compare(base, scored(project, [True] * 5))["regressions"] == []
-    assert compare(scored(project, [False] * 5), base)["regressions"] == []
-
-
-def test_a_run_that_failed_on_every_row_cannot_be_the_baseline(project, api):
-    (run,) = finished(project, [{"answer": "x"}] * 3, python(VALUE))
-    refusal = api.refusal("PATCH", f"runs/{run.id}", {"is_baseline": True, "name": "other"})
-    assert ("has no score" in refusal, "ValueError" in refusal) == (True, True)
-    assert (fresh(run).is_baseline, fresh(run).name) == (False, run.name)
-
-
 def test_the_command_names_the_slice_that_fell_and_tells_runs_of_one_name_apart(project):
     def run_of(header, is_right):
         rows = [{"question": n, header: "ab"[n < 40], "correct": is_right(n)} for n in range(200)]
@@ -217,31 +165,6 @@ def test_the_command_names_the_slice_that_fell_and_tells_runs_of_one_name_apart(
     call_command("compare", base.id, new.id, stdout=(printed := io.StringIO()))
     assert printed.getvalue().startswith(f"Nightly (run {new.id}) against Nightly (run {base.id})")
     assert "correct got worse where TOPIC is b: −100" in printed.getvalue()
-
-
-def test_metrics_that_the_runs_mean_differently_get_no_verdict_and_fail_the_gate(project):
-    found = compare(scored(project, [True] * 9), scored(project, [3] * 9))
-    assert (found["metrics"], "a yes/no in the base and a number" in found["regressions"][0]) == ({}, True)
-    base, new = (
-        finished(
-            project,
-            [{"question": n, "answer": value} for n in range(9)],
-            python(f"@evaluator(direction={end!r})\n{VALUE}"),
-        )[0]
-        for value, end in ((4, "higher"), (2, "lower"))
-    )
-    found = compare(base, new)
-    assert (found["metrics"]["value"]["verdict"], "disagree on which end" in found["regressions"][0]) == (
-        "changed",
-        True,
-    )
-
-
-def test_a_score_with_no_direction_is_gated_once_it_is_given_one(project, capsys):
-    base, new = scored(project, [4] * 9, "quality"), scored(project, [2] * 9, "quality")
-    compare(base, new, "--fail-on-regression")
-    assert "quality changed, but with no direction" in capsys.readouterr().err
-    assert compare(base, new, "--higher-is-better=quality")["regressions"] == ["The new run is worse on quality."]
 
 
 def test_rows_chosen_by_how_they_turned_out_never_change_a_verdict(project, editor):
@@ -301,28 +224,6 @@ def test_grouping_widens_a_difference_that_comes_of_a_few_documents(project):
     plain, grouped = (compare(base, new, *more)["metrics"]["correct"] for more in ([], ["--group-by=context"]))
     assert (plain["verdict"], grouped["verdict"]) == ("better", "unclear")
     assert grouped["standard_error"] == pytest.approx(stats.sem([1, 1] + [0] * 8))
-
-
-def test_the_list_searches_pins_a_baseline_and_draws_trends(project, editor):
-    rows = [
-        {"question": n, "answer_v1": "x", "answer_v2": "x", "correct_v1": n < 3, "correct_v2": n < 6} for n in range(10)
-    ]
-    first, second = finished(project, rows)
-    third = scored(project, [True] * 10, dataset="April")
-    set_baseline(first, pinned=True)
-    editor.post(f"{second.get_absolute_url()}pin/")
-    listing = editor.get("/p/default/").context
-    assert [run for run, *_ in listing["runs"]] == [second, third, first]
-    (trend,) = listing["trends"]
-    figure = json.loads(trend["figure"])
-    assert (trend["name"], [line["y"] for line in figure["data"]]) == ("correct", [[0.3, 0.6], [1]])
-    assert (figure["layout"]["shapes"][0]["y0"], fresh(first).is_baseline) == (0.6, False)
-    assert [run for run, *_ in editor.get("/p/default/", {"q": "apr"}).context["runs"]] == [third]
-    compared = editor.get("/p/default/compare/", {"run": [first.id, second.id, third.id]}, follow=True).context
-    assert (compared["base"], [line["run"] for line in compared["standing_of_each"]["lines"]]) == (
-        second,
-        [first, third],
-    )
 
 
 def test_users_text_stays_text_in_comparisons_and_reports(project, editor):
@@ -399,40 +300,6 @@ def test_scores_that_are_all_0_or_1_meet_a_number(project, editor):
     for runs in ((base, new), (new, base)):
         assert "0.667" in editor.get("/p/default/compare/", {"base": runs[0].id, "new": runs[1].id}).text
     assert not compare(base, scored(project, [True, True, False] * 10, "score"))["metrics"]
-
-
-def test_passes_and_fails_are_a_yes_no_that_a_gate_holds(project, api, editor):
-    base, new = (
-        scored(project, ["Pass."] * passes + ["FAIL"] * (40 - passes), "toxicity score") for passes in (35, 20)
-    )
-    assert compare(base, new)["regressions"] == ["The new run is worse on toxicity score."]
-    assert b'"FAIL"' in exported(new.version, "csv")
-    assert api("GET", f"runs/{new.id}/summary", where="toxicity score = fail")["rows"] == 20
-    assert '"pass"' in b"".join(editor.get(f"{new.get_absolute_url()}export/csv/")).decode()
-
-
-def test_the_gate_fails_a_run_that_lost_most_rows_unless_it_is_a_sample(project):
-    base = scored(project, [True] * 200)
-    assert compare(base, scored(project, [True] * 40))["regressions"][0].startswith("Only 40 of the base's 200")
-    (sampled,) = start(base.version, sample=40)
-    work()
-    assert compare(base, sampled)["regressions"] == []
-
-
-def test_a_gate_on_a_slice_asks_only_about_that_slice(project):
-    def run_of(numbers, fails_from=200):
-        rows = [
-            {"question": f"q{n}", "answer": "a" if n < fails_from else None, "expected": "a", "topic": n // 50}
-            for n in numbers
-        ]
-        return finished(project, rows, "exact_match")[0]
-
-    base = run_of(range(200))
-    assert compare(base, run_of(range(5, 200)))["regressions"] == []
-    assert compare(base, run_of(range(5, 200)), "--where=topic = 0")["regressions"][0].startswith(
-        "Only 45 of the base's 50"
-    )
-    assert compare(base, run_of(range(200), fails_from=150), "--where=topic = 0")["regressions"] == []
 
 
 def test_the_label_that_is_tested_is_chosen_among_paired_rows(project):
