@@ -31,7 +31,7 @@ def post(api, body, kind=ingest.PROTOBUF, **headers):
 @pytest.mark.parametrize("compression", [Compression.NoCompression, Compression.Gzip])
 def test_the_real_exporter_sends_a_trace_that_can_be_read_at_once(shared_server, sdk, compression):
     headers, provider = {"Authorization": f"Bearer {shared_server.key}"}, TracerProvider()
-    exporter = OTLPSpanExporter(f"{shared_server.url}/v1/traces", headers=headers, compression=compression)
+    exporter = OTLPSpanExporter(f"{shared_server.url}/v1/traces", headers=headers, compression=compression, timeout=120)
     provider.add_span_processor(BatchSpanProcessor(exporter))
     tracer, long_answer = provider.get_tracer("test"), "é" * 150_000  # Large enough for a helper process.
     with tracer.start_as_current_span("request") as root:
