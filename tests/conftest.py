@@ -51,6 +51,7 @@ def pytest_configure(config):
         os.environ["HIVE_DATABASE_URL"] = config.stash[POSTGRES].new_database()
     django.setup()
     django.conf.settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    django.conf.settings.SERVESTATIC_AUTOREFRESH = True  # Or each test client would list every static file first.
     connection_created.connect(unsettle_order)
 
 
@@ -68,7 +69,7 @@ def pytest_collection_modifyitems(config, items):
             item
             for item in items
             if item.get_closest_marker("long")
-            or (is_second and (item.get_closest_marker("once") or "hive" in item.fixturenames))
+            or (is_second and (item.get_closest_marker("once") or {"hive", "browser"} & set(item.fixturenames)))
         ]
         config.hook.pytest_deselected(items=long)
         items[:] = [item for item in items if item not in long]

@@ -76,6 +76,7 @@ print(*numpy.ravel(ppi_py.ppi_mean_ci(truth[:5000], judge[:5000], judge[5000:], 
 
 
 @pytest.mark.parametrize("scene", [(0.7, 0.97, 0.3), (0.9, 1, 0.4), (0.95, 0.99, 0.5)], ids=str)
+@pytest.mark.long
 def test_every_interval_that_is_shown_covers_with_a_lenient_judge(scene):
     draw = np.random.default_rng(0)
     truth, judge = judged(draw, 600, *scene)

@@ -79,6 +79,7 @@ def test_a_sentence_counter_is_written_tested_saved_and_run(with_run):
     expect(card(page, "sentences")).to_contain_text("2.00")
 
 
+@pytest.mark.long
 def test_a_draft_survives_another_tabs_save_and_meets_it_as_a_conflict(page):
     add_evaluator(page, "Python")
     page.get_by_role("button", name="Save").click()
@@ -101,6 +102,7 @@ def test_a_draft_survives_another_tabs_save_and_meets_it_as_a_conflict(page):
     expect(page.get_by_text("Saved as version 3.")).to_be_visible()
 
 
+@pytest.mark.long
 def test_a_pii_judge_is_written_tested_saved_and_run(with_run, provider):
     provider.script = lambda call: (
         f'{{"reasoning": "Looked for addresses.", "score": {str("@" in call.prompt).lower()}}}'

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browsing import bars, card, click_bar, drag_bars, wait_until_completed
@@ -76,6 +77,7 @@ def test_clicking_dragging_reloading_going_back_and_saving_a_view(page):
     expect(page.get_by_label("Break down by")).to_have_value("model")
 
 
+@pytest.mark.long
 def test_walking_a_comparison_and_reading_its_report_offline(page, browser, tmp_path):
     open_sample(page)
     expect(page.locator("#verdicts")).to_contain_text("Against answer_v1, answer_v2 is better on f1_score")

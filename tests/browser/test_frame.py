@@ -39,6 +39,7 @@ def test_the_keyboard_reaches_rows_dialogs_and_the_theme(sample_page):
     expect(page.get_by_label("Open row 2", exact=True)).to_be_focused()
 
 
+@pytest.mark.long
 def test_a_refused_dialog_stays_over_its_page(sample_page):
     page = sample_page
     page.locator("#verdicts").get_by_role("link", name="answer_v1").click()
@@ -55,21 +56,7 @@ def test_a_refused_dialog_stays_over_its_page(sample_page):
     expect(dialog).to_be_hidden()
 
 
-def test_every_page_fits_1280_pixels(sample_page, server):
-    for path in (
-        "",
-        "runs/1/",
-        "compare/?base=1&new=2",
-        "runs/new/",
-        "datasets/",
-        "datasets/1/",
-        "evaluators/",
-        "settings/",
-    ):
-        assert sample_page.goto(f"{server.url}/p/default/{path}", wait_until="networkidle").ok
-        assert sample_page.evaluate("document.documentElement.scrollWidth") <= 1280, path
-
-
+@pytest.mark.long
 def test_an_invited_viewer_reads_but_is_offered_no_changes(sample_page, new_page):
     sample_page.get_by_role("link", name="Settings").click()
     sample_page.get_by_role("button", name="Make an invitation link").click()

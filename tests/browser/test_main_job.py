@@ -55,6 +55,7 @@ def test_from_the_first_link_to_the_figures(page, tmp_path):
     expect(card(page, "exact_match")).to_contain_text("100.0% 93.9% to 100.0%")
 
 
+@pytest.mark.long
 def test_a_bad_file_then_a_workbook_then_another_evaluator_then_deleting(page, tmp_path):
     (tmp_path / "empty.csv").touch()
     page.get_by_label("Choose a file").set_input_files(tmp_path / "empty.csv")
@@ -95,7 +96,7 @@ def test_progress_arrives_live_and_says_what_it_waits_for(hive, new_page, tmp_pa
     assert {"Imported", "Scored"} <= {message.get("message", "-").split()[0] for message in messages}
 
 
-def test_truthfulqa(page, public_data):
+def test_truthfulqa(public_data, page):
     file = public_data / "truthfulqa-multi" / "human_en.csv"
     choose_file(page, file)
     run_with(page, "f1_score")
@@ -106,7 +107,7 @@ def test_truthfulqa(page, public_data):
     assert bars(page, "truthfulness") == [93, 207]
 
 
-def test_gsm8k(page, public_data):
+def test_gsm8k(public_data, page):
     choose_file(page, public_data / "gsm8k" / "example_model_solutions.jsonl")
     run_with(page, "f1_score")
     expect(page.get_by_label("Each run against the base")).to_contain_text("56.3% better")

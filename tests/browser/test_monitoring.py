@@ -1,5 +1,6 @@
 import random
 
+import pytest
 import requests
 from playwright.sync_api import expect
 from standardwebhooks import Webhook
@@ -59,6 +60,7 @@ def test_traffic_is_scored_and_an_alert_reaches_a_webhook(page, server, hive):
     expect(page.locator("#span h2")).to_have_text("find_order")
 
 
+@pytest.mark.long
 def test_an_evaluator_saved_in_another_tab_joins_a_new_monitors_form(page, server):
     page.goto(f"{server.url}/p/default/monitors/new/")
     page.get_by_label("Name", exact=True).fill("Production")

@@ -139,6 +139,7 @@ def test_an_older_database_is_copied_first_and_a_newer_one_is_refused(hive):
     assert "newer release" in hive.run("serve", "--port", 0, status=2).stderr
 
 
+@pytest.mark.long
 def test_machines_agree_on_one_secret_key(postgres_server, tmp_path):
     with Hive(tmp_path, postgres_server.new_database()) as hive, hive.elsewhere("second") as second:
         starting = [machine.start("create_key") for machine in (hive, second)]  # Both find it empty.

@@ -24,6 +24,7 @@ def test_a_file_is_scored_with_no_server_and_shown_by_id_or_name(hive, logs):
     assert "exact_match 33.3% 6.1% to 79.2% 3 1 0" in " ".join(hive.run("show", "March").stdout.split())
 
 
+@pytest.mark.long
 def test_a_stored_dataset_is_a_source_and_several_outputs_give_a_list(hive, logs):
     mapping = "--output", "answer", "--output", "TOPIC", "--expected", "expected", "--project", "Support bot"
     stored = hive.json("import_dataset", logs, *mapping, "--name", "march")
@@ -53,7 +54,7 @@ def test_refusals_are_one_message_and_leave_nothing(hive, logs):
     assert "no project named “new”. There are none yet" in hive.run("show", 1, "--project", "new", status=2).stderr
 
 
-def test_truthfulqa(hive, public_data):
+def test_truthfulqa(public_data, hive):
     file = public_data / "truthfulqa-multi" / "human_en.csv"
     with file.open(newline="") as text:
         rows = list(csv.DictReader(text))
@@ -71,7 +72,7 @@ def test_truthfulqa(hive, public_data):
         assert counts(metrics[name]) == (len(values), 300 - len(values), 0)
 
 
-def test_gsm8k(hive, public_data):
+def test_gsm8k(public_data, hive):
     file = public_data / "gsm8k" / "example_model_solutions.jsonl"
     rows = list(map(json.loads, file.read_text().splitlines()))
     correct = {"6b_finetuning": 286, "6b_verification": 515, "175b_finetuning": 458, "175b_verification": 742}

@@ -14,7 +14,7 @@ from evaluators.models import Evaluator, Reply
 from experiments.models import Run
 from tests.support.evaluators import connect, judge
 from tests.support.inline import command, finished, start, store, work
-from tests.support.reviewing import QUESTION, Reviewer, graded_rows, new_queue
+from tests.support.reviewing import QUESTION, Reviewer, graded_rows, label_all, new_queue
 from tests.support.traffic import call, expire_traffic, new_monitor, send, settle
 
 
@@ -32,9 +32,9 @@ def test_random_labels_correct_a_lenient_judge_and_no_others_do(api, editor, run
     filtered = new_queue(editor, run, "f=fair = no", rows="filter", judge="fair", size=25)
     Reviewer(editor, filtered).label()
     assert checked(api, run)["withheld"] == "A corrected figure needs labels from a random sample."
-    reviewer = Reviewer(editor, new_queue(editor, run, question=filtered.question_id, size=150)).label(19)
+    reviewer = Reviewer(editor, queue := new_queue(editor, run, question=filtered.question_id, size=150)).label(19)
     assert "needs 1 more random label." in card(editor, run)
-    reviewer.label()
+    label_all(editor, queue)
     found = checked(api, run)["corrected"]
     assert (found["labels"], found["mean"]) == (150, pytest.approx(0.6, abs=0.09))
     assert re.search(
@@ -60,6 +60,7 @@ def test_a_queues_results_open_when_its_judge_scored_nothing(editor, project, pr
     assert editor.get(reviewer.address + "results/").status_code == 200
 
 
+@pytest.mark.long
 def test_an_undo_to_side_with_the_judge_leaves_the_corrected_figure(api, editor, run):
     reviewer = Reviewer(editor, new_queue(editor, run, size=200, judge="fair"))
     while reviewer.number is not None:
@@ -125,7 +126,7 @@ def test_a_monitors_corrected_figure_is_of_the_spans_that_were_sampled(api, edit
 
 
 def test_a_monitor_shows_how_the_same_version_did_on_a_run(api, editor, project, run):
-    Reviewer(editor, new_queue(editor, run, size=200, judge="fair")).label()
+    label_all(editor, new_queue(editor, run, size=200, judge="fair"))
     monitor, live = new_monitor(api, "fair"), Run.objects.get(source="traffic")
     assert re.search(r"Not checked on this traffic\. On the run “.*”, this version had kappa 0\.55", card(editor, live))
     assert f"/runs/{run.id}/agreement/?judge=fair&amp;human=right" in editor.get(live.get_absolute_url()).text
@@ -159,16 +160,17 @@ def test_a_monitor_shows_how_the_same_version_did_on_a_run(api, editor, project,
         ),
     ],
 )
+@pytest.mark.once
 def test_the_results_and_the_agreement_page_say_whether_to_trust_the_judge(
     editor, project, run, settings, bias, mistakes
 ):
     save_evaluator(project, None, judge("other", **settings))
     (run,) = start(run.version, "other")
     work()
-    reviewer = Reviewer(editor, new_queue(editor, run, size=200, judge="other")).label(5)
+    reviewer = Reviewer(editor, queue := new_queue(editor, run, size=200, judge="other")).label(5)
     addresses = reviewer.address + "results/", f"/p/default/runs/{run.id}/agreement/"
     assert all("cannot show whether the judge is biased" in editor.get(each).text for each in addresses)
-    reviewer.label()
+    label_all(editor, queue)
     for address in addresses:
         shown = html.unescape(editor.get(address).text)
         assert (f"{bias}, and people would say 60.0% (" in shown, mistakes in shown) == (True, True)
@@ -207,7 +209,7 @@ def test_checking_a_judge_starts_on_the_defaults(editor, project, run, prompt, q
 
 
 def test_tuning_shows_the_draft_beside_the_saved_version_and_spends_the_labels(api, editor, project, run):
-    Reviewer(editor, queue := new_queue(editor, run, size=200, judge="fair")).label()
+    label_all(editor, queue := new_queue(editor, run, size=200, judge="fair"))
     evaluator, prompt = Evaluator.objects.get(), "Judge strictly: {{ outputs }}"
     draft = {
         "language": "judge",
@@ -319,7 +321,7 @@ def test_a_scale_that_people_have_answered_on_stays(editor, run):
 
 
 def test_a_tuned_judge_is_held_to_later_labels_once_there_are_enough(api, editor, project, run):
-    Reviewer(editor, queue := new_queue(editor, run, size=30, judge="fair")).label()
+    label_all(editor, queue := new_queue(editor, run, size=30, judge="fair"))
     draft = {"language": "judge", "evaluator": Evaluator.objects.get().id, "name": "fair", "model": "mock:gpt-4o"}
     draft |= {"returns": "boolean", "temperature": 0, "max_tokens": 4096, "text": "So? {{ outputs }}", "base": 1}
     editor.post("/p/default/evaluators/draft/tune/", draft | {"labelled": queue.metric_id})

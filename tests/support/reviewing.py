@@ -4,6 +4,7 @@ import json
 import re
 
 from reviews.models import Queue
+from reviews.queues import finish_turn
 
 QUESTION = {"name": "right", "instructions": "Is it right?", "returns": "boolean", "direction": "higher"}
 
@@ -24,6 +25,12 @@ def new_queue(editor, run, query="", **form):
     reply = editor.post(f"/p/default/runs/{run.id}/queue/?{query}", {"size": 40, **QUESTION, **form})
     assert reply.status_code == 302, reply.context["error"]
     return Queue.objects.latest("id")
+
+
+def label_all(client, queue):
+    """The rest of a queue of `graded_rows`, truthfully, and without the time that a page for each would take."""
+    for number in queue.numbers:
+        finish_turn(queue, client.user, number, number % 5 < 3)
 
 
 class Reviewer:
