@@ -51,6 +51,17 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target.matches("dialog") && !target.open) target.showModal();
 });
 
+// htmx has no setting for this: it logs a request that a newer one replaced as an error, though nothing failed.
+document.addEventListener("htmx:beforeSend", ({ detail: { xhr } }) => {
+  const tidyUp = xhr.onabort;
+  xhr.onabort = () => {
+    const { error } = console;
+    console.error = console.debug;
+    tidyUp();
+    console.error = error;
+  };
+});
+
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (!trouble || detail.requestConfig.elt.matches("[data-quiet]")) return;
   const reasons = {

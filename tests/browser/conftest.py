@@ -15,8 +15,10 @@ def browser():
 def new_page(browser):
     """Pages that fail the test on a script error, a breach of the content policy or a call to another host."""
     problems = []
-    # htmx logs a request that a newer one replaced. One that fails also logs sendError or responseError.
-    harmless = ("Failed to load", "WebSocket connection", "htmx:sendAbort", "htmx:afterRequest")
+    harmless = (
+        "Failed to load",
+        "WebSocket connection",
+    )  # Chromium's own words for a refusal, or a page that was left.
 
     def note_error(message):
         if message.type == "error" and not message.text.startswith(harmless):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -112,3 +114,15 @@ def test_walking_a_comparison_and_reading_its_report_offline(page, browser, tmp_
 
     page.get_by_label("Swap the sides").click()
     expect(page.locator("#verdicts")).to_contain_text("Against answer_v2, answer_v1 is worse on f1_score")
+
+
+@pytest.mark.long
+def test_a_filter_that_overtakes_another_wins_and_logs_no_error(page):
+    open_sample(page)
+    page.locator("#verdicts").get_by_role("link", name="answer_v2").click()
+    wait_until_completed(page)
+    page.route(re.compile(r"\?.*f="), lambda held: None, times=1)
+    with page.expect_request(re.compile(r"\?.*f=")):
+        card(page, "f1_score").get_by_role("link", name="scored").click()
+    card(page, "correct_v2").get_by_role("link", name="scored").click()
+    expect(chips(page).last).to_contain_text("correct_v2")
