@@ -53,7 +53,7 @@ class Agreement:
     correlations: dict[str, Figure | None] = field(default_factory=dict)
     # Rows that shaped the first opinion flatter it. They are either among those counted, or left out.
     is_flattered: bool = False
-    tuned_on: int = 0
+    set_aside: int = 0
 
 
 def agreement(

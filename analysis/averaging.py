@@ -17,7 +17,12 @@ def means_by(rows: NDArray[np.intp], values: Numbers, size: int) -> Numbers:
         several = means[places := np.flatnonzero(counts > 1)]
         scale = 10 ** (DIGITS - 1 - np.floor(np.log10(np.abs(several))))
         rounded = np.round(several * scale) / scale
-    means[places] = np.where(np.isfinite(rounded), rounded, several)
+    if len(places):
+        means[places] = np.where(np.isfinite(rounded), rounded, several)
+        one = np.zeros(size)
+        one[rows] = values
+        are_alike = (np.bincount(rows, values != one[rows], size) == 0) & (counts > 1)
+        means[are_alike] = one[are_alike]  # Rounding would take a third below a third.
     return means
 
 

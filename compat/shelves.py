@@ -139,7 +139,10 @@ def replace_row(version: DatasetVersion, position: int, content: Object) -> None
     old = read_batch(version, np.array([position]))
     new = next(_Keyed([_sent_row(content)], old.keys, None).batches(0))
     kept = {(role, name): cells if role is ColumnRole.OUTPUT else [None] for (role, name), cells in old.cells.items()}
-    respell_sent(version.columns, new.metadata)
+    # The rest are still as their file spelt them.
+    changed = {name: value for name, value in new.metadata[0].items() if value != old.metadata[0].get(name)}
+    respell_sent(version.columns, [changed])
+    new.metadata[0] |= changed
     editing.edit_row(version, position, Batch(old.keys, kept | new.cells, new.metadata))
 
 

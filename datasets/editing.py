@@ -56,7 +56,7 @@ def delete_rows(version: DatasetVersion, positions: Positions) -> DatasetVersion
 def restore(version: DatasetVersion) -> DatasetVersion:
     """A new version with an earlier one's rows. Those in between stay."""
     source, latest = f"Restored version {version.number}", current_version(version.dataset)
-    made = _publish(latest, row_numbers(version), None, version.columns, source, version.size, [])
+    made = _publish(latest, row_numbers(version), None, version.columns, source, version.size, [], version.origin)
     keep_frame(made, version_frame(version))
     return made
 
@@ -73,7 +73,8 @@ def _edited(
     )
     numbers = np.append(row_numbers(version), version.dataset.next_number)[order]
     with transaction.atomic():
-        made = _publish(version, numbers, row, columns, source, version.size * len(order) // version.rows, notes)
+        size = version.size * len(order) // version.rows
+        made = _publish(version, numbers, row, columns, source, size, notes, version.origin)
         if on_record:
             audit.record(on_record, version.dataset.project)
     keep_frame(made, frame)
@@ -134,6 +135,7 @@ def _publish(
     source: str,
     size: int,
     notes: list[str],
+    origin: dict[str, object] | None,
 ) -> DatasetVersion:
     dataset = Dataset.objects.select_for_update().filter(id=latest.dataset_id).first()
     if dataset is None:
@@ -157,6 +159,7 @@ def _publish(
         schema=msgspec.to_builtins(columns),
         notes=[*notes, *blank_notes(columns, len(numbers))],
         source=source,
+        origin=origin,
         is_listed=True,
         published=True,
     )

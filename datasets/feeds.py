@@ -25,6 +25,7 @@ class Feed(ABC):
     decimals = PLAIN_DECIMALS
     chosen_types: dict[str, str] = {}
     fingerprint = ""
+    source_names: list[str] = []  # Of a file's or a query's own columns, once it has been read.
     based_on: DatasetVersion | None = None  # A version that must still be its dataset's latest.
 
     @abstractmethod
@@ -63,7 +64,7 @@ class FileFeed(Feed):
 
     def _require_columns(self, records: list[Record]) -> None:
         """A query that is fetched again may have lost one since its roles were chosen."""
-        present = keys_of(records)
+        self.source_names = present = keys_of(records)
         lost = [
             each.name for each in self.mapping if each.path[0] not in present and each.role is not ColumnRole.IGNORE
         ]

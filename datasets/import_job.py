@@ -37,8 +37,8 @@ def import_upload(upload_id: int) -> None:
                         raise Interrupted
                     next_report = time.monotonic() + REPORT_SECONDS
             with transaction.atomic():
-                version = importing.publish(synthetic=upload.synthetic, origin=origin_of(upload))
-                remember_recast(upload, importing.dataset)
+                version = importing.publish(synthetic=upload.synthetic, origin=origin_of(upload, importing.feed))
+                remember_recast(upload, version)
                 if not mine.update(state=Upload.State.DONE, changed_at=timezone.now()):
                     raise Interrupted
                 upload_imported.send(Upload, upload=upload, version=version)

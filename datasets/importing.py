@@ -110,7 +110,9 @@ class Import:
     def publish(self, *, synthetic: bool = False, origin: dict[str, Any] | None = None) -> DatasetVersion:
         """Call it in a transaction, with whatever else must appear together with the rows."""
         dataset, version = self.dataset, self.version
-        final = {name: getattr(version, name) for name in ("schema", "notes", "rows", "size", "is_listed")}
+        earlier = self.kept or self.feed.based_on
+        version.origin = earlier.origin if earlier else origin
+        final = {name: getattr(version, name) for name in ("schema", "notes", "rows", "size", "is_listed", "origin")}
         self._claim(version.stop, published=True, **final)
         if self.kept:
             list_rows(version, np.append(row_numbers(self.kept), np.arange(version.start, version.stop)))
@@ -123,10 +125,10 @@ class Import:
             taken = set(visible_datasets(self.project).values_list("name", flat=True))
             dataset.name = unused_name(self.name or default_name(self.project, self.feed.name), taken)
             Dataset.objects.filter(id=dataset.id).update(name=dataset.name)
-        if not (self.kept or self.feed.based_on):
-            dataset.synthetic, dataset.origin = synthetic, origin
+        if not earlier:
+            dataset.synthetic = synthetic
         dataset.current, version.published = version, True
-        dataset.save(update_fields=["current", "synthetic", "origin"])
+        dataset.save(update_fields=["current", "synthetic"])
         return version
 
     def _storing(self, batch: Batch) -> Callable[[], None]:

@@ -23,7 +23,6 @@ class Dataset(models.Model):
     current = models.OneToOneField("DatasetVersion", models.SET_NULL, null=True, related_name="+")
     next_number = models.BigIntegerField(default=0)
     synthetic = models.BooleanField(default=False)
-    origin = JSONTextField(null=True)  # If it came from a connection: what is needed to fetch it again.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_dataset_per_name")]
@@ -51,6 +50,7 @@ class DatasetVersion(models.Model):
     notes = JSONTextField(default=list)
     source = models.CharField(max_length=255)  # A file's name, or what was done.
     fingerprint = models.CharField(max_length=64, default="")  # Its sender's hash of its rows.
+    origin = JSONTextField(null=True)  # If its rows came from a connection: what is needed to fetch them again.
     published = models.BooleanField(default=False)
     written_at = models.DateTimeField(default=timezone.now)
     # See `datasets.open`.

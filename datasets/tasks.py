@@ -16,6 +16,7 @@ from datasets.mapping import column_name, mapping_of
 from datasets.models import Connection, Dataset, DatasetVersion, Upload
 from datasets.open.snapshots import snapshot
 from datasets.readers.base import ReadOptions
+from datasets.readers.shapes import JSON_TYPE
 from datasets.rewrites import Copy, Copying, Recast, Rewrite, Split, rewriting_feed
 from datasets.sent_rows import SentFeed, rows_in
 from datasets.stored import Positions, packed, row_numbers, unpacked
@@ -37,8 +38,9 @@ def begin_query(
 
 @transaction.atomic
 def fetch_again(dataset: Dataset) -> Upload:
-    origin = dataset.origin or {}
-    if not (connection := dataset.project.connections.filter(id=origin.get("connection", 0)).first()):
+    if not (origin := current_version(dataset).origin):
+        raise Refusal("This dataset did not come from a connection.")
+    if not (connection := dataset.project.connections.filter(id=origin["connection"]).first()):
         raise Refusal("The connection that these rows came from has been deleted.")
     upload, mapping = (
         begin_query(connection, origin["query"], dataset),
@@ -104,7 +106,7 @@ def import_of(upload: Upload) -> Import:
     return Import(project, feed, name, appends=appends, is_own=upload.is_own and not into)
 
 
-def origin_of(upload: Upload) -> dict[str, object] | None:
+def origin_of(upload: Upload, feed: Feed) -> dict[str, object] | None:
     if not upload.connection_id:
         return None
     return {
@@ -112,18 +114,23 @@ def origin_of(upload: Upload) -> dict[str, object] | None:
         "query": upload.query,
         "options": upload.options,
         "mapping": upload.mapping,
+        "columns": feed.source_names,
     }
 
 
-def remember_recast(upload: Upload, dataset: Dataset) -> None:
+def remember_recast(upload: Upload, version: DatasetVersion) -> None:
     """So that fetching again does not undo a change of a column, or bring a removed one back."""
     recast = upload.from_version_id and msgspec.convert(upload.rewrite, Rewrite)
-    if not (isinstance(recast, Recast) and (origin := dataset.origin)):
+    if not (isinstance(recast, Recast) and (origin := version.origin)):
         return
     old, mapping = recast.column, msgspec.convert(origin["mapping"], list[Column])
     own = next((each for each in mapping if (each.role, each.name) == (old.role, old.name)), old)
+    if own.path[0] not in origin["columns"]:  # It was appended or joined.
+        return
     roles = [*((each.path, each.role) for each in mapping if each is not own), (own.path, recast.role)]
-    types = {name: word for name, word in origin["options"].get("types", {}).items() if name != column_name(own.path)}
-    types |= {column_name(own.path): recast.type_word} if recast.type_word else {}
+    name, types = column_name(own.path), dict(origin["options"].get("types", {}))
+    if types.get(name) != JSON_TYPE:  # That one is for the reader, whatever becomes of the column.
+        types.pop(name, None)
+        types |= {name: recast.type_word} if recast.type_word else {}
     origin |= {"mapping": msgspec.to_builtins(mapping_of(roles)), "options": origin["options"] | {"types": types}}
-    dataset.save(update_fields=["origin"])
+    version.save(update_fields=["origin"])

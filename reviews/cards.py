@@ -11,7 +11,7 @@ from datasets.selection import Selection
 from experiments.models import Run, Score, Scorer
 from experiments.run_rows import RunRows, ScoredMetric
 from hive_sdk.outcomes import Kind
-from reviews.checking import Withheld, corrected_figure, labels_for, random_queues
+from reviews.checking import Withheld, corrected_figure, judged_spans, labels_for, random_queues
 from reviews.models import Chosen, Duel, FirstAnswer, Label, Queue
 from reviews.opinions import agreement_between, headline_of, rows_of
 from reviews.past_checks import past_checks
@@ -38,10 +38,13 @@ def card_additions(source: RunRows, selection: Selection) -> dict[int, dict[str,
             if source.run.is_live and "is_unchecked" in check:
                 check["elsewhere"] = _latest_check_on_a_run(scorer)
             found[each.metric.id] = {"check": check}
+            if not source.run.is_live:  # A monitor's cards have it for every evaluator.
+                found[each.metric.id]["saved"] = saved_evaluator(scorer)
     return found
 
 
 def judges_checked_by(queue: Queue) -> list[dict[str, Any]]:
+    """The newest first."""
     selection = Selection(source := rows_of(queue.run))
     return [
         {
@@ -50,8 +53,9 @@ def judges_checked_by(queue: Queue) -> list[dict[str, Any]]:
             "trust": trust_in_words(source, selection, each, people, found),
             "saved": saved_evaluator(each.metric.scorer),
             "is_retired": each.metric.scorer.is_retired,
+            "version": each.metric.scorer.version if each.metric.scorer.is_users else "",
         }
-        for each in source.metrics
+        for each in sorted(source.metrics, key=lambda each: (each.metric.scorer.is_retired, -each.metric.scorer_id))
         if each.measure.kind and (people := labels_for(source, each)) and people.metric == queue.metric
         for found in [agreement_between(source, each.name, people.name, selection)]
     ]
@@ -71,13 +75,12 @@ def _check(
         "labels": people.name,
         "agreement": headline_of(found),
         "open_queue": queues[0] if queues and operator.lt(*progress(queues[0])) else None,
-        "is_all_labelled": found.labelled + found.split + found.tuned_on == source.size,
+        "is_all_labelled": found.labelled + found.split + found.set_aside == source.size,
     }
     if not found.labelled and not selection.is_filtered:
-        return check | {
-            "is_unchecked": True,
-            "lacks_scores": bool((people.measure.statuses == int(Status.SCORED)).any()),
-        }
+        lacks_scores = bool((people.measure.statuses == int(Status.SCORED)).any())
+        awaits_scores = source.run.is_live and lacks_scores and not judged_spans(judge).any()
+        return check | {"is_unchecked": True, "lacks_scores": lacks_scores, "awaits_scores": awaits_scores}
     try:
         correction = corrected_figure(source, selection, judge, people, queues)
     except Withheld as reason:

@@ -36,7 +36,7 @@ class Correction:
     ends: Interval  # Of people's answers.
     about: str  # The label or the scale that it is a figure of, if it is no share of yes.
     judged: float | None  # The judge's own figure for the same rows.
-    spans: int | None  # How many it is a figure of, if a monitor has had others that the sample could not draw.
+    spans: int | None  # How many it is a figure of, if a monitor has others that were not drawn from or not judged.
 
 
 def set_yardstick(project: Project, judge: str, labels: str) -> None:
@@ -51,6 +51,12 @@ def labels_for(source: RunRows, judge: ScoredMetric) -> ScoredMetric | None:
     found = [others[each.labels] for each in named]
     labelled = (each for each in found if (each.measure.statuses == int(Status.SCORED)).any())
     return next(chain(labelled, found), None)
+
+
+def judged_spans(judge: ScoredMetric) -> Mask:
+    """In a monitor, a version never met the spans from before its time or after it."""
+    found: Mask = (judge.measure.statuses == int(Status.SCORED)) | (judge.measure.statuses == int(Status.ERROR))
+    return found
 
 
 def random_queues(people: ScoredMetric) -> list[Queue]:
@@ -88,7 +94,7 @@ def _from_sample(
     index, inside = run_frame(source.run).index, np.zeros(source.size, bool)
     inside[selection.rows] = True
     if population is not None:
-        inside &= index.isin(unpacked(population))
+        inside &= index.isin(unpacked(population)) & judged_spans(judge)
     answered, measure, about = _answers(index, inside, judge, queues), judge.measure, ""
     answers, ends = answered["answer"], SHARE
     if measure.kind is Kind.LABEL:

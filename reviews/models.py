@@ -121,6 +121,7 @@ class Tuning(models.Model):
     metric = models.ForeignKey(Metric, models.CASCADE, related_name="+")
     evaluator = models.ForeignKey(Evaluator, models.SET_NULL, null=True, related_name="+")  # None if unsaved or gone.
     digest = models.CharField(max_length=64)  # Of the text.
+    numbers = models.BinaryField()  # Of the datapoints that it was tried on. See `datasets.stored.packed`.
     figures = JSONTextField()
     at = models.DateTimeField(default=timezone.now)
 

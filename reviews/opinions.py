@@ -20,18 +20,18 @@ from datasets.columns import Column, ColumnRole, cell_text, with_role
 from datasets.frame_builder import LONGEST_CATEGORY
 from datasets.selection import Selection
 from datasets.stored import in_steps, read_batch
-from experiments.frames import run_frame
 from experiments.generated_rows import rows_of_run
 from experiments.metrics import with_metrics
-from experiments.models import Run
+from experiments.models import Run, Scorer
 from experiments.results import OUTPUT, shown_output, trials_of
 from experiments.run_rows import RunRows
 from hive_sdk.outcomes import Kind
 from projects.models import Project
-from reviews.tuned_on import labelled_since, tuned_at
+from reviews.tuned_on import tuned_rows
 from traces.span_rows import MonitorRows
 
 MOST_CLASSES = 1000
+LABEL_SOURCES = (Scorer.Source.HUMAN, Scorer.Source.COLUMN)  # People's, or scores that came with a file.
 
 _texts = Memo(64 * 2**20, lambda labels: labels.nbytes + 1000)
 
@@ -72,19 +72,22 @@ def opinions_from(answers: list[Any], kind: Kind | None) -> Opinions:
 
 
 def agreement_between(source: RunRows, judge: str, human: str, selection: Selection | None = None) -> Agreement:
-    """A judge that was tuned on some of the labels is held to the later ones alone, once there are enough."""
+    """An evaluator that was tuned on some of the labelled rows is held to the others, once there are enough."""
     selection = selection or Selection(source)
     given, reference = opinions_named(source, judge), opinions_named(source, human)
     found = agreement(given, reference, selection.rows, selection.own_clusters)
-    metrics = {each.name: each.metric for each in source.metrics}
-    if not ({judge, human} <= metrics.keys() and (tuned := tuned_at(metrics[judge].scorer, metrics[human].id))):
+    scorers = {each.name: each.metric.scorer for each in source.metrics}
+    are_labels = judge in scorers and human in scorers and scorers[human].source in LABEL_SOURCES
+    if not are_labels or (is_tuned := tuned_rows(source, scorers[judge])) is None:
         return found
-    is_later = run_frame(source.run).index.isin(labelled_since(tuned, metrics[human]))
-    if np.count_nonzero(is_later & ~pd.isna(given.values) & ~pd.isna(reference.values)) < FEWEST_LABELS:
+    has_both = ~(pd.isna(given.values) | pd.isna(reference.values))
+    if not (has_both & is_tuned)[selection.rows].any():
+        return found
+    if np.count_nonzero(has_both & ~is_tuned) < FEWEST_LABELS:
         return replace(found, is_flattered=True)
-    later = replace(reference, values=pd.Series(reference.values).where(is_later).values)
-    fair = agreement(given, later, selection.rows, selection.own_clusters)
-    return replace(fair, tuned_on=found.labelled + found.split - fair.labelled - fair.split)
+    others = replace(reference, values=pd.Series(reference.values).mask(is_tuned).values)
+    fair = agreement(given, others, selection.rows, selection.own_clusters)
+    return replace(fair, set_aside=found.labelled + found.split - fair.labelled - fair.split)
 
 
 def agreement_report(found: Agreement) -> dict[str, Any]:
@@ -127,7 +130,7 @@ def headline_of(found: Agreement) -> dict[str, Any]:
 
 
 def _rows_counted(found: Agreement) -> dict[str, Any]:
-    return {"labelled": found.labelled, "tuned_on": found.tuned_on, "is_flattered": found.is_flattered}
+    return {"labelled": found.labelled, "set_aside": found.set_aside, "is_flattered": found.is_flattered}
 
 
 def _as_labels(source: RunRows, column: Column) -> pd.Categorical:

@@ -8,6 +8,7 @@ import numpy as np
 from django.db import transaction
 from django.utils import timezone
 
+from analysis.fields import Mask
 from core.errors import Refusal
 from core.text import counted
 from datasets.selection import Selection
@@ -24,11 +25,19 @@ HELD_FOR = timedelta(minutes=10)  # Then a row that someone has open is offered 
 
 
 def create_queue(
-    run: Run, question: Question, selection: Selection, size: int, labels_per_row: int, *, goes_on: bool = False
+    run: Run,
+    question: Question,
+    selection: Selection,
+    size: int,
+    labels_per_row: int,
+    *,
+    goes_on: bool = False,
+    among: Mask | None = None,
 ) -> Queue:
     """Of rows drawn at random from the selection. Only an unfiltered one is a sample of the run.
 
     If it `goes_on`, it draws from the spans that a monitor had for its last sample, and so adds to that.
+    A monitor's sample may keep `among` some of its spans, which are then what its figures are of.
     """
     if not 1 <= size <= MOST_ROWS:
         raise Refusal(f"Draw from 1 to {MOST_ROWS:,} rows.")
@@ -36,7 +45,8 @@ def create_queue(
         raise Refusal("A queue asks for one or two labels a row.")
     if not selection.source.size:
         raise Refusal("There are no rows to label yet.")
-    numbers, is_random = score_numbers(run, selection.positions()), not selection.is_filtered
+    positions = selection.positions() if among is None else np.flatnonzero(among)
+    numbers, is_random = score_numbers(run, positions), not selection.is_filtered
     population = packed(numbers) if run.is_live and is_random else None
     with transaction.atomic():
         metric = ask(run, question)

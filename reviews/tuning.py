@@ -13,11 +13,11 @@ from core.errors import Refusal
 from core.text import shorten
 from datasets.columns import cell_text
 from datasets.row_sets import CELL_CHARACTERS
-from datasets.stored import Positions
+from datasets.stored import Positions, packed, row_numbers
 from evaluators.models import Evaluator, EvaluatorVersion, Language
 from evaluators.presenting import score_cell
 from evaluators.trials import Draft, TrialMetric
-from experiments.models import Metric, Run, Scorer
+from experiments.models import Metric, Run
 from experiments.results import datapoints_at, with_outputs
 from experiments.run_rows import RunRows
 from hive_sdk import Datapoint
@@ -25,7 +25,7 @@ from hive_sdk.outcomes import Failure, Value
 from projects.models import Project
 from reviews.checking import set_yardstick
 from reviews.models import Tuning
-from reviews.opinions import headline_of, labellable_runs, opinions_from, opinions_named, rows_of
+from reviews.opinions import LABEL_SOURCES, headline_of, labellable_runs, opinions_from, opinions_named, rows_of
 from reviews.past_checks import past_checks
 
 MOST_ROWS = {Language.JUDGE: 200, Language.PYTHON: 2000}
@@ -35,8 +35,7 @@ MOST_LISTED = 50
 
 def labelled_sets(project: Project) -> QuerySet[Metric]:
     """People's labels first, then scores that came with files."""
-    sources = (Scorer.Source.HUMAN, Scorer.Source.COLUMN)
-    metrics = Metric.objects.filter(scorer__run__project=project, scorer__source__in=sources).exclude(
+    metrics = Metric.objects.filter(scorer__run__project=project, scorer__source__in=LABEL_SOURCES).exclude(
         scorer__run__output=""
     )
     return metrics.select_related("scorer__run").order_by("-scorer__source", "-id")
@@ -71,6 +70,7 @@ def tune(draft: Draft, saved: EvaluatorVersion | None, labels: Metric, *, fresh:
             metric=labels,
             evaluator=saved.evaluator if saved else None,
             digest=_digest(text),
+            numbers=packed(row_numbers(source.version)[positions]),
             figures=headline_of(found),
         )
     if draft.name:

@@ -2,9 +2,13 @@
 
 from typing import Any
 
+from django.db.models import Q
+
 from evaluators.catalog import SAVED, latest_versions
 from evaluators.models import Evaluator
 from experiments.models import Run, Scorer
+
+MOST_LABELLED = 5
 
 
 def saved_evaluator(scorer: Scorer) -> dict[str, Any] | None:
@@ -18,14 +22,22 @@ def saved_evaluator(scorer: Scorer) -> dict[str, Any] | None:
         "is_judge": scorer.source == Scorer.Source.JUDGE,
         "key": SAVED + latest.evaluator.name,
         "newer": None if latest.text == scorer.settings["text"] else latest.number,
+        "is_behind": not any(
+            each.settings.get("text") == latest.text for each in scorer.run.scorers.all() if not each.is_retired
+        ),
     }
 
 
-def monitors_behind(evaluator: Evaluator) -> list[Scorer]:
-    """One for each monitor that scores with an older version."""
-    older = set(evaluator.versions.exclude(text=evaluator.versions.latest("number").text).values_list("id", flat=True))
-    live = Scorer.objects.filter(run__project=evaluator.project_id, run__source=Run.Source.TRAFFIC, is_retired=False)
-    found = {
-        each.run_id: each for each in live.select_related("run__project") if each.settings.get("version_id") in older
-    }
-    return list(found.values())
+def runs_behind(evaluator: Evaluator) -> list[Scorer]:
+    """One for each monitor, and each of the latest runs with labels, that has only older versions of it."""
+    latest = evaluator.versions.latest("number")
+    older = set(evaluator.versions.exclude(text=latest.text).values_list("id", flat=True))
+    runs = Run.objects.filter(project=evaluator.project_id)
+    labelled = runs.filter(scorers__source=Scorer.Source.HUMAN).order_by("-id").values_list("id", flat=True)
+    watched = Q(run__source=Run.Source.TRAFFIC) | Q(run__in=list(labelled.distinct()[:MOST_LABELLED]))
+    scorers = (
+        Scorer.objects.filter(watched, run__in=runs, is_retired=False).select_related("run__project").order_by("id")
+    )
+    current = {each.run_id for each in scorers if each.settings.get("text") == latest.text}
+    found = {each.run_id: each for each in scorers if each.settings.get("version_id") in older}
+    return [each for run_id, each in found.items() if run_id not in current]

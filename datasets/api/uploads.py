@@ -224,8 +224,7 @@ class Fetch(ProjectApi):
     @endpoint("fetch_dataset_again", 202)
     def post(self, dataset_id: int) -> UploadReport:
         """Runs the query that it came from, for a new version."""
-        if not (dataset := dataset_in(self.project, dataset_id)).origin:
-            raise Refusal("This dataset did not come from a connection.")
+        dataset = dataset_in(self.project, dataset_id)
         return upload_report(self.project.uploads.get(id=tasks.fetch_again(dataset).id))
 
 

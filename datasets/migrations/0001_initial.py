@@ -39,6 +39,7 @@ class Migration(migrations.Migration):
                 ("notes", core.fields.JSONTextField(default=list)),
                 ("source", models.CharField(max_length=255)),
                 ("fingerprint", models.CharField(default="", max_length=64)),
+                ("origin", core.fields.JSONTextField(null=True)),
                 ("published", models.BooleanField(default=False)),
                 ("written_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("is_open", models.BooleanField(default=False)),
@@ -68,7 +69,6 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=200, null=True)),
                 ("next_number", models.BigIntegerField(default=0)),
                 ("synthetic", models.BooleanField(default=False)),
-                ("origin", core.fields.JSONTextField(null=True)),
                 (
                     "project",
                     models.ForeignKey(

@@ -51,7 +51,9 @@ def add_evaluators(request: ProjectRequest, run_id: int) -> HttpResponse:
             return redirect(run)
         except Refusal as refusal:
             error = str(refusal)
-    picker = picker_items(request.project, columns_of(run), request.POST, partial(has_evaluator, run.scorers.all()))
+    picker = picker_items(
+        request.project, columns_of(run), request.POST or request.GET, partial(has_evaluator, run.scorers.all())
+    )
     context = {"title": "Add evaluators", "picker": picker, "error": error, "back": run.get_absolute_url()}
     return render(request, "runs/add_evaluators.html", context)
 

@@ -115,6 +115,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("digest", models.CharField(max_length=64)),
+                ("numbers", models.BinaryField()),
                 ("figures", core.fields.JSONTextField()),
                 ("at", models.DateTimeField(default=django.utils.timezone.now)),
                 (

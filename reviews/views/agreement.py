@@ -31,7 +31,7 @@ from projects.models import Role
 from reviews import duels, tuning
 from reviews.checking import labels_for, set_yardstick
 from reviews.models import Duel
-from reviews.opinions import agreement_between, figure_text, rows_of, sides_of
+from reviews.opinions import LABEL_SOURCES, agreement_between, figure_text, rows_of, sides_of
 from reviews.trust import trust_in_words
 from reviews.views.questions import any_run
 from traces.pinned import saved_evaluator
@@ -172,7 +172,7 @@ def _likeliest(source: RunRows) -> tuple[str, str]:
         if people := labels_for(source, each):
             return each.name, people.name
     names = list(sides_of(source))
-    humans = [each.name for each in metrics if each.metric.scorer.source in (Scorer.Source.HUMAN, Scorer.Source.COLUMN)]
+    humans = [each.name for each in metrics if each.metric.scorer.source in LABEL_SOURCES]
     human = next(iter([*humans[::-1], *names[1:], *names]), "")
     return next((name for name in names if name != human), human), human
 

@@ -3,22 +3,25 @@
 import re
 from typing import Any
 
+import numpy as np
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
-from analysis.status import Status
+from analysis.fields import Mask
 from core.dialogs import delete_dialog, page_behind
 from core.errors import Refusal
 from core.text import unused_name, whole_number, without_count
 from datasets.selection import Selection
+from datasets.stored import row_numbers, unpacked
 from experiments.models import Run, Scorer
+from experiments.run_rows import RunRows, ScoredMetric
 from projects.access import FORM, ProjectRequest, project_view
 from projects.models import Role
 from reviews import questions, queues
-from reviews.checking import set_yardstick
+from reviews.checking import judged_spans, set_yardstick
 from reviews.models import Question, Queue
 from reviews.opinions import labellable_runs, rows_of
 from reviews.questions import questions_of
@@ -74,10 +77,13 @@ def new_queue(request: ProjectRequest, run_id: int) -> HttpResponse:
     goes_on = posted.get("rows") == "last"
     source = rows_of(run, None if goes_on else window_start(request.GET))
     selection = Selection.from_query(source, request.GET)
-    scorers = {each.name: each.metric.scorer for each in source.metrics}
-    judges = {
-        name: each for name, each in scorers.items() if each.source == Scorer.Source.JUDGE and not each.is_retired
-    }
+    judging = [
+        each
+        for each in source.metrics
+        if each.metric.scorer.source == Scorer.Source.JUDGE and not each.metric.scorer.is_retired
+    ]
+    judges = {each.name: each.metric.scorer for each in judging}
+    judged = _judged(source, [each for each in judging if each.name == request.GET.get("judge")] or judging)
     if request.method == "POST":
         try:
             rows = selection if posted.get("rows") == "filter" else Selection(source)
@@ -87,7 +93,13 @@ def new_queue(request: ProjectRequest, run_id: int) -> HttpResponse:
                 chosen = questions_of(project).filter(id=whole_number(posted.get("question"))).first()
                 question = chosen or questions.save_question(_filled(Question(project=project), posted))
                 queue = queues.create_queue(
-                    run, question, rows, whole_number(posted.get("size")), 1 + ("twice" in posted), goes_on=goes_on
+                    run,
+                    question,
+                    rows,
+                    whole_number(posted.get("size")),
+                    1 + ("twice" in posted),
+                    goes_on=goes_on,
+                    among=judged if posted.get("rows") == "judged" else None,
                 )
                 if posted.get("judge") in judges:
                     set_yardstick(project, posted["judge"], queue.metric.scorer.name)
@@ -95,16 +107,36 @@ def new_queue(request: ProjectRequest, run_id: int) -> HttpResponse:
         except Refusal as refusal:
             error = str(refusal)
     asked = {each.name: each for each in questions_of(project)}
-    has_sample = run.queues.exclude(population=None).exists()
+    last = run.queues.exclude(population=None).order_by("id").last()
     values: Any = posted or _suggested(request, judges, asked) | {
         "size": 100,
-        "rows": "filter" if selection.is_filtered else "last" if has_sample and "judge" in request.GET else "all",
+        "rows": _usual_rows(source, selection, judged, last if "judge" in request.GET else None),
     }
     context = {"title": "Start a labelling queue", "values": values, "questions": asked.values(), "judges": judges}
-    checked = next((each for each in source.metrics if each.name == values.get("judge")), None)
-    context["unscored"] = checked and run.is_live and int((checked.measure.statuses == int(Status.PENDING)).sum())
-    context |= {"selection": selection, "has_sample": has_sample, "error": error, "back": run.get_absolute_url()}
+    context["judged"] = None if judged is None else int(np.count_nonzero(judged))
+    context |= {"selection": selection, "has_sample": bool(last), "error": error, "back": run.get_absolute_url()}
     return render(request, "reviews/new_queue.html", context)
+
+
+def _judged(source: RunRows, judges: list[ScoredMetric]) -> Mask | None:
+    """A monitor's spans that all of these have judged, unless that is every one."""
+    if not (source.run.is_live and judges):
+        return None
+    judged: Mask = np.logical_and.reduce([judged_spans(each) for each in judges])
+    return None if judged.all() else judged
+
+
+def _usual_rows(source: RunRows, selection: Selection, judged: Mask | None, last: Queue | None) -> str:
+    """Labels check a judge only where it has scored, so the last sample goes on only if it scored most of that."""
+    if selection.is_filtered:
+        return "filter"
+    if judged is None or not judged.any():
+        return "last" if last else "all"
+    if last and (population := queues.drawn_from(last)):
+        was_drawn_from = np.isin(row_numbers(source.version), unpacked(population))
+        if 2 * np.count_nonzero(judged & was_drawn_from) > np.count_nonzero(was_drawn_from):
+            return "last"
+    return "judged"
 
 
 def _question(request: ProjectRequest, question_id: int) -> Question:

@@ -62,14 +62,22 @@ document.addEventListener("htmx:beforeSend", ({ detail: { xhr } }) => {
   };
 });
 
+// An open dialog covers the page's notice, so it gets a copy.
+function showTrouble(text) {
+  trouble.hidden = !text;
+  trouble.textContent = text;
+  dialog.querySelector(".trouble")?.remove();
+  const copy = Object.assign(trouble.cloneNode(true), { id: "", className: "notice error trouble" });
+  if (text && dialog.open) dialog.querySelector(".actions")?.before(copy);
+}
+
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (!trouble || detail.requestConfig.elt.matches("[data-quiet]")) return;
   const reasons = {
     403: "You are not allowed to do that.",
     404: "That is no longer there. Reload the page.",
   };
-  trouble.hidden = !detail.failed;
-  trouble.textContent = reasons[detail.xhr.status] ?? "Something went wrong in Hive. Its log has the cause.";
+  showTrouble(detail.failed ? (reasons[detail.xhr.status] ?? "Something went wrong in Hive. Its log has the cause.") : "");
 });
 
 document.addEventListener("htmx:sendError", ({ detail }) => {
@@ -77,7 +85,6 @@ document.addEventListener("htmx:sendError", ({ detail }) => {
   if (detail.elt.matches(".worker-status")) {
     detail.elt.textContent = unreachable;
   } else if (trouble && !detail.elt.matches("[data-quiet]")) {
-    trouble.hidden = false;
-    trouble.textContent = `${unreachable}. Check that it is running, then try again.`;
+    showTrouble(`${unreachable}. Check that it is running, then try again.`);
   }
 });

@@ -22,3 +22,8 @@ def test_a_tie_goes_to_the_first_label_whatever_its_spelling():
     labels = np.array(["bad", "good", "good", "bad", "bad", "good", "good"], object)
     commonest, is_tie = commonest_by(np.array([0, 0, 1, 1, 2, 2, 2]), labels, 3)
     assert (commonest.tolist(), is_tie.tolist()) == (["bad", "good", "good"], [True, True, False])
+
+
+@pytest.mark.parametrize("score", [1 / 3, 2 / 3, 1e308])
+def test_equal_trials_make_that_very_score(score):
+    assert means_by(np.zeros(3, np.intp), np.array([score] * 3), 1)[0] == score

@@ -6,6 +6,7 @@ import pytest
 
 from datasets import editing, uploads
 from datasets.connections import save_connection
+from datasets.editing import restore
 from datasets.frames import version_frame
 from tests.support.api import questions
 from tests.support.files import LOGS, as_csv, as_jsonl
@@ -200,15 +201,7 @@ def test_a_row_whose_inputs_are_swapped_is_new_to_a_dataset(api):
 
 
 def test_fetching_again_and_editing_keep_the_changes_to_columns(api, project, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "logs.db")) as source, source:
-        source.execute(
-            "CREATE TABLE logs AS SELECT 'q' question, 'a' answer, 'a;b' expected, 'x@example.com' email, 'c' page"
-        )
-    connection = save_connection(project, "logs", f"sqlite:///{tmp_path}/logs.db")
-    upload = api("POST", "uploads", {"connection": connection.id, "query": "logs"})["id"]
-    api("POST", f"uploads/{upload}/import", {})
-    work()
-    route = f"datasets/{api('GET', f'uploads/{upload}')['dataset']['id']}"
+    route = fetched(api, project, tmp_path, "'q' question, 'a' answer, 'a;b' expected, 'x@example.com' email, 'c' page")
     for change in (
         {"column": "email", "role": "ignore"},
         {"column": "page", "role": "input"},
@@ -245,3 +238,45 @@ def test_rows_with_blank_inputs_are_no_group(api):
         api("GET", f"runs/{run['run']}/summary", group="inputs")["metrics"]["exact_match"]["low"]
         == run["metrics"]["exact_match"]["low"]
     )
+
+
+def fetched(api, project, tmp_path, select, **plan):
+    with closing(sqlite3.connect(tmp_path / "logs.db")) as source, source:
+        source.execute(f"CREATE TABLE logs AS SELECT {select}")
+    connection = save_connection(project, "logs", f"sqlite:///{tmp_path}/logs.db")
+    upload = api("POST", "uploads", {"connection": connection.id, "query": "logs"})["id"]
+    api("POST", f"uploads/{upload}/import", plan)
+    work()
+    return f"datasets/{api('GET', f'uploads/{upload}')['dataset']['id']}"
+
+
+def truth_after_fetching(api, route):
+    upload = api("POST", f"{route}/fetch")["id"]
+    work()
+    assert api("GET", f"uploads/{upload}")["state"] == "done"
+    return api.every(f"{route}/rows")[0]["ground_truth"]
+
+
+def recast(api, route, column, role):
+    api("POST", f"{route}/columns", {"column": column, "role": role})
+    work()
+
+
+def test_restoring_a_version_restores_the_columns_that_are_fetched(api, project, tmp_path):
+    route = fetched(api, project, tmp_path, "'q' question, 'a' answer, 'a' expected")
+    recast(api, route, "expected", "ignore")
+    restore(project.datasets.get().versions.get(number=1))
+    assert truth_after_fetching(api, route) == {"expected": "a"}
+
+
+def test_a_column_of_json_is_fetched_as_json_in_its_new_role(api, project, tmp_path):
+    route = fetched(api, project, tmp_path, """'q' question, '["x"]' tags""", reading={"types": {"tags": "json"}})
+    recast(api, route, "tags", "ground_truth")
+    assert truth_after_fetching(api, route) == {"tags": ["x"]}
+
+
+def test_a_column_that_was_appended_is_not_asked_of_the_query(api, project, tmp_path):
+    route = fetched(api, project, tmp_path, "'1' id, 'q' question, 'a' answer")
+    store(project, "id,question,answer,extra\n2,r,b,z\n", dataset="logs", appends=True)
+    recast(api, route, "extra", "ground_truth")
+    assert not truth_after_fetching(api, route)

@@ -15,10 +15,8 @@ def browser():
 def new_page(browser):
     """Pages that fail the test on a script error, a breach of the content policy or a call to another host."""
     problems = []
-    harmless = (
-        "Failed to load",
-        "WebSocket connection",
-    )  # Chromium's own words for a refusal, or a page that was left.
+    # What Chromium and htmx say of a refusal, and of a page that was left.
+    harmless = ("Failed to load", "Response Status Error Code 404", "WebSocket connection")
 
     def note_error(message):
         if message.type == "error" and not message.text.startswith(harmless):

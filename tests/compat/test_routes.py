@@ -10,6 +10,8 @@ from django.test import Client
 from django.utils import timezone
 
 from compat.models import Experiment
+from compat.shelves import point_ids
+from datasets.frames import version_frame
 from datasets.models import Growth
 from evaluators.judges.definition import parse_judge
 from experiments.actions import rename_run, set_reading
@@ -17,7 +19,7 @@ from experiments.models import Metric, Run
 from projects.actions import create_project
 from tests.support.api import Api, questions
 from tests.support.evaluators import connect, python
-from tests.support.inline import evaluate, store, work
+from tests.support.inline import evaluate, latest, store, work
 from tests.support.reviewing import Reviewer, new_queue
 from tests.support.traffic import call, expire_traffic, request_of, send, settle, span
 from traces.models import Traffic
@@ -332,3 +334,12 @@ def test_times_are_filtered_to_the_millisecond(sdk, operator, gap, found):
     sdk("POST", "/v1/events", {"event": {"event_id": "e", "session_id": "s", "start_time": start}})
     filters = [{"field": "start_time", "operator": operator, "value": start + gap}]
     assert sdk("POST", "/v1/events/export", {"filters": filters})["totalEvents"] == found
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"), [(("0,5", "1,125"), [0.5, 1.125]), (("1.234,5", "1.250"), [1234.5, 1250])]
+)
+def test_changing_a_datapoint_leaves_its_other_numbers(sdk, project, cells, values):
+    version = store(project, "question;answer;cost\na;b;{}\nc;d;{}\n".format(*cells))
+    sdk("PUT", f"/v1/datapoints/{point_ids(version)[1]}", {"inputs": {"question": "new"}})
+    assert version_frame(latest(version))["value:cost"].tolist() == values

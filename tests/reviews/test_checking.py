@@ -115,9 +115,9 @@ def test_a_monitors_corrected_figure_is_of_the_spans_that_were_sampled(api, edit
     found = checked(api, live)["corrected"]
     assert (found["mean"], found["spans"]) == (1, 30)
     shown = card(editor, live)
-    assert "That leaves out newer spans: the sample was drawn from 30. More labels would narrow that range" in shown
+    assert "That is of 30 spans: those that it judged and the sample was drawn from. More labels would narrow" in shown
     assert (
-        "for the 30 spans that the sample was drawn from, it says 100"
+        "for the 30 spans that it judged and the sample was drawn from, it says 100"
         in editor.get(f"/p/default/runs/{live.id}/agreement/").text
     )
     offered = editor.get(f"/p/default/runs/{live.id}/queue/?judge=fair").context["values"]
@@ -320,18 +320,25 @@ def test_a_scale_that_people_have_answered_on_stays(editor, run):
     assert "its answers stay" in editor.post(f"/p/default/review/questions/{queue.question_id}/", longer).text
 
 
-def test_a_tuned_judge_is_held_to_later_labels_once_there_are_enough(api, editor, project, run):
+def test_a_tuned_judge_is_held_to_other_rows_once_there_are_enough(api, editor, project, run):
     label_all(editor, queue := new_queue(editor, run, size=30, judge="fair"))
     draft = {"language": "judge", "evaluator": Evaluator.objects.get().id, "name": "fair", "model": "mock:gpt-4o"}
     draft |= {"returns": "boolean", "temperature": 0, "max_tokens": 4096, "text": "So? {{ outputs }}", "base": 1}
     editor.post("/p/default/evaluators/draft/tune/", draft | {"labelled": queue.metric_id})
     editor.post("/p/default/evaluators/draft/save/", draft)
+    notices = f"{Evaluator.objects.get().get_absolute_url()}monitors/"
+    offer = re.search(r'href="([^"]*)" data-dialog>Score it with version 2', editor.get(notices).text)[1]
+    assert (
+        f'href="{offer.replace(":", "%3A")}" data-dialog>Score with it too' in editor.get(run.get_absolute_url()).text
+    )
+    assert [each["key"] for each in editor.get(offer).context["picker"] if each["ticked"]] == ["saved:fair"]
     api("POST", f"runs/{run.id}/evaluators", {"evaluators": ["fair"]})
     work()
+    assert ("version 2" in editor.get(notices).text, "Version 2 is saved" in card(editor, run)) == (False, False)
 
     def counts(judge="fair (2)"):
         found = checked(api, run, judge)
-        return found["labelled"], found["tuned_on"], found["is_flattered"]
+        return found["labelled"], found["set_aside"], found["is_flattered"]
 
     reviewer = Reviewer(editor, later := new_queue(editor, run, question=queue.question_id, size=25)).label(19)
     for number in queue.numbers[:5]:  # A changed label is no new one.
@@ -339,13 +346,21 @@ def test_a_tuned_judge_is_held_to_later_labels_once_there_are_enough(api, editor
             f"/p/default/runs/{run.id}/rows/{number + 1}/labels/", {"question": queue.question_id, "answer": "no"}
         )
     assert (counts(), "flatters its agreement" in card(editor, run)) == ((49, 0, True), True)
+    assert "flatters" in editor.get(f"{Evaluator.objects.get().get_absolute_url()}agreement/").text
     reviewer.label()
     assert (counts(), counts("fair")) == ((25, 30, False), (55, 0, False))
     assert checked(api, run, "fair (2)")["agreement"] == sum(number % 5 != 3 for number in later.numbers) / 25
-    assert "on 25 rows That leaves out 30 earlier labels" in card(editor, run)
+    assert "on 25 rows That leaves out the 30 that it was tuned on." in card(editor, run)
     address = f"/p/default/runs/{run.id}/agreement/?judge=fair (2)&human=right"
     count, conditions, *_ = editor.get(address).context["matrix"][-1][1][-1]
     assert editor.get(address + "".join(f"&f={each}" for each in conditions)).context["selection"].count == count
+    results = editor.get(reviewer.address + "results/").context["judges"]
+    assert [(each["name"], each["version"]) for each in results] == [("fair (2)", "2"), ("fair", "1")]
+
+    (again,) = start(run.version, "fair")
+    work()
+    label_all(editor, new_queue(editor, again, question=queue.question_id, size=200))
+    assert (checked(api, again)["labelled"], checked(api, again)["set_aside"]) == (170, 30)
 
 
 def test_intervals_stay_on_the_scale_of_a_judge_and_of_a_question(api, editor, project, provider):
@@ -366,3 +381,23 @@ def test_a_questions_new_direction_reaches_the_runs_that_asked_it(editor, run):
     editor.post(f"/p/default/review/questions/{queue.question_id}/", QUESTION | {"direction": "lower"})
     queue.metric.refresh_from_db()
     assert queue.metric.direction == "lower"
+
+
+def test_a_monitors_new_version_is_checked_on_the_spans_that_it_judged(api, editor, run):
+    monitor = new_monitor(api, "fair")
+    send(api, [call(f"awful answer {n}") for n in range(40)])
+    settle()
+    live = Run.objects.get(source="traffic")
+    Reviewer(editor, first := new_queue(editor, live, size=20, judge="fair")).label()
+    save_evaluator(run.project, None, judge("fair", prompt="So? {{ outputs }}"), Evaluator.objects.get(), 1)
+    api("PATCH", monitor, {"evaluators": ["fair"]})
+    send(api, [call(f"good answer {n}") for n in range(25)])
+    settle()
+    assert "Label some of its own, or let Backfill score those. Backfill Check it" in card(editor, live)
+    offered = editor.get(f"/p/default/runs/{live.id}/queue/?judge=fair").context["values"]
+    Reviewer(editor, queue := new_queue(editor, live, **offered)).label()
+    assert (offered["rows"], len(queue.numbers), queue.question) == ("judged", 25, first.question)
+    Reviewer(editor, new_queue(editor, live, question=first.question_id, size=65)).label()
+    new, old = (checked(api, live, name)["corrected"] for name in ("fair", "fair v1"))
+    assert [(each["mean"], each["spans"]) for each in (new, old)] == [(1, 25), (0, 40)]
+    assert editor.get(f"/p/default/runs/{live.id}/queue/?judge=fair").context["values"]["rows"] == "judged"

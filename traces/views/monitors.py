@@ -28,7 +28,7 @@ from projects.models import Role
 from traces import monitors
 from traces.flow import awaits_backfill, flow_of, lag_of, spent_today
 from traces.models import Monitor
-from traces.pinned import monitors_behind, saved_evaluator
+from traces.pinned import runs_behind, saved_evaluator
 from traces.span_rows import MonitorRows
 from traces.spans import FACTS
 from traces.storing import traffic_of
@@ -149,7 +149,7 @@ def evaluators(request: ProjectRequest, run_id: int) -> HttpResponse:
 def behind(request: ProjectRequest, evaluator_id: int) -> HttpResponse:
     """A part of the evaluator's page."""
     evaluator = get_object_or_404(request.project.evaluators, id=evaluator_id)
-    return render(request, "monitors/behind.html", {"evaluator": evaluator, "behind": monitors_behind(evaluator)})
+    return render(request, "monitors/behind.html", {"evaluator": evaluator, "behind": runs_behind(evaluator)})
 
 
 @project_view(Role.EDITOR, FORM)

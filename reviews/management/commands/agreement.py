@@ -2,7 +2,6 @@ from argparse import ArgumentParser
 from typing import Any
 
 from core.commands import printable
-from core.text import counted
 from experiments.commands import RunCommand
 from reviews.opinions import agreement_between, agreement_report, figure_text, rows_of
 
@@ -23,9 +22,9 @@ class Command(RunCommand):
             return self.print_json(agreement_report(found))
         lines = [f"{judge} against {human}, on the {found.labelled:,} rows that have both."]
         if found.is_flattered:
-            lines.append("It was tuned on labels that count here, which flatters its agreement.")
-        elif found.tuned_on:
-            lines.append(f"That leaves out {counted(found.tuned_on, 'earlier label')}, which it was tuned on.")
+            lines.append("It was tuned on some of those rows, which flatters its agreement.")
+        elif found.set_aside:
+            lines.append(f"That leaves out the {found.set_aside:,} that it was tuned on.")
         figures = {name.capitalize(): figure_text(figure) for name, figure in found.correlations.items()}
         if found.names:
             figures |= {"Kappa": figure_text(found.kappa), "Same answer": figure_text(found.share, percent=True)}
