@@ -146,7 +146,7 @@ CASES = [
     Case("template: judge, API", 200_001, 8_000_000,
          lambda s, n: _judge(s, "#" * n), 422, "at most 200,000 characters"),
     Case("template: judge, page", 199_990, 8_000_000,  # Its settings count too.
-         lambda s, n: _edited_judge(s, "{{ outputs }}".ljust(n, "x")), 422, "at most 200,000 characters"),
+         lambda s, n: _edited_judge(s, "{{ outputs }}".ljust(n, "x")), 200, "at most 200,000 characters"),
     Case("template: evaluator's file", 200_001, 2_500_000,
          lambda s, n: _evaluator_file(s, "語" * n), 200, "at most 200,000 characters"),
     Case("template: prompt, API", 500_001, 8_000_000,

@@ -8,6 +8,7 @@ from analysis import wording
 from analysis.agreement import Agreement
 from analysis.status import Status
 from datasets.selection import Selection
+from experiments.frames import run_frame
 from experiments.models import Run, Score, Scorer
 from experiments.run_rows import RunRows, ScoredMetric
 from hive_sdk.outcomes import Kind
@@ -44,8 +45,13 @@ def card_additions(source: RunRows, selection: Selection) -> dict[int, dict[str,
 
 
 def judges_checked_by(queue: Queue) -> list[dict[str, Any]]:
-    """The newest first."""
+    """Those that judged most of its rows come first, and of those the newest."""
     selection = Selection(source := rows_of(queue.run))
+    is_queued = run_frame(source.run).index.isin(queue.numbers)
+
+    def order(each: ScoredMetric) -> tuple[bool, int]:
+        return 2 * int(judged_spans(each)[is_queued].sum()) < len(queue.numbers), -each.metric.scorer_id
+
     return [
         {
             "name": each.name,
@@ -55,7 +61,7 @@ def judges_checked_by(queue: Queue) -> list[dict[str, Any]]:
             "is_retired": each.metric.scorer.is_retired,
             "version": each.metric.scorer.version if each.metric.scorer.is_users else "",
         }
-        for each in sorted(source.metrics, key=lambda each: (each.metric.scorer.is_retired, -each.metric.scorer_id))
+        for each in sorted(source.metrics, key=order)
         if each.measure.kind and (people := labels_for(source, each)) and people.metric == queue.metric
         for found in [agreement_between(source, each.name, people.name, selection)]
     ]

@@ -36,9 +36,7 @@ def bias_of(judge: ScoredMetric, correction: Correction) -> tuple[str, str]:
         (judged, None, None), (figure.mean, figure.low, figure.high), percent=kind is not Kind.NUMBER
     )
     label = f" {quoted(correction.about)}" if kind is Kind.LABEL else ""
-    among = (
-        f"for the {correction.spans:,} spans that it judged and the sample was drawn from, " if correction.spans else ""
-    )
+    among = f"on the {correction.spans:,} spans that its sample stands for, " if correction.spans else ""
     figures = f"{among}it says {own}{label}, and people would say {theirs} ({interval})."
     if figure.low <= judged <= figure.high:
         return "No bias shows in the judge", figures

@@ -1,3 +1,4 @@
+from typing import Self
 from uuid import uuid4
 
 from django.db import models
@@ -6,7 +7,7 @@ from django.utils import timezone
 from core.fields import JSONTextField
 from core.text import LONGEST_NAME
 from datasets.models import DatasetVersion
-from experiments.models import Run
+from experiments.models import Batch, Run
 from projects.models import Project
 
 
@@ -32,6 +33,13 @@ class SpanKey(models.Model):
     number = models.BigIntegerField()
 
 
+class MonitorQuerySet(models.QuerySet["Monitor"]):
+    def with_progress(self) -> Self:
+        """Read at one moment with its run, or spans that were scored in between would seem to have been left out."""
+        starts = Batch.objects.filter(run=models.OuterRef("run")).order_by("start").values("start")
+        return self.select_related("run__version").annotate(first_waiting=models.Subquery(starts[:1]))
+
+
 class Monitor(models.Model):
     """Feeds a live run with the spans that meet its conditions. Its name and its state are the run's."""
 
@@ -54,6 +62,10 @@ class Monitor(models.Model):
     framed_at = models.DateTimeField(default=timezone.now)
     framed_revision = models.BigIntegerField(default=0)
     headlines = JSONTextField(default=list)  # Of the last day, for the list of monitors.
+
+    first_waiting: int | None  # Only from `with_progress`.
+
+    objects = MonitorQuerySet.as_manager()
 
     def get_absolute_url(self) -> str:
         return self.run.get_absolute_url()

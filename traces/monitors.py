@@ -35,7 +35,7 @@ MOST_MONITORS = 100
 
 
 def monitors_of(project: Project) -> QuerySet[Monitor]:
-    return Monitor.objects.filter(run__project=project).select_related("run__version", "run__project")
+    return Monitor.objects.filter(run__project=project).with_progress().select_related("run__project")
 
 
 @transaction.atomic

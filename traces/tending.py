@@ -25,11 +25,11 @@ MOST_HEADLINES = 8
 
 def tend(run_id: int) -> None:
     now, itself = timezone.now(), Monitor.objects.filter(run=run_id)
-    if not (monitor := itself.select_related("run__version").first()):
+    if not (monitor := itself.with_progress().first()):
         return
     run = as_it_stands(monitor.run)
     itself.update(checked_at=now, checked_revision=run.revision)
-    lag = lag_of(monitor)  # Before the scores are read, or spans that were scored meanwhile would seem left out.
+    lag = lag_of(monitor)
     check_alerts(monitor)
     rows = np.flatnonzero(during(run.version, now - timedelta(days=1)))
     traces = clusters_of(frozen_of(run.version).column(GROUP)[rows])

@@ -68,7 +68,10 @@ def _page(
 
 
 def answering(view: Callable[[ProjectRequest], HttpResponse]) -> View:
-    """A refusal becomes a notice for the pane, marked with the line that it is about."""
+    """A refusal becomes a notice for the pane, marked with the line that it is about.
+
+    That is the answer that was asked for, so its status is 200, and the browser logs no error.
+    """
 
     @wraps(view)
     def answer(request: ProjectRequest) -> HttpResponse:
@@ -81,7 +84,7 @@ def answering(view: Callable[[ProjectRequest], HttpResponse]) -> View:
                     "theirs": refusal.theirs,
                     "diff": diff_lines(refusal.theirs.text, posted_draft(request)[0].text),
                 }
-            return render(request, "evaluators/refused.html", context, status=409 if "theirs" in context else 422)
+            return render(request, "evaluators/refused.html", context)
 
     return project_view(Role.EDITOR, WRITE)(answer)
 

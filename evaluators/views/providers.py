@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 
-from core.dialogs import delete_dialog, refusal_as_message
+from core.dialogs import delete_dialog, page_behind, refusal_as_message
 from evaluators.forms import ProviderForm
 from evaluators.judges import providers
 from projects.access import FORM, WRITE, site_admin_view
@@ -23,10 +23,11 @@ def provider_list(request: HttpRequest) -> HttpResponse:
 def edit(request: HttpRequest, provider_id: int | None = None) -> HttpResponse:
     provider = None if provider_id is None else get_object_or_404(providers.saved_providers(), id=provider_id)
     form = ProviderForm(request.POST if request.method == "POST" else None, instance=provider)
+    back = page_behind(request, reverse("providers"))
     if form.is_valid():
         messages.success(request, f"Saved “{form.save().name}”.")
-        return redirect("providers")
-    context = {"form": form, "addresses": providers.USUAL_ADDRESSES, "back": reverse("providers")}
+        return redirect(back)
+    context = {"form": form, "addresses": providers.USUAL_ADDRESSES, "back": back}
     return render(
         request,
         "evaluators/provider_form.html",

@@ -37,7 +37,7 @@ def load_backup(archive: zipfile.ZipFile, manifest: Manifest, advance: Callable[
         with one_at_a_time(), connection.constraint_checks_disabled(), transaction.atomic():
             _drop_tables()
             executor = MigrationExecutor(connection)
-            state = executor.migrate([step for step in manifest.migrations if step in executor.loader.graph.nodes])
+            state = executor.migrate(_last_steps(manifest, executor.loader))
             connection.check_constraints()  # It also defers again those that a migration made immediate.
             models = kept_models(state.apps)
             for label, table in manifest.tables.items():
@@ -66,6 +66,15 @@ def rekey_secrets(old_key: str | None) -> int:
                 else:
                     model._base_manager.filter(pk=pk).update(**{name: encrypt(secret)})
     return unreadable
+
+
+def _last_steps(manifest: Manifest, loader: MigrationLoader) -> list[tuple[str, str]]:
+    """Of each app. Named after a later one, an earlier step would be taken as a wish to migrate back."""
+    steps = {step for step in manifest.migrations if step in loader.graph.nodes}
+    earlier = {
+        parent.key for step in steps for parent in loader.graph.node_map[step].parents if parent.key[0] == step[0]
+    }
+    return sorted(steps - earlier)
 
 
 def _drop_tables() -> None:

@@ -79,7 +79,7 @@ def results(request: ProjectRequest, queue_id: int) -> HttpResponse:
     context = {"queue": queue, "run": queue.run, "people": sorted(by_person.items()), "disputes": disputes}
     context |= {"agreement": twice and headline_of(agreement(first, second))}
     context |= dict(zip(("done", "wanted"), queues.progress(queue), strict=True))
-    context["judges"] = judges_checked_by(queue)
+    context |= {"judges": judges_checked_by(queue), "has_others": queue.metric.queues.count() > 1}
     return render(request, "reviews/results.html", context)
 
 

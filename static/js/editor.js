@@ -25,17 +25,18 @@ function post(action, more = {}) {
   return fetch(`${form.dataset.api}${action}/`, { method: "POST", body, redirect: "manual" });
 }
 
+const isJson = (response) => response?.ok && response.headers.get("Content-Type").includes("json");
+
 // Gives the reply if it is JSON. Otherwise shows the result, or the trouble, in the pane.
 async function ask(action, pane, more) {
   const ticket = (pane.ticket = {});
   pane.ariaBusy = "true";
   await applySettings();
   const response = await post(action, more).catch(() => null);
-  const isShowable = response?.ok || [409, 422].includes(response?.status);
-  const content = isShowable ? await response.text() : "";
+  const content = response?.ok ? await response.text() : "";
   if (pane.ticket !== ticket) return null;
   pane.ariaBusy = "false";
-  if (isShowable && response.headers.get("Content-Type").includes("json")) return JSON.parse(content);
+  if (isJson(response)) return JSON.parse(content);
   const trouble = response ? "Hive could not do that. Reload the page: your draft is kept." : "Hive is not answering. Your draft is kept.";
   htmx.swap(pane, content || `<p class="notice error">${trouble}</p>`, { swapStyle: "innerHTML" });
   const fault = pane.querySelector("[data-line]");
@@ -47,7 +48,7 @@ async function check(more) {
   if (readOnly) return null;
   const sent = textOf(source);
   const response = await post("check", more).catch(() => null);
-  const reply = response?.ok ? await response.json() : null;
+  const reply = isJson(response) ? await response.json() : null;
   if (reply && !isJudge && sent === textOf(source)) {
     setText(source, reply.text);
     byId("settings").disabled = !reply.settings;
@@ -108,6 +109,7 @@ function recheck() {
 
 const snapshot = () => ({ text: textOf(source), values: draftNames.map(valueOf) });
 const asSaved = JSON.stringify(snapshot());
+const began = snapshot().values;
 
 let isLeaving = false;
 function keepDraft() {
@@ -115,7 +117,7 @@ function keepDraft() {
   const changed = JSON.stringify(snapshot()) !== asSaved;
   byId("unsaved").hidden = !changed;
   // With the version that it began from, so that a draft left for a week cannot overwrite that week's saves unasked.
-  if (changed) localStorage.setItem(draftKey, JSON.stringify({ ...snapshot(), base: fields.base.value }));
+  if (changed) localStorage.setItem(draftKey, JSON.stringify({ ...snapshot(), base: fields.base.value, began }));
   else localStorage.removeItem(draftKey);
 }
 
@@ -129,7 +131,8 @@ function restoreDraft() {
   localStorage.removeItem(key); // It becomes this tab's.
   if (!draft || JSON.stringify({ text: draft.text, values: draft.values }) === asSaved) return;
   fields.base.value = draft.base;
-  draftNames.forEach((name, place) => setValue(name, draft.values[place]));
+  // A field that was left alone follows the page, whose model may name a provider that has been added since.
+  draftNames.forEach((name, place) => draft.values[place] !== draft.began[place] && setValue(name, draft.values[place]));
   setText(source, draft.text);
   keepDraft();
 }

@@ -137,3 +137,21 @@ def test_a_pii_judge_is_written_tested_saved_and_run(with_run, provider):
     page.get_by_label("Open row 1").click()
     page.get_by_text("Prompt and reply").click()
     expect(page.get_by_role("dialog")).to_contain_text("Is there personal data in Ask Ada.")
+
+
+@pytest.mark.long
+def test_the_first_provider_is_added_from_a_judges_draft(page, provider):
+    logged = []
+    page.on("console", lambda message: logged.append(message.text))
+    add_evaluator(page, "LLM")
+    write(page, "Prompt", "Is it kind? {{ outputs }}")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_label("Result")).to_contain_text("no provider")
+    page.get_by_role("link", name="Add one").click()
+    for label, value in (("Name", "local"), ("Address", provider.address), ("Key", provider.key)):
+        page.get_by_role("dialog").get_by_label(label).fill(value)
+    page.get_by_role("dialog").get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Saved “local”.")).to_be_visible()
+    expect(page.get_by_label("Prompt", exact=True)).to_contain_text("Is it kind?")
+    expect(page.get_by_role("combobox", name="Model")).to_have_value("local:")
+    assert [each for each in logged if "Failed" in each] == []

@@ -114,7 +114,7 @@ class Walk:
         for role, client in self.members.items():
             found = statuses(client, route, self.ours)
             found -= {200} if name == "row-labels" else set()  # Anyone may read them.
-            assert found <= {200, 302, 400, 422} if role >= LEAST_ROLE[name] else found == {403}, (name, role)
+            assert found <= {200, 302, 400} if role >= LEAST_ROLE[name] else found == {403}, (name, role)
         assert all(is_sent_to_sign_in(client, route, self.ours) for client in (Client(), self.key)), name
         assert statuses(self.outsider, route, self.ours) == {404}, name
         if "_id>" in route or "/compare/" in route:  # Their object under our project's address.

@@ -115,9 +115,9 @@ def test_a_monitors_corrected_figure_is_of_the_spans_that_were_sampled(api, edit
     found = checked(api, live)["corrected"]
     assert (found["mean"], found["spans"]) == (1, 30)
     shown = card(editor, live)
-    assert "That is of 30 spans: those that it judged and the sample was drawn from. More labels would narrow" in shown
+    assert "The sample stands for 30 of the spans, and not for the rest. More labels would narrow" in shown
     assert (
-        "for the 30 spans that it judged and the sample was drawn from, it says 100"
+        "on the 30 spans that its sample stands for, it says 100"
         in editor.get(f"/p/default/runs/{live.id}/agreement/").text
     )
     offered = editor.get(f"/p/default/runs/{live.id}/queue/?judge=fair").context["values"]
@@ -298,8 +298,8 @@ def test_a_queues_results_outlast_a_switch_of_the_judge(api, editor, project, pr
     settle()
     page = editor.get(reviewer.address + "results/")
     assert [(each["name"], each["check"]["agreement"]["labelled"]) for each in page.context["judges"]] == [
-        ("fair", 0),
         ("fair v1", 3),
+        ("fair", 0),
     ]
     assert all(words in page.text for words in ("?backfill=all", "Edit the judge"))
 

@@ -13,7 +13,11 @@ from tests.support.evaluators import connect, judge
 from tests.support.inline import json_lines, work
 from tests.support.traffic import call, figures, new_monitor, send, settle, span
 from traces import watching
+from traces.flow import awaits_backfill, flow_of
 from traces.models import Monitor
+from traces.monitors import monitors_of
+from traces.span_rows import MonitorRows
+from traces.watching import watch
 
 PICKY = """
 def picky(outputs):
@@ -314,3 +318,14 @@ def test_a_retired_version_with_scores_comes_last_and_counts_for_nothing(api, ed
     assert [each["name"] for each in shown.context["timeline"]] == ["fair", "fair v1"]
     assert (shown.context["chart"]["metric"], "Errors by cause" in shown.text) == ("fair", False)
     assert list(editor.get(f"/p/default/runs/{shown.context['run'].id}/queue/").context["judges"]) == ["fair"]
+
+
+def test_spans_that_are_scored_while_a_page_is_drawn_do_not_seem_to_need_a_backfill(api, project):
+    new_monitor(api, "length")
+    send(api, [call(f"answer {n}") for n in range(3)])
+    watch(Monitor.objects.get().run_id)
+    monitor = monitors_of(project).get()
+    source = MonitorRows(monitor.run)
+    settle()
+    found = flow_of(monitor, source, None)
+    assert (found["waiting"], awaits_backfill(found["waiting"], found)) == (3, False)
