@@ -36,8 +36,8 @@ def unused_name(name: str, taken: Container[str | None]) -> str:
 
 
 def without_count(name: str) -> str:
-    """As it was before `unused_name`."""
-    return re.sub(r" \(\d+\)(?=\.|$)", "", name)
+    """As it was before `unused_name`, or before a version set it apart."""
+    return re.sub(r" \(v?\d+\)(?=\.|$)", "", name)
 
 
 def whole_number(text: str | None) -> int:

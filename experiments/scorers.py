@@ -105,8 +105,11 @@ def has_evaluator(scorers: Iterable[Scorer], choice: Choice) -> bool:
 def _add(
     run: Run, name: str, traits: Traits | BuiltIn | LocalEvaluator, kinds: Mapping[str, str], **fields: Any
 ) -> Scorer:
-    taken = set(run.scorers.exclude(source=Scorer.Source.COLUMN).values_list("name", flat=True))
-    name = unused_name(storable(name), taken)
+    taken = dict(run.scorers.exclude(source=Scorer.Source.COLUMN).values_list("name", "version"))
+    name, version = storable(name), fields.get("version", "")
+    if fields["source"] in Language.values and version and taken.get(name, "") not in ("", version) and not run.is_live:
+        name = f"{name} (v{version})"
+    name = unused_name(name, taken)
     scorer = run.scorers.create(name=name, direction=traits.direction or "", **fields)
     Metric.objects.bulk_create(
         Metric(

@@ -13,12 +13,15 @@ from core.text import quoted
 from datasets import editing
 from datasets.actions import current_version
 from datasets.columns import ColumnRole, cell_text, names_with_role, with_role
+from datasets.evaluated_rows import evaluated_rows
 from datasets.frames import identity_of
 from datasets.models import Datapoint, DatasetVersion
 from datasets.open.snapshots import snapshot
 from datasets.row_forms import RowForm
 from datasets.row_sets import VersionRows
 from datasets.stored import read_batch, row_numbers
+from evaluators.judges.definition import parse_judge
+from evaluators.judges.template import metadata_named
 from experiments.metrics import named_metrics
 from experiments.models import Run, Score, Scorer
 from experiments.results import OUTPUT, shown_output, trials_of
@@ -42,7 +45,17 @@ def row_texts(run: Run, number: int) -> dict[str, Any]:
         row.outputs = {OUTPUT.name: shown_output(trials_of(run, [number])[0])}
     # Metadata can hold another opinion of the row, and even the model's name can sway a reviewer.
     texts = [each for each in source.details(position, row)["texts"] if each["role"] != "metadata" or each["turns"]]
-    return {"texts": span_details({"texts": texts, "metadata": []}, row)["texts"] if run.is_live else texts}
+    texts = span_details({"texts": texts, "metadata": []}, row)["texts"] if run.is_live else texts
+    return {"texts": texts, "judges_read": list(_judges_read(run, source.version, position).items())}
+
+
+def _judges_read(run: Run, version: DatasetVersion, position: int) -> dict[str, str]:
+    """The metadata in the judges' prompts, without which a person could not answer the same question."""
+    judges = run.scorers.filter(source=Scorer.Source.JUDGE, is_retired=False).order_by("id")
+    if not (prompts := [parse_judge(each.settings["text"]).prompt for each in judges]):
+        return {}
+    ((_, row),) = evaluated_rows(version, [position], run.output, typed=False)
+    return {name: text for prompt in prompts for name, text in metadata_named(prompt, row, run.output).items()}
 
 
 def judges_say(run: Run, number: int) -> list[dict[str, Any]]:

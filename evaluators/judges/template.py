@@ -7,6 +7,7 @@ would not take a column named `user note`, and would put a dict's method in plac
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from core.errors import Refusal
@@ -60,6 +61,21 @@ def unknown_name(template: str, rows: Iterable[Datapoint], output_name: str, uno
             known = dict.fromkeys(each for row in rows for each in known_names(row, output_name) if each != unoffered)
             return f"The prompt names {quoted(name)}, which the data does not have. {choices_hint(name, known)}"
     return None
+
+
+def metadata_named(template: str, row: Datapoint, output_name: str) -> dict[str, str]:
+    """The texts that only the row's metadata gives it, by name."""
+    bare = replace(row, metadata={})
+    values = {
+        name: look_up(name, row, output_name)
+        for name in names_in(template)
+        if look_up(name, bare, output_name) is _MISSING
+    }
+    return {
+        name: cell_text(value, indent=2)
+        for name, value in values.items()
+        if value is not None and value is not _MISSING
+    }
 
 
 def without_names_under(part: str, template: str) -> str:

@@ -58,6 +58,7 @@ def _page(
         "version": version,
         "fields": fields,
         "sources": sources,
+        "upload": samples.waiting_upload(request.project),
         "datapoint": samples.datapoint_text(sources[0].latest() if sources else samples.EXAMPLE),
         "trial_rows": MOST_ROWS[language],
         "templates": [template for template in templates().values() if template.language == language],

@@ -6,6 +6,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 
+from datasets.uploads import add_chunk, begin_upload
 from evaluators.actions import save_evaluator
 from evaluators.drafts import fields_of
 from evaluators.library import templates
@@ -175,3 +176,8 @@ def test_settings_go_on_the_evaluator_and_not_on_a_helper_after_it(editor):
     posted = {"language": "python", "text": source, "apply": "1", "direction": "lower"}
     (traits,) = python(editor.post("/p/default/evaluators/draft/check/", posted).json()["text"]).traits
     assert (traits.name, traits.direction) == ("size", "lower")
+
+
+def test_the_editor_leads_back_to_a_file_that_waits_in_its_preview(editor, project):
+    add_chunk(upload := begin_upload(project, "logs.csv", 9), 0, b"answer\na\n")
+    assert f'{upload.get_absolute_url()}" dir="auto">logs.csv' in editor.get("/p/default/evaluators/new/judge/").text

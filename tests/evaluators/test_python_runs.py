@@ -153,7 +153,7 @@ def test_a_run_keeps_its_version_through_later_saves_and_deletion(project):
     actions.add_evaluators(run, [Choice.saved(second)])
     first.evaluator.delete()
     work()
-    assert {name: metric["mean"] for name, metric in report(run)["metrics"].items()} == {"f": 1, "f (2)": 2}
+    assert {name: metric["mean"] for name, metric in report(run)["metrics"].items()} == {"f": 1, "f (v2)": 2}
 
 
 def test_needing_ground_truth_is_said_before_the_run_and_skips_rows(project):

@@ -238,11 +238,11 @@ def test_tuning_shows_the_draft_beside_the_saved_version_and_spends_the_labels(a
     api("POST", f"runs/{run.id}/evaluators", {"evaluators": ["fair"]})
     work()
     assert (
-        "tuned on the earlier labels" in checked(api, run, "fair (2)")["withheld"],
+        "tuned on the earlier labels" in checked(api, run, "fair (v3)")["withheld"],
         "corrected" in checked(api, run),
     ) == (True, True)
     evaluator.delete()
-    assert "tuned on the earlier labels" in checked(api, run, "fair (2)")["withheld"]
+    assert "tuned on the earlier labels" in checked(api, run, "fair (v3)")["withheld"]
 
 
 def test_a_cell_of_the_matrix_filters_the_rows_and_leaves_the_figures(editor, project):
@@ -336,7 +336,7 @@ def test_a_tuned_judge_is_held_to_other_rows_once_there_are_enough(api, editor, 
     work()
     assert ("version 2" in editor.get(notices).text, "Version 2 is saved" in card(editor, run)) == (False, False)
 
-    def counts(judge="fair (2)"):
+    def counts(judge="fair (v2)"):
         found = checked(api, run, judge)
         return found["labelled"], found["set_aside"], found["is_flattered"]
 
@@ -349,13 +349,13 @@ def test_a_tuned_judge_is_held_to_other_rows_once_there_are_enough(api, editor, 
     assert "flatters" in editor.get(f"{Evaluator.objects.get().get_absolute_url()}agreement/").text
     reviewer.label()
     assert (counts(), counts("fair")) == ((25, 30, False), (55, 0, False))
-    assert checked(api, run, "fair (2)")["agreement"] == sum(number % 5 != 3 for number in later.numbers) / 25
+    assert checked(api, run, "fair (v2)")["agreement"] == sum(number % 5 != 3 for number in later.numbers) / 25
     assert "on 25 rows That leaves out the 30 that it was tuned on." in card(editor, run)
-    address = f"/p/default/runs/{run.id}/agreement/?judge=fair (2)&human=right"
+    address = f"/p/default/runs/{run.id}/agreement/?judge=fair (v2)&human=right"
     count, conditions, *_ = editor.get(address).context["matrix"][-1][1][-1]
     assert editor.get(address + "".join(f"&f={each}" for each in conditions)).context["selection"].count == count
     results = editor.get(reviewer.address + "results/").context["judges"]
-    assert [(each["name"], each["version"]) for each in results] == [("fair (2)", "2"), ("fair", "1")]
+    assert [(each["name"], each["version"]) for each in results] == [("fair (v2)", "2"), ("fair", "1")]
 
     (again,) = start(run.version, "fair")
     work()

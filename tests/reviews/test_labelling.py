@@ -6,10 +6,12 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from core.models import AuditEntry
+from evaluators.actions import save_evaluator
 from experiments.models import Run
 from projects.models import Role
 from reviews.models import Question, Queue, Turn
-from tests.support.inline import compare, counts, finished, json_lines, report, start, work
+from tests.support.evaluators import connect, judge
+from tests.support.inline import compare, counts, finished, json_lines, report, start, store, work
 from tests.support.reviewing import QUESTION, Reviewer, new_queue
 from tests.support.traffic import call, expire_traffic, figures, new_monitor, send, settle
 
@@ -215,3 +217,22 @@ def test_a_queue_asks_for_no_labels_of_spans_that_have_expired(api, editor, proj
     assert editor.get("/p/default/review/").context["lines"][0][1:] == (1, 3)
     expire_traffic(project)
     assert editor.get("/p/default/review/").context["lines"][0][1:] == (1, 1)
+
+
+def test_a_queue_shows_the_metadata_that_a_judge_reads_and_no_other(editor, project, provider):
+    connect(provider)
+    rows = "question,answer,policy,model\nReturn?,Yes,<b>30 days</b>,secret-model\n"
+    (run,) = start(store(project, rows), judge(prompt="{{ policy }} {{ question }} {{ outputs }}"))
+    page = Reviewer(editor, new_queue(editor, run)).page
+    assert page.context["row"]["judges_read"] == [("policy", "<b>30 days</b>")]
+    assert ("&lt;b&gt;30 days" in page.text, "secret-model" in page.text) == (True, False)
+
+
+def test_a_monitors_queue_shows_the_attributes_that_a_judge_reads(api, editor, project, provider):
+    connect(provider)
+    save_evaluator(project, None, judge("fair", prompt="{{ policy }} {{ outputs }}"))
+    new_monitor(api, "fair")
+    send(api, [call("an answer", {"policy": "30 days"})])
+    settle()
+    shown = Reviewer(editor, new_queue(editor, Run.objects.get())).page.context["row"]["judges_read"]
+    assert shown == [("policy", "30 days")]
