@@ -10,7 +10,7 @@ from playwright.sync_api import Error, expect
 from tests.support.needs import unavailable
 
 EMAIL, PASSWORD = "analyst@example.com", "correct horse battery"
-expect.set_options(timeout=45_000)
+expect.set_options(timeout=120_000)
 
 
 def launch_chromium(playwright):

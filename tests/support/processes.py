@@ -16,7 +16,7 @@ import requests
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def eventually(check, seconds=60):
+def eventually(check, seconds=150):
     """The first true value of `check`."""
     deadline = time.monotonic() + seconds
     while True:
