@@ -99,7 +99,7 @@ def postgres_server(request):
 def migrated(request, tmp_path_factory):
     server = request.config.stash.get(POSTGRES, None)
     installation = Hive(tmp_path_factory.mktemp("migrated"), server.new_database() if server else "")
-    installation.run("migrate")
+    installation.run("migrate", "--skip-checks")
     return installation
 
 

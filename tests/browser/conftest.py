@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support.browsing import create_account, launch_chromium
+from tests.support.browsing import create_account, launch_chromium, open_tab
 
 
 # Playwright keeps an event loop running, beside which Django refuses to query, so it lasts for one test.
@@ -12,18 +12,22 @@ def browser():
 
 
 @pytest.fixture
-def new_page(browser):
+def harmless():
+    """How the errors begin that a page may log: what Chromium says of a refusal, and of a page that was left."""
+    return ["Failed to load", "WebSocket connection"]
+
+
+@pytest.fixture
+def new_page(browser, harmless):
     """Pages that fail the test on a script error, a breach of the content policy or a call to another host."""
     problems = []
-    # What Chromium and htmx say of a refusal, and of a page that was left.
-    harmless = ("Failed to load", "Response Status Error Code 404", "WebSocket connection")
 
     def note_error(message):
-        if message.type == "error" and not message.text.startswith(harmless):
+        if message.type == "error" and not message.text.startswith(tuple(harmless)):
             problems.append(message.text)
 
     def open_page():
-        page = browser.new_context(viewport={"width": 1280, "height": 800}).new_page()
+        page = open_tab(browser, viewport={"width": 1280, "height": 800})
         page.on("pageerror", problems.append)
         page.on("console", note_error)
         page.on("response", lambda reply: reply.status >= 500 and problems.append(reply.url))

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browsing import bars, card, click_bar, drag_bars, wait_until_completed
+from tests.support.browsing import bars, card, click_bar, drag_bars, open_tab, wait_until_completed
 
 
 def open_sample(page):
@@ -104,7 +104,7 @@ def test_walking_a_comparison_and_reading_its_report_offline(page, browser, tmp_
     with page.expect_download() as download:
         page.get_by_role("link", name="Download report").click()
     download.value.save_as(file := tmp_path / "report.html")
-    report, fetched = browser.new_context(offline=True).new_page(), []
+    report, fetched = open_tab(browser, offline=True), []
     report.on("request", lambda request: fetched.append(request.url))
     report.on("console", lambda message: fetched.append(message.text))
     report.goto(file.as_uri())
@@ -121,8 +121,9 @@ def test_a_filter_that_overtakes_another_wins_and_logs_no_error(page):
     open_sample(page)
     page.locator("#verdicts").get_by_role("link", name="answer_v2").click()
     wait_until_completed(page)
-    page.route(re.compile(r"\?.*f="), lambda held: None, times=1)
-    with page.expect_request(re.compile(r"\?.*f=")):
+    first_alone = re.compile(r"\?(?!.*correct_v2).*f1_score")
+    page.route(first_alone, lambda held: None)  # Not with `times`, after which Playwright lets it go.
+    with page.expect_request(first_alone):
         card(page, "f1_score").get_by_role("link", name="scored").click()
     card(page, "correct_v2").get_by_role("link", name="scored").click()
     expect(chips(page).last).to_contain_text("correct_v2")

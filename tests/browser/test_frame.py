@@ -40,7 +40,7 @@ def test_the_keyboard_reaches_rows_dialogs_and_the_theme(sample_page):
 
 
 @pytest.mark.long
-def test_a_refused_dialog_stays_over_its_page(sample_page):
+def test_a_refused_dialog_stays_over_its_page(sample_page, harmless):
     page = sample_page
     page.locator("#verdicts").get_by_role("link", name="answer_v1").click()
     wait_until_completed(page)
@@ -51,6 +51,7 @@ def test_a_refused_dialog_stays_over_its_page(sample_page):
     page.keyboard.press("Enter")
     expect(dialog.get_by_role("alert")).to_be_visible()
     dialog.get_by_label("Name").fill("First try")
+    harmless.append("Response Status Error Code 404")
     page.route("**/rename/", lambda held: held.fulfill(status=404), times=1)
     page.keyboard.press("Enter")
     expect(dialog).to_contain_text("That is no longer there.")

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.browsing import choose_file, run_with, wait_until_completed
+from tests.support.browsing import choose_file, open_tab, run_with, wait_until_completed
 from tests.support.files import as_table, as_workbook
 
 
@@ -24,7 +24,7 @@ def download_report(page, path):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download report").click()
     download.value.save_as(path)
-    (report := page.context.browser.new_page()).goto(path.as_uri())
+    (report := open_tab(page.context.browser)).goto(path.as_uri())
     return report, download.value.suggested_filename
 
 

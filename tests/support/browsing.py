@@ -10,19 +10,30 @@ from playwright.sync_api import Error, expect
 from tests.support.needs import unavailable
 
 EMAIL, PASSWORD = "analyst@example.com", "correct horse battery"
-expect.set_options(timeout=120_000)
+# The shell has the same engine and no window around it, which would take half of a test's time.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+PATIENCE_MS = 120_000  # Only a failing test waits it out.
+expect.set_options(timeout=PATIENCE_MS)
 
 
 def launch_chromium(playwright):
-    on_path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    on_path = next(filter(None, map(shutil.which, BROWSERS)), None)
     if not on_path and not Path(playwright.chromium.executable_path).exists():
         install = subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], capture_output=True)
         if install.returncode:
             unavailable("there is no Chromium on PATH, and Playwright could not install one")
     try:
-        return playwright.chromium.launch(executable_path=on_path, args=["--disable-background-networking"])
+        return playwright.chromium.launch(
+            executable_path=on_path, args=["--disable-background-networking", "--disable-gpu"]
+        )
     except Error as error:
         unavailable(f"Chromium does not start: {error.message.splitlines()[0]}")
+
+
+def open_tab(browser, **options):
+    context = browser.new_context(**options)
+    context.set_default_timeout(PATIENCE_MS)
+    return context.new_page()
 
 
 def create_account(page, link, email=EMAIL):

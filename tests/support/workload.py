@@ -138,10 +138,14 @@ class Workload:
         assert [metric[name] for name in ("mean", "low", "high")] == pytest.approx([0.25, *interval], abs=1e-4)
         assert self.site.cells(self.judge_run) == [n % 4 == 0 for n in range(JUDGED)]
         # Each row's saved reply is that of the last call for it, so none was asked for again once it was saved.
-        last = {
-            int(call.prompt.split()[1]): place
+        # Only a late reply can be saved after its row was asked for again.
+        asked = {
+            place: int(call.prompt.split()[1])
             for place, call in enumerate(self.site.provider.calls)
             if self.mark in call.prompt.split()
         }
-        assert list(map(int, self.site.cells(self.judge_run, "explanations"))) == [last[n] for n in range(JUDGED)]
+        last = {row: place for place, row in asked.items()}
+        saved = list(map(int, self.site.cells(self.judge_run, "explanations")))
+        assert [asked[place] for place in saved] == list(range(JUDGED))
+        assert len(set(saved) - set(last.values())) <= late_replies
         assert JUDGED <= details["calls"] <= JUDGED + late_replies
