@@ -11,6 +11,7 @@ of_version = [
 in_project: list[URLPattern | URLResolver] = [
     path("", listing.evaluator_list, name="evaluators"),
     path("picker/", listing.picker, name="evaluator-picker"),
+    path("models/", listing.models, name="model-names"),
     path("upload/", listing.upload, name="evaluator-upload"),
     path("new/<slug:language>/", editor.new, name="evaluator-new"),
     path("draft/check/", editor.check, name="draft-check"),

@@ -1,6 +1,6 @@
 """The top of a run's page: a card for each metric, and the share of rows that pass them all."""
 
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from core.memo import Memo
 from datasets.row_sets import SAME_INPUTS
 from datasets.selection import Selection
 from evaluators.presenting import card, headline
+from experiments.pinned import saved_evaluator
 from experiments.run_rows import RunRows, ScoredMetric, origin_of
 from experiments.signals import drawn
 from hive_sdk.outcomes import Kind
@@ -29,7 +30,13 @@ def overview(source: RunRows, selection: Selection) -> dict[str, Any]:
 
 
 def with_additions(cards: list[dict[str, Any]], source: RunRows, selection: Selection) -> list[dict[str, Any]]:
+    """What may change while the run does not."""
     added: list[Any] = [found for _, found in drawn.send(RunRows, source=source, selection=selection)]
+    saved, current = (
+        cache(saved_evaluator),
+        [each.metric for each in source.metrics if not each.metric.scorer.is_retired],
+    )
+    added.append({metric.id: {"saved": saved(metric.scorer)} for metric in current})
     return [
         each | {name: part for found in added for name, part in found.get(each["id"], {}).items()} for each in cards
     ]

@@ -4,6 +4,7 @@ from experiments.views import comparison, listing, playground, run_page, runs, s
 
 urlpatterns = [
     path("", listing.run_list, name="runs"),
+    path("evaluators/<int:evaluator_id>/runs/", listing.behind, name="runs-behind"),
     path("runs/new/", starting.choose_source, name="new-run"),
     path("playground/", playground.playground, name="playground"),
     path("compare/", comparison.compare, name="compare"),

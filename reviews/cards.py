@@ -10,6 +10,7 @@ from analysis.status import Status
 from datasets.selection import Selection
 from experiments.frames import run_frame
 from experiments.models import Run, Score, Scorer
+from experiments.pinned import saved_evaluator
 from experiments.run_rows import RunRows, ScoredMetric
 from hive_sdk.outcomes import Kind
 from reviews.checking import Withheld, corrected_figure, judged_spans, labels_for, random_queues
@@ -18,7 +19,6 @@ from reviews.opinions import agreement_between, headline_of, rows_of
 from reviews.past_checks import past_checks
 from reviews.queues import progress
 from reviews.trust import bias_of, trust_in_words
-from traces.pinned import saved_evaluator
 
 
 def card_additions(source: RunRows, selection: Selection) -> dict[int, dict[str, Any]]:
@@ -39,8 +39,6 @@ def card_additions(source: RunRows, selection: Selection) -> dict[int, dict[str,
             if source.run.is_live and "is_unchecked" in check:
                 check["elsewhere"] = _latest_check_on_a_run(scorer)
             found[each.metric.id] = {"check": check}
-            if not source.run.is_live:  # A monitor's cards have it for every evaluator.
-                found[each.metric.id]["saved"] = saved_evaluator(scorer)
     return found
 
 

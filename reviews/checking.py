@@ -82,14 +82,19 @@ def corrected_figure(
     reasons = []
     for population, some in samples.items():
         try:
-            return _from_sample(source, selection, judge, some, population)
+            return _from_sample(source, selection, judge, people, some, population)
         except Withheld as reason:
             reasons.append(reason)
     raise reasons[0]
 
 
 def _from_sample(
-    source: RunRows, selection: Selection, judge: ScoredMetric, queues: list[Queue], population: bytes | None
+    source: RunRows,
+    selection: Selection,
+    judge: ScoredMetric,
+    people: ScoredMetric,
+    queues: list[Queue],
+    population: bytes | None,
 ) -> Correction:
     index, inside = run_frame(source.run).index, np.zeros(source.size, bool)
     inside[selection.rows] = True
@@ -105,11 +110,11 @@ def _from_sample(
             )
         measure, answers, about = measure.share_of(label), answers.str.casefold() == label.casefold(), label
     elif measure.kind is Kind.NUMBER:
-        ends = min(queues[0].question.options), max(queues[0].question.options)
-        about = f"on a scale of {ends[0]} to {ends[1]}"
-    people, means = np.full(source.size, np.nan), answers.astype(float).groupby(answered["position"]).mean()
-    people[means.index] = means
-    found = corrected(people[inside], measure.values[inside], ends)
+        ends = people.measure.ends
+        about = f"on a scale of {ends[0]:g} to {ends[1]:g}"
+    labels, means = np.full(source.size, np.nan), answers.astype(float).groupby(answered["position"]).mean()
+    labels[means.index] = means
+    found = corrected(labels[inside], measure.values[inside], ends)
     assert found is not None
     rows, scores = int(np.count_nonzero(inside)), measure.values[inside & ~np.isnan(measure.values)]
     judged = float(scores.mean()) if len(scores) else None

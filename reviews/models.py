@@ -122,7 +122,7 @@ class Tuning(models.Model):
     evaluator = models.ForeignKey(Evaluator, models.SET_NULL, null=True, related_name="+")  # None if unsaved or gone.
     digest = models.CharField(max_length=64)  # Of the text.
     numbers = models.BinaryField()  # Of the datapoints that it was tried on. See `datasets.stored.packed`.
-    figures = JSONTextField()
+    figures = JSONTextField()  # See `reviews.opinions.main_figure`.
     at = models.DateTimeField(default=timezone.now)
 
 

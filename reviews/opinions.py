@@ -75,26 +75,36 @@ def agreement_between(source: RunRows, judge: str, human: str, selection: Select
     """An evaluator that was tuned on some of the labelled rows is held to the others, once there are enough."""
     selection = selection or Selection(source)
     given, reference = opinions_named(source, judge), opinions_named(source, human)
-    found = agreement(given, reference, selection.rows, selection.own_clusters)
     scorers = {each.name: each.metric.scorer for each in source.metrics}
     are_labels = judge in scorers and human in scorers and scorers[human].source in LABEL_SOURCES
-    if not are_labels or (is_tuned := tuned_rows(source, scorers[judge])) is None:
-        return found
-    has_both = ~(pd.isna(given.values) | pd.isna(reference.values))
-    if not (has_both & is_tuned)[selection.rows].any():
-        return found
-    if np.count_nonzero(has_both & ~is_tuned) < FEWEST_LABELS:
-        return replace(found, is_flattered=True)
-    others = replace(reference, values=pd.Series(reference.values).mask(is_tuned).values)
-    fair = agreement(given, others, selection.rows, selection.own_clusters)
-    return replace(fair, set_aside=found.labelled + found.split - fair.labelled - fair.split)
+    set_aside, is_flattered = 0, False
+    if are_labels and (is_tuned := tuned_rows(source, scorers[judge])) is not None:
+        has_both = ~(pd.isna(given.values) | pd.isna(reference.values))
+        tuned = int(np.count_nonzero((has_both & is_tuned)[selection.rows]))
+        if np.count_nonzero(has_both & ~is_tuned) < FEWEST_LABELS:
+            is_flattered = tuned > 0
+        else:
+            set_aside, reference = tuned, replace(reference, values=pd.Series(reference.values).mask(is_tuned).values)
+    found = agreement(given, reference, selection.rows, selection.own_clusters)
+    return replace(found, set_aside=set_aside, is_flattered=is_flattered)
+
+
+def tuning_caveat(found: Agreement) -> str:
+    if found.is_flattered:
+        remedy = f"Label {FEWEST_LABELS} others for a fair figure."
+        return f"It was tuned on some of those rows, which flatters its agreement. {remedy}"
+    return f"That leaves out the {found.set_aside:,} that it was tuned on." if found.set_aside else ""
 
 
 def agreement_report(found: Agreement) -> dict[str, Any]:
     def with_ends(name: str, figure: Figure | None) -> dict[str, float | None]:
         return dict(zip((name, f"{name}_low", f"{name}_high"), figure or [None] * 3, strict=True))
 
-    report = _rows_counted(found)
+    report: dict[str, Any] = {
+        "labelled": found.labelled,
+        "set_aside": found.set_aside,
+        "is_flattered": found.is_flattered,
+    }
     if found.classes:
         report |= with_ends("kappa", found.kappa) | with_ends("agreement", found.share) | {"split": found.split}
         report["matrix"] = {
@@ -121,16 +131,20 @@ def figure_text(figure: Figure | None, *, percent: bool = False) -> tuple[str, s
     return wording.with_interval(*figure, percent=True) if percent else wording.coefficient(*figure)
 
 
-def headline_of(found: Agreement) -> dict[str, Any]:
+def main_figure(found: Agreement) -> dict[str, Any]:
     """Spearman's for numbers, as a judge's scale may be stretched. Otherwise kappa."""
     name, figure = ("Spearman", found.correlations["spearman"]) if found.correlations else ("kappa", found.kappa)
-    value, interval = figure_text(figure)
+    return {"name": name, "figure": figure, "labelled": found.labelled}
+
+
+def worded(main: dict[str, Any]) -> dict[str, Any]:
+    value, interval = figure_text(main["figure"])
+    return main | {"value": value, "interval": interval}
+
+
+def headline_of(found: Agreement) -> dict[str, Any]:
     share = figure_text(found.share, percent=True)[0] if found.share else ""
-    return {"name": name, "value": value, "interval": interval, "share": share, **_rows_counted(found)}
-
-
-def _rows_counted(found: Agreement) -> dict[str, Any]:
-    return {"labelled": found.labelled, "set_aside": found.set_aside, "is_flattered": found.is_flattered}
+    return worded(main_figure(found)) | {"share": share, "caveat": tuning_caveat(found)}
 
 
 def _as_labels(source: RunRows, column: Column) -> pd.Categorical:

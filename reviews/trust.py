@@ -4,7 +4,6 @@ from analysis import wording
 from analysis.agreement import Agreement
 from core.text import counted, quoted
 from datasets.selection import Selection
-from evaluators.judges.definition import parse_judge
 from experiments.models import Scorer
 from experiments.run_rows import RunRows, ScoredMetric
 from hive_sdk.outcomes import Kind
@@ -30,7 +29,7 @@ def bias_of(judge: ScoredMetric, correction: Correction) -> tuple[str, str]:
     figure, judged, kind = correction.figure, correction.judged, judge.measure.kind
     if judged is None:
         raise Withheld("It scored none of the rows that the sample was drawn from.")
-    if kind is Kind.NUMBER and tuple(parse_judge(judge.metric.scorer.settings["text"]).scale or ()) != correction.ends:
+    if kind is Kind.NUMBER and judge.measure.known_ends != correction.ends:
         raise Withheld("People answered on another scale.")
     (own, _), (theirs, interval) = wording.side_by_side(
         (judged, None, None), (figure.mean, figure.low, figure.high), percent=kind is not Kind.NUMBER

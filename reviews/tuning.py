@@ -25,7 +25,16 @@ from hive_sdk.outcomes import Failure, Value
 from projects.models import Project
 from reviews.checking import set_yardstick
 from reviews.models import Tuning
-from reviews.opinions import LABEL_SOURCES, headline_of, labellable_runs, opinions_from, opinions_named, rows_of
+from reviews.opinions import (
+    LABEL_SOURCES,
+    headline_of,
+    labellable_runs,
+    main_figure,
+    opinions_from,
+    opinions_named,
+    rows_of,
+    worded,
+)
 from reviews.past_checks import past_checks
 
 MOST_ROWS = {Language.JUDGE: 200, Language.PYTHON: 2000}
@@ -71,7 +80,7 @@ def tune(draft: Draft, saved: EvaluatorVersion | None, labels: Metric, *, fresh:
             evaluator=saved.evaluator if saved else None,
             digest=_digest(text),
             numbers=packed(row_numbers(source.version)[positions]),
-            figures=headline_of(found),
+            figures=main_figure(found),
         )
     if draft.name:
         set_yardstick(draft.project, draft.name, people.name)
@@ -106,7 +115,11 @@ def version_agreements(evaluator: Evaluator) -> list[dict[str, Any]]:
     )
     for version in versions:
         if version.id not in found and (tuning := tunings.filter(digest=_digest(version.text)).order_by("id").last()):
-            found[version.id] = {**tuning.figures, "run": tuning.metric.scorer.run, "labels": tuning.metric.scorer.name}
+            found[version.id] = {
+                **worded(tuning.figures),
+                "run": tuning.metric.scorer.run,
+                "labels": tuning.metric.scorer.name,
+            }
     return [{"version": version.number, **found.get(version.id, {})} for version in versions]
 
 

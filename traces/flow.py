@@ -52,7 +52,7 @@ def flow_of(monitor: Monitor, source: RunRows, since: datetime | None) -> dict[s
 def lag_of(monitor: Monitor) -> dict[str, Any]:
     run = monitor.run
     version = run.version.frozen.version if run.version.frozen else run.version
-    slot = run.ready if monitor.first_waiting is None else monitor.first_waiting
+    slot = monitor.first_waiting
     unseen = Growth.objects.filter(version=version, number__gt=monitor.traffic_revision).order_by("number")
     waits = [each.at for each in (run.arrivals.filter(stop__gt=slot).order_by("stop").first(), unseen.first()) if each]
     return {

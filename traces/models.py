@@ -2,6 +2,7 @@ from typing import Self
 from uuid import uuid4
 
 from django.db import models
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from core.fields import JSONTextField
@@ -37,7 +38,7 @@ class MonitorQuerySet(models.QuerySet["Monitor"]):
     def with_progress(self) -> Self:
         """Read at one moment with its run, or spans that were scored in between would seem to have been left out."""
         starts = Batch.objects.filter(run=models.OuterRef("run")).order_by("start").values("start")
-        return self.select_related("run__version").annotate(first_waiting=models.Subquery(starts[:1]))
+        return self.select_related("run__version").annotate(first_waiting=Coalesce(starts[:1], "run__ready"))
 
 
 class Monitor(models.Model):
@@ -63,7 +64,7 @@ class Monitor(models.Model):
     framed_revision = models.BigIntegerField(default=0)
     headlines = JSONTextField(default=list)  # Of the last day, for the list of monitors.
 
-    first_waiting: int | None  # Only from `with_progress`.
+    first_waiting: int  # The first slot that some evaluator has not been through. Only from `with_progress`.
 
     objects = MonitorQuerySet.as_manager()
 

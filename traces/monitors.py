@@ -22,10 +22,10 @@ from evaluators.judges.template import unknown_name
 from evaluators.models import EvaluatorVersion, Language
 from experiments.actions import add_evaluators, ask_anew, locked
 from experiments.models import Run, Scorer
+from experiments.pinned import saved_evaluator
 from experiments.spending import Spending
 from projects.models import Project
 from traces.models import Monitor
-from traces.pinned import saved_evaluator
 from traces.spans import OUTPUT
 from traces.storing import traffic_of
 from traces.windows import begun_since

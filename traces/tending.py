@@ -10,7 +10,6 @@ from analysis.summary import summarize
 from datasets.open.blocks import GROUP
 from datasets.open.snapshots import frozen_of
 from experiments.frames import run_frame
-from experiments.live.arrivals import first_waiting
 from experiments.live.frames import keep_live_frame
 from experiments.live.rosters import as_it_stands
 from experiments.metrics import metric_headline, named_metrics
@@ -41,4 +40,4 @@ def tend(run_id: int) -> None:
     if now - monitor.framed_at > FRAMED_EVERY and monitor.framed_revision != run.revision:
         keep_live_frame(run)
         itself.update(framed_at=now, framed_revision=run.revision)
-        run.arrivals.filter(stop__lte=first_waiting(run)).delete()
+        run.arrivals.filter(stop__lte=monitor.first_waiting).delete()

@@ -23,7 +23,6 @@ _OF_A_PROJECT: list[URLPattern | URLResolver] = [
     path("traces/<slug:trace_id>/", traces.detail, name="trace"),
     path("monitors/", monitors.listing, name="monitors"),
     path("monitors/new/", monitors.new, name="monitor-new"),
-    path("evaluators/<int:evaluator_id>/monitors/", monitors.behind, name="monitors-behind"),
     path("monitors/firing/", alerts.badge, name="alerts-firing"),
     path("monitors/<int:run_id>/", include(_OF_A_MONITOR)),
 ]

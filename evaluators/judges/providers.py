@@ -1,14 +1,19 @@
 """Finding a provider by name, on the settings page or in the environment, and trying one out."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import chain
+from threading import Lock
 from urllib.parse import urlsplit
 
+from cachetools import TTLCache, cached
 from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 
 from core.encryption import encrypt
 from core.errors import Refusal
-from core.text import counted, listed, quoted
+from core.text import counted, listed, quoted, storable
 from evaluators.judges import protocols
 from evaluators.models import Provider
 
@@ -22,6 +27,8 @@ USUAL_ADDRESSES = {
     "llama.cpp": "http://localhost:8080/v1",
 }
 ENVIRONMENT_CONCURRENCY = 16
+LIST_KEPT_SECONDS = 60
+MOST_SUGGESTED = 1000  # Of one provider's models.
 
 
 def saved_providers() -> QuerySet[Provider]:
@@ -83,7 +90,30 @@ def clean_key(key: str) -> str:
 
 
 def try_connection(provider: Provider) -> str:
-    """Asks for its list of models, which costs nothing."""
+    models = _listed_by(provider)
+    return f"Connected to “{provider.name}”, which offers {counted(len(models), 'model')}: {listed(models, most=6)}."
+
+
+def model_names() -> list[str]:
+    """To suggest, as `PROVIDER:MODEL`. Of a provider that gives no list, there is only the start."""
+    providers = []
+    for name in provider_names():
+        with suppress(Refusal):
+            providers.append(find_provider(name))
+    with ThreadPoolExecutor() as threads:
+        return list(chain.from_iterable(threads.map(_suggested, providers)))
+
+
+@cached(TTLCache(100, LIST_KEPT_SECONDS), lambda each: (each.name, each.address, each.encrypted_key), Lock())
+def _suggested(provider: Provider) -> list[str]:
+    models = []
+    with suppress(Refusal):
+        models = sorted(_listed_by(provider))[:MOST_SUGGESTED]
+    return [storable(f"{provider.name}:{model}") for model in models or [""]]
+
+
+def _listed_by(provider: Provider) -> list[str]:
+    """Asking for its models costs nothing."""
     import requests
 
     from evaluators.judges.client import Connection
@@ -97,10 +127,9 @@ def try_connection(provider: Provider) -> str:
     if status in (401, 403):
         raise Refusal(f"{connection.label} refused its key ({connection.complaint(status, reply)}).")
     try:
-        models = [str(model["id"]) for model in reply["data"]]
+        return [str(model["id"]) for model in reply["data"]]
     except LookupError, TypeError:
         complaint = connection.complaint(status, reply)
         raise Refusal(
             f"{connection.label} gave no list of models ({complaint}). Should its address end in /v1?"
         ) from None
-    return f"Connected to “{provider.name}”, which offers {counted(len(models), 'model')}: {listed(models, most=6)}."

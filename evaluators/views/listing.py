@@ -6,7 +6,9 @@ from core.errors import Refusal
 from datasets.columns import Column, ColumnRole
 from evaluators.actions import save_upload
 from evaluators.catalog import latest_versions
+from evaluators.drafts import usual_model
 from evaluators.files import read_file
+from evaluators.judges.providers import model_names
 from evaluators.library import templates
 from evaluators.picker import picker_items
 from hive_sdk.built_in import BUILT_INS
@@ -50,3 +52,9 @@ def picker(request: ProjectRequest) -> HttpResponse:
         if (role := request.POST.get(f"role-{place}")) in ColumnRole.values
     ]
     return render(request, "evaluators/picker.html", {"picker": picker_items(request.project, columns, request.POST)})
+
+
+@project_view(Role.EDITOR)
+def models(request: ProjectRequest) -> HttpResponse:
+    names = dict.fromkeys([usual_model(request.project), *model_names()])
+    return render(request, "evaluators/model_options.html", {"models": names})

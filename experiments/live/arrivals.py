@@ -5,7 +5,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
-from django.db.models import F, Min
+from django.db.models import F
 
 from analysis.fields import Mask
 from analysis.status import Status
@@ -26,12 +26,6 @@ def ask_for(run: Run, numbers: Numbers, *, fills_gaps: bool = False) -> None:
         start, run.ready = run.ready, run.ready + len(numbers)
         run.arrivals.create(start=start, stop=run.ready, numbers=packed(numbers), fills_gaps=fills_gaps)
         Run.objects.filter(id=run.id).update(ready=run.ready, revision=F("revision") + 1)
-
-
-def first_waiting(run: Run) -> int:
-    """The first slot that some evaluator has not been through."""
-    start: int | None = run.batches.aggregate(start=Min("start"))["start"]
-    return run.ready if start is None else start
 
 
 def live_rows(batch: Batch, start: int, stop: int) -> list[tuple[int, Datapoint]]:

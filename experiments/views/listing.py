@@ -5,7 +5,7 @@ from typing import Any
 from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 
 from core.text import storable, whole_number
 from datasets.actions import visible_datasets
@@ -13,6 +13,7 @@ from datasets.uploads import unfinished_uploads
 from experiments import trends
 from experiments.metrics import metric_headline, summaries, with_metrics
 from experiments.models import Run
+from experiments.pinned import runs_behind
 from projects.access import ProjectRequest, project_view
 from projects.models import Role
 
@@ -50,3 +51,10 @@ def run_list(request: ProjectRequest) -> HttpResponse:
 def _line(run: Run) -> tuple[Run, list[dict[str, Any]], bool]:
     found = summaries(run)
     return run, [metric_headline(*each, run.version.rows) for each in found], any(each["errors"] for _, each in found)
+
+
+@project_view(Role.VIEWER)
+def behind(request: ProjectRequest, evaluator_id: int) -> HttpResponse:
+    """A part of the evaluator's page."""
+    evaluator = get_object_or_404(request.project.evaluators, id=evaluator_id)
+    return render(request, "runs/behind.html", {"evaluator": evaluator, "behind": runs_behind(evaluator)})

@@ -84,7 +84,6 @@ class _Playground:
         ticks = ticks_like(original) if original else request.POST
         recent = request.project.runs.filter(source=Run.Source.PROMPT).order_by("-id")[:RECENT_RUNS]
         models = list(dict.fromkeys(prompt["model"] for prompt in recent.values_list("prompt", flat=True) if prompt))
-        providers = provider_names()
         context = {
             **self._editor(self.draft["prompts"] if is_continued else self._first_prompts(models)),
             "datasets": self.datasets,
@@ -92,8 +91,7 @@ class _Playground:
             "selection": self.selection,
             "original": original,
             "names": prompts.prompt_names(self.version),
-            "providers": providers,
-            "models": models + [f"{name}:" for name in providers],
+            "providers": provider_names(),
             "tried_rows": TRIED_ROWS,
             "picker": picker_items(request.project, with_generated_output(self.version.columns), ticks),
             "kept": kept_items(original, ticks),

@@ -22,6 +22,7 @@ from evaluators.models import Language
 from evaluators.views.editor import answering, posted_draft
 from experiments import spending
 from experiments.models import Scorer
+from experiments.pinned import saved_evaluator
 from experiments.progress import run_progress
 from experiments.run_rows import RunRows
 from experiments.views.comparison import comparison_address
@@ -31,10 +32,9 @@ from projects.models import Role
 from reviews import duels, tuning
 from reviews.checking import labels_for, set_yardstick
 from reviews.models import Duel
-from reviews.opinions import LABEL_SOURCES, agreement_between, figure_text, rows_of, sides_of
+from reviews.opinions import LABEL_SOURCES, agreement_between, figure_text, rows_of, sides_of, tuning_caveat
 from reviews.trust import trust_in_words
 from reviews.views.questions import any_run
-from traces.pinned import saved_evaluator
 
 SAID, TRUE = "first says", "second says"  # The fields that a cell of the matrix filters by.
 AGREES = "both say the same"
@@ -191,6 +191,7 @@ def _figures(source: RunRows, found: Agreement, population: Selection, judge: st
     ]
     figures = {
         "found": found,
+        "caveat": tuning_caveat(found),
         "matrix": matrix,
         "kappa": figure_text(found.kappa),
         "share": figure_text(found.share, percent=True),

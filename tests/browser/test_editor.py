@@ -154,4 +154,6 @@ def test_the_first_provider_is_added_from_a_judges_draft(page, provider):
     expect(page.get_by_text("Saved “local”.")).to_be_visible()
     expect(page.get_by_label("Prompt", exact=True)).to_contain_text("Is it kind?")
     expect(page.get_by_role("combobox", name="Model")).to_have_value("local:")
+    page.get_by_role("combobox", name="Model").click()
+    expect(page.locator('#models [value="local:gpt-4o"]')).to_be_attached()
     assert [each for each in logged if "Failed" in each] == []

@@ -2,7 +2,7 @@ import pytest
 from django.core import serializers
 
 from benchmarks.provider import Say, ScriptedProvider
-from core.encryption import decrypt
+from core.encryption import decrypt, encrypt
 from evaluators.models import Provider
 from experiments import actions
 from projects.models import Role
@@ -94,3 +94,10 @@ def test_a_deleted_provider_pauses_its_runs_until_another_has_its_name(project, 
     actions.resume_run(run)
     work()
     assert report(run)["status"] == "completed"
+
+
+def test_models_are_suggested_from_each_provider_that_lists_them(editor, provider):
+    connect(provider)
+    connect(provider, name="locked", encrypted_key=encrypt("another key"))
+    suggested = editor.get("/p/default/evaluators/models/").context["models"]
+    assert (list(suggested), provider.calls) == (["locked:", "mock:gpt-4o", "mock:local"], [])

@@ -21,7 +21,7 @@ SITE_ADMIN = 99
 NEEDS = {
     Role.VIEWER: "runs run datasets dataset evaluators evaluator evaluator-version evaluator-download settings "
     "run-report run-compare compare compare-report run-export dataset-export dataset-history dataset-changes "
-    "review queue-results agreement duel version-agreement monitors-behind "
+    "review queue-results agreement duel version-agreement runs-behind "
     "dataset-noted-rows traces trace traces-export monitors monitor monitor-export alerts-firing",
     Role.REVIEWER: "queue row-truth row-labels",
     Role.EDITOR: "question-new question-edit question-delete queue-new queue-delete yardstick duel-new labelled-sets "
@@ -30,7 +30,7 @@ NEEDS = {
     "new-run sample upload upload-begin upload-chunk upload-cancel evaluator-picker dataset-evaluate "
     "dataset-rename dataset-delete run-add-evaluators run-cancel run-resume run-retry run-rename run-delete "
     "evaluator-new evaluator-upload evaluator-restore evaluator-delete draft-check draft-datapoint draft-test "
-    "draft-try draft-save view-save view-delete run-metric run-pin run-share-evaluator run-dataset query "
+    "model-names draft-try draft-save view-save view-delete run-metric run-pin run-share-evaluator run-dataset query "
     "dataset-row dataset-delete-rows dataset-column dataset-restore dataset-update dataset-fetch",
     Role.ADMIN: "retention project-rename project-audit member-add "
     "project-delete invitation-withdraw member-role member-remove key-create key-revoke",

@@ -326,7 +326,7 @@ def test_a_tuned_judge_is_held_to_other_rows_once_there_are_enough(api, editor, 
     draft |= {"returns": "boolean", "temperature": 0, "max_tokens": 4096, "text": "So? {{ outputs }}", "base": 1}
     editor.post("/p/default/evaluators/draft/tune/", draft | {"labelled": queue.metric_id})
     editor.post("/p/default/evaluators/draft/save/", draft)
-    notices = f"{Evaluator.objects.get().get_absolute_url()}monitors/"
+    notices = f"{Evaluator.objects.get().get_absolute_url()}runs/"
     offer = re.search(r'href="([^"]*)" data-dialog>Score it with version 2', editor.get(notices).text)[1]
     assert (
         f'href="{offer.replace(":", "%3A")}" data-dialog>Score with it too' in editor.get(run.get_absolute_url()).text

@@ -229,7 +229,7 @@ def test_a_judge_that_fails_on_every_span_is_replaced_and_leaves_the_figures(api
     )
 
     save_judge(api, "inputs.messages")
-    assert "scores with version 1" in editor.get(f"{Evaluator.objects.get().get_absolute_url()}monitors/").text
+    assert "scores with version 1" in editor.get(f"{Evaluator.objects.get().get_absolute_url()}runs/").text
     switch = re.search(r'Version 2 is saved\. <a href="([^"]*)"', page(editor, monitor).text)[1]
     ticked = [each["key"] for each in editor.get(switch).context["picker"] if each["ticked"]]
     editor.post(switch, {"evaluator": ticked})

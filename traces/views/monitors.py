@@ -9,7 +9,7 @@ from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from core.dialogs import delete_dialog
@@ -28,7 +28,6 @@ from projects.models import Role
 from traces import monitors
 from traces.flow import awaits_backfill, flow_of, lag_of, spent_today
 from traces.models import Monitor
-from traces.pinned import runs_behind, saved_evaluator
 from traces.span_rows import MonitorRows
 from traces.spans import FACTS
 from traces.storing import traffic_of
@@ -145,13 +144,6 @@ def evaluators(request: ProjectRequest, run_id: int) -> HttpResponse:
     return _dialog(request, monitor, "evaluators", context | {"windows": WINDOWS}, change)
 
 
-@project_view(Role.VIEWER)
-def behind(request: ProjectRequest, evaluator_id: int) -> HttpResponse:
-    """A part of the evaluator's page."""
-    evaluator = get_object_or_404(request.project.evaluators, id=evaluator_id)
-    return render(request, "monitors/behind.html", {"evaluator": evaluator, "behind": runs_behind(evaluator)})
-
-
 @project_view(Role.EDITOR, FORM)
 def backfill(request: ProjectRequest, run_id: int) -> HttpResponse:
     monitor = monitor_of(request, run_id)
@@ -194,11 +186,8 @@ def _current_scorers(source: MonitorRows) -> dict[int, Scorer]:
 
 def _cards(cards: list[dict[str, Any]], source: MonitorRows, flow: dict[str, Any]) -> list[dict[str, Any]]:
     scorers = _current_scorers(source)
-    saved = {scorer: saved_evaluator(scorer) for scorer in set(scorers.values())}
     return [
-        each | {"saved": saved[scorers[each["id"]]], "awaits_backfill": awaits_backfill(each["pending"], flow)}
-        if each["id"] in scorers
-        else each
+        each | {"awaits_backfill": awaits_backfill(each["pending"], flow)} if each["id"] in scorers else each
         for each in cards
     ]
 

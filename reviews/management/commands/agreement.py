@@ -3,7 +3,7 @@ from typing import Any
 
 from core.commands import printable
 from experiments.commands import RunCommand
-from reviews.opinions import agreement_between, agreement_report, figure_text, rows_of
+from reviews.opinions import agreement_between, agreement_report, figure_text, rows_of, tuning_caveat
 
 
 class Command(RunCommand):
@@ -21,10 +21,8 @@ class Command(RunCommand):
         if options["json"]:
             return self.print_json(agreement_report(found))
         lines = [f"{judge} against {human}, on the {found.labelled:,} rows that have both."]
-        if found.is_flattered:
-            lines.append("It was tuned on some of those rows, which flatters its agreement.")
-        elif found.set_aside:
-            lines.append(f"That leaves out the {found.set_aside:,} that it was tuned on.")
+        if caveat := tuning_caveat(found):
+            lines.append(caveat)
         figures = {name.capitalize(): figure_text(figure) for name, figure in found.correlations.items()}
         if found.names:
             figures |= {"Kappa": figure_text(found.kappa), "Same answer": figure_text(found.share, percent=True)}
