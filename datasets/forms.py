@@ -4,8 +4,10 @@ from collections import Counter
 from dataclasses import asdict, replace
 from itertools import islice
 from typing import Any
+from urllib.parse import urlencode
 
 from django import forms
+from django.contrib.sessions.backends.base import SessionBase
 from django.http import QueryDict
 
 from core.text import counted, shorten
@@ -117,3 +119,13 @@ def _detected(preview: Preview, path: Path, role: ColumnRole) -> dict[str, str]:
             "doubt": f"{counted(unread, 'cell')} of the first rows cannot be read as {chosen}." * bool(unread),
         }
     return {"detected": word, "doubt": reading.doubt and f"{reading.doubt}. {reading.remedy}"}
+
+
+def keep_roles(session: SessionBase, posted: QueryDict) -> None:
+    """Of the latest preview, for someone who comes back to it by a link."""
+    session["preview"] = {name: values for name, values in posted.lists() if name != "csrfmiddlewaretoken"}
+
+
+def kept_roles(session: SessionBase, upload_id: int) -> QueryDict:
+    kept = session.get("preview", {})
+    return QueryDict(urlencode(kept, doseq=True) if kept.get("upload") == [str(upload_id)] else "")

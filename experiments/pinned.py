@@ -5,8 +5,10 @@ from typing import Any
 from django.db.models import Q
 
 from evaluators.catalog import SAVED, latest_versions
-from evaluators.models import Evaluator
+from evaluators.judges.definition import parse_judge
+from evaluators.models import Evaluator, Language
 from experiments.models import Run, Scorer
+from experiments.scorers import prompt_misfit
 
 MOST_LABELLED = 5
 
@@ -28,8 +30,11 @@ def saved_evaluator(scorer: Scorer) -> dict[str, Any] | None:
     }
 
 
-def runs_behind(evaluator: Evaluator) -> list[Scorer]:
-    """One for each monitor, and each of the latest runs with labels, that has only older versions of it."""
+def runs_behind(evaluator: Evaluator) -> list[tuple[Scorer, str | None]]:
+    """One for each monitor, and each of the latest runs with labels, that has only older versions of it.
+
+    With the reason, if the latest version cannot score that run.
+    """
     latest = evaluator.versions.latest("number")
     older = set(evaluator.versions.exclude(text=latest.text).values_list("id", flat=True))
     runs = Run.objects.filter(project=evaluator.project_id)
@@ -40,4 +45,9 @@ def runs_behind(evaluator: Evaluator) -> list[Scorer]:
     )
     current = {each.run_id for each in scorers if each.settings.get("text") == latest.text}
     found = {each.run_id: each for each in scorers if each.settings.get("version_id") in older}
-    return [each for run_id, each in found.items() if run_id not in current]
+    prompt = parse_judge(latest.text).prompt if evaluator.language == Language.JUDGE else ""
+    return [
+        (each, prompt_misfit(each.run, prompt) if prompt and not each.run.is_live else None)
+        for run_id, each in found.items()
+        if run_id not in current
+    ]

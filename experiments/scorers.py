@@ -124,13 +124,19 @@ def _add(
     return scorer
 
 
+def prompt_misfit(run: Run, prompt: str) -> str | None:
+    """Why a judge's prompt cannot be filled from the rows of a run that is no monitor."""
+    logged = "" if run.generates else run.output
+    # Nothing can be known yet of what is inside an output that is still to be made.
+    template = without_names_under(prompt, "outputs") if run.generates else prompt
+    return unknown_name(template, first_rows(run.version, logged), logged)
+
+
 def _judge_settings(run: Run, choice: Choice) -> dict[str, Any]:
     """A misspelt name is refused here, before any call is paid for."""
-    judge, logged = parse_judge(choice.text), "" if run.generates else run.output
-    # Nothing can be known yet of what is inside an output that is still to be made.
-    template = without_names_under("outputs", judge.prompt) if run.generates else judge.prompt
-    # Nor of traffic that is still to come. There, a row that lacks a name is an error, and costs no call.
-    if not run.is_live and (problem := unknown_name(template, first_rows(run.version, logged), logged)):
+    judge = parse_judge(choice.text)
+    # Traffic that is still to come may have it. There, a row that lacks a name is an error, and costs no call.
+    if not run.is_live and (problem := prompt_misfit(run, judge.prompt)):
         raise Refusal(f"{choice.name}: {problem}")
     scale = judge.scale if judge.returns == "number" else None
     return {**_call_settings(judge.model, find_provider(judge.provider_name)), "scale": scale}

@@ -4,7 +4,6 @@ import operator
 from contextlib import suppress
 from typing import Any
 
-from analysis import wording
 from analysis.agreement import Agreement
 from analysis.status import Status
 from datasets.selection import Selection
@@ -18,7 +17,7 @@ from reviews.models import Chosen, Duel, FirstAnswer, Label, Queue
 from reviews.opinions import agreement_between, headline_of, rows_of
 from reviews.past_checks import past_checks
 from reviews.queues import progress
-from reviews.trust import bias_of, trust_in_words
+from reviews.trust import bias_of, both_figures, trust_in_words
 
 
 def card_additions(source: RunRows, selection: Selection) -> dict[int, dict[str, Any]]:
@@ -75,7 +74,7 @@ def _check(
     source: RunRows, selection: Selection, judge: ScoredMetric, people: ScoredMetric, found: Agreement
 ) -> dict[str, Any]:
     queues = random_queues(people)
-    check = {
+    check: dict[str, Any] = {
         "labels": people.name,
         "agreement": headline_of(found),
         "open_queue": queues[0] if queues and operator.lt(*progress(queues[0])) else None,
@@ -91,9 +90,9 @@ def _check(
         return check | {"withheld": str(reason)}
     with suppress(Withheld):
         check["bias"] = bias_of(judge, correction)[0]
-    figure = correction.figure
-    worded = wording.with_interval(figure.mean, figure.low, figure.high, judge.measure.kind is not Kind.NUMBER)
-    return check | {"corrected": worded, "correction": correction, "changed": _changed_since(people, queues)}
+    own, theirs, interval = both_figures(judge, correction)
+    check |= {"own": own, "corrected": (theirs, interval), "correction": correction}
+    return check | {"unsampled": selection.count - (correction.spans or 0), "changed": _changed_since(people, queues)}
 
 
 def _changed_since(people: ScoredMetric, queues: list[Queue]) -> int:

@@ -31,9 +31,7 @@ def bias_of(judge: ScoredMetric, correction: Correction) -> tuple[str, str]:
         raise Withheld("It scored none of the rows that the sample was drawn from.")
     if kind is Kind.NUMBER and judge.measure.known_ends != correction.ends:
         raise Withheld("People answered on another scale.")
-    (own, _), (theirs, interval) = wording.side_by_side(
-        (judged, None, None), (figure.mean, figure.low, figure.high), percent=kind is not Kind.NUMBER
-    )
+    own, theirs, interval = both_figures(judge, correction)
     label = f" {quoted(correction.about)}" if kind is Kind.LABEL else ""
     among = f"on the {correction.spans:,} spans that its sample stands for, " if correction.spans else ""
     figures = f"{among}it says {own}{label}, and people would say {theirs} ({interval})."
@@ -43,6 +41,16 @@ def bias_of(judge: ScoredMetric, correction: Correction) -> tuple[str, str]:
     if kind is Kind.LABEL or not judge.measure.direction:
         return f"The judge's figure is too {'high' if is_high else 'low'}", figures
     return f"The judge is {'lenient' if is_high == (judge.measure.direction == 'higher') else 'harsh'}", figures
+
+
+def both_figures(judge: ScoredMetric, correction: Correction) -> tuple[str, str, str]:
+    """The judge's own, then people's with its interval."""
+    figure, percent = correction.figure, judge.measure.kind is not Kind.NUMBER
+    people = figure.mean, figure.low, figure.high
+    if correction.judged is None:
+        return "nothing", *wording.with_interval(*people, percent)
+    (own, _), (theirs, interval) = wording.side_by_side((correction.judged, None, None), people, percent=percent)
+    return own, theirs, interval
 
 
 def _mistakes(judge: ScoredMetric, found: Agreement) -> str:

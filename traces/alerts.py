@@ -8,6 +8,7 @@ from math import isfinite
 import numpy as np
 from django.db import transaction
 from django.utils import timezone
+from django.utils.text import capfirst
 
 from analysis import wording
 from analysis.differences import unpaired_difference
@@ -71,7 +72,7 @@ def is_share(alert: Alert, named: NamedMetric | None) -> bool:
 
 
 def rule_text(alert: Alert, named: NamedMetric | None) -> str:
-    subject = f"The {Alert.Statistic(alert.statistic).label} of {alert.metric} over {window_text(alert.minutes)}"
+    subject = f"the {Alert.Statistic(alert.statistic).label} of {alert.metric} over {window_text(alert.minutes)}"
     threshold = "" if alert.threshold is None else f" {_figure(alert.threshold, is_share(alert, named))}"
     return f"{subject} {Alert.Rule(alert.rule).label}{threshold}"
 
@@ -188,7 +189,7 @@ def _record(alert: Alert, finding: Finding, named: NamedMetric | None) -> None:
         found = finding.now
         alert.notices.create(
             is_firing=bool(finding.is_bad),
-            text=f"{rule_text(alert, named)}. {finding.text}",
+            text=f"{capfirst(rule_text(alert, named))}. {finding.text}",
             figures={"value": found.mean, "low": found.low, "high": found.high, "rows": found.count} if found else {},
             due_at=now if alert.webhook_id else None,
         )

@@ -28,6 +28,7 @@ from traces import monitors, trees
 from traces.alerts import USUAL_FEWEST_ROWS, USUAL_MINUTES, create_alert
 from traces.copying import copy_spans
 from traces.flow import flow_of
+from traces.misfits import prompt_warnings
 from traces.models import Alert, Monitor, Webhook
 from traces.span_rows import MonitorRows, SpanRows
 from traces.spans import span_key
@@ -171,7 +172,7 @@ class _TrafficApi(ProjectApi):
     def finish_saving(self, monitor: Monitor, backfill: Window | None) -> SavedMonitor:
         if backfill:
             monitors.backfill(monitor, start_of(backfill))
-        return {**self.report(monitor), "warnings": monitors.prompt_warnings(monitor)}
+        return {**self.report(monitor), "warnings": list(prompt_warnings(monitor.run).values())}
 
 
 class Spans(_TrafficApi):

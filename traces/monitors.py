@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-import numpy as np
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Least
@@ -12,13 +11,9 @@ from django.db.models.functions import Least
 from analysis import filters
 from core.errors import Refusal
 from core.text import clean_name, quoted, storable, unused_name, without_count
-from datasets.evaluated_rows import ROWS_CHECKED, evaluated_rows
 from datasets.open.snapshots import frozen_of, snapshot
 from datasets.selection import MOST_CONDITIONS
-from datasets.stored import rows_per_read
 from evaluators.choices import Choice
-from evaluators.judges.definition import parse_judge
-from evaluators.judges.template import unknown_name
 from evaluators.models import EvaluatorVersion, Language
 from experiments.actions import add_evaluators, ask_anew, locked
 from experiments.models import Run, Scorer
@@ -76,21 +71,6 @@ def change_monitor(monitor: Monitor, name: str, conditions: Sequence[str], sampl
     monitor.run.name, monitor.conditions, monitor.sampling = name, texts, sampling
     Run.objects.filter(id=run.id).update(name=name, max_cost=caps.max_cost, max_calls=caps.max_calls)
     monitor.save(update_fields=["conditions", "sampling"])
-
-
-def prompt_warnings(monitor: Monitor) -> list[str]:
-    """Of names in its judges' prompts that the latest spans lack. Later spans may have them, so they are allowed."""
-    version = traffic_of(monitor.run.project).version
-    judges = monitor.run.scorers.filter(source=Scorer.Source.JUDGE, is_retired=False)
-    if not (version.rows and judges):
-        return []
-    spans = snapshot(version, np.arange(version.stop - min(ROWS_CHECKED, rows_per_read(version)), version.stop))
-    latest = [row for _, row in evaluated_rows(spans, range(spans.rows), OUTPUT, typed=False)]
-    return [
-        f"{judge.name} cannot score the latest spans. {problem}"
-        for judge in judges
-        if (problem := unknown_name(parse_judge(judge.settings["text"]).prompt, latest, OUTPUT))
-    ]
 
 
 def backfill(monitor: Monitor, since: datetime | None) -> None:

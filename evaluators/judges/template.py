@@ -19,6 +19,7 @@ from hive_sdk.events import OUTPUT_FIELDS
 MOST_NAMES = 2000  # Repeats count, as each is another copy of its value.
 LONGEST_PATH = 1000  # Looking one up takes time by the square of its length.
 LONGEST_FILLED = 8_000_000  # Characters, which is about two million tokens.
+WHOLE_INPUTS = "{{ inputs }} takes every input, whatever its name, so it fits both files and traffic."
 
 # The inner braces count, so that `{"said": {{{ outputs }}}}` and other JSON in a prompt stay as they are.
 _PLACEHOLDER = re.compile(r"\{\{([^{}\n]+)\}\}")
@@ -56,11 +57,16 @@ def render(template: str, row: Datapoint, output_name: str) -> tuple[str, str]:
 def unknown_name(template: str, rows: Iterable[Datapoint], output_name: str, unoffered: str = "") -> str | None:
     """A message about the first name that none of these rows has."""
     rows = list(rows)
-    for name in names_in(template):
-        if all(look_up(name, row, output_name) is _MISSING for row in rows):
-            known = dict.fromkeys(each for row in rows for each in known_names(row, output_name) if each != unoffered)
-            return f"The prompt names {quoted(name)}, which the data does not have. {choices_hint(name, known)}"
-    return None
+    if (name := first_missing(template, rows, output_name)) is None:
+        return None
+    known = dict.fromkeys(each for row in rows for each in known_names(row, output_name) if each != unoffered)
+    way_out = f" {WHOLE_INPUTS}" if name.startswith("inputs.") and "inputs" in known and not unoffered else ""
+    return f"The prompt names {quoted(name)}, which the data does not have.{way_out} {choices_hint(name, known)}"
+
+
+def first_missing(template: str, rows: list[Datapoint], output_name: str) -> str | None:
+    missing = (name for name in names_in(template) if all(look_up(name, row, output_name) is _MISSING for row in rows))
+    return next(missing, None)
 
 
 def metadata_named(template: str, row: Datapoint, output_name: str) -> dict[str, str]:
@@ -78,8 +84,8 @@ def metadata_named(template: str, row: Datapoint, output_name: str) -> dict[str,
     }
 
 
-def without_names_under(part: str, template: str) -> str:
-    inside = (f"{part}.", f"{part}[")
+def without_names_under(template: str, *parts: str) -> str:
+    inside = tuple(part + mark for part in parts for mark in ".[")
     return _PLACEHOLDER.sub(lambda match: "" if match[1].strip().startswith(inside) else match[0], template)
 
 

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 import msgspec
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
@@ -14,7 +14,15 @@ from core.text import LONGEST_NAME
 from datasets import uploads
 from datasets.actions import current_version
 from datasets.columns import Column, ColumnRole
-from datasets.forms import TYPE_CHOICES, ReadOptionsForm, chosen_roles, earlier_roles, role_rows, with_posted_types
+from datasets.forms import (
+    TYPE_CHOICES,
+    ReadOptionsForm,
+    chosen_roles,
+    earlier_roles,
+    kept_roles,
+    role_rows,
+    with_posted_types,
+)
 from datasets.importing import default_name
 from datasets.joining import join_column
 from datasets.mapping import column_name, mapping_of
@@ -72,20 +80,21 @@ def _preview(request: ProjectRequest, upload: Upload) -> HttpResponse:
     earlier = msgspec.convert(upload.options, ReadOptions) if upload.mapping and not request.POST else None
     reading, reader = ReadOptionsForm(request.GET or _as_query(upload.options)), None
     context: dict[str, Any] = {"upload": upload, "error": "" if request.GET else upload.error}
+    chosen = request.POST or (QueryDict() if request.GET or earlier else kept_roles(request.session, upload.id))
     try:
-        options = with_posted_types(reading.options(), request.POST)
+        options = with_posted_types(reading.options(), chosen)
         if earlier:
             options.types.update(earlier.types)
         reader = uploads.upload_reader(upload, options, is_preview=True)
         preview = preview_of(reader)
         base = _base_of(upload)
         like = current_version(upload.dataset).columns if upload.dataset else base.version.columns if base else []
-        roles = chosen_roles(preview, request.POST, like, joins=upload.mode == Upload.Mode.JOIN)
+        roles = chosen_roles(preview, chosen, like, joins=upload.mode == Upload.Mode.JOIN)
         if earlier and not request.GET.keys() - {"skip_bad_rows", *_as_query(upload.options)}:
             mapping = msgspec.convert(upload.mapping, list[Column])
             if all(column.path in roles for column in mapping):
                 roles = earlier_roles(preview, mapping)
-        context |= _columns(request, upload, preview, roles)
+        context |= _columns(request, upload, preview, roles, chosen)
         if request.method == "POST" and "reread" not in request.POST:
             _queue(request, upload, options, mapping_of(roles.items()))
             return redirect(upload)
@@ -111,11 +120,13 @@ def _as_query(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _columns(request: ProjectRequest, upload: Upload, preview: Preview, roles: dict[Any, ColumnRole]) -> dict[str, Any]:
+def _columns(
+    request: ProjectRequest, upload: Upload, preview: Preview, roles: dict[Any, ColumnRole], chosen: QueryDict
+) -> dict[str, Any]:
     named = [Column(column_name(path), path, role) for path, role in roles.items()]
     rows = role_rows(preview, roles)
     shown, base = {row["name"] for row in rows}, _base_of(upload)
-    ticks = ticks_like(base) if base and request.method != "POST" else request.POST
+    ticks = ticks_like(base) if base and not chosen else chosen
     return {
         "columns": rows,
         # A column that is read as JSON gives way to its parts, and its type must still be sent again.

@@ -110,7 +110,9 @@ def new_queue(request: ProjectRequest, run_id: int) -> HttpResponse:
     last = run.queues.exclude(population=None).order_by("id").last()
     values: Any = posted or _suggested(request, judges, asked) | {
         "size": 100,
-        "rows": _usual_rows(source, selection, judged, last if "judge" in request.GET else None),
+        "rows": _usual_rows(
+            source, selection, judged, last if "judge" in request.GET and "anew" not in request.GET else None
+        ),
     }
     context = {"title": "Start a labelling queue", "values": values, "questions": asked.values(), "judges": judges}
     context["judged"] = None if judged is None else int(np.count_nonzero(judged))

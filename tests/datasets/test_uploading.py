@@ -34,6 +34,16 @@ def test_a_file_in_many_chunks_becomes_a_run_and_its_chunks_go(project, editor, 
     assert (Datapoint.objects.first().metadata, UploadChunk.objects.count()) == ({}, 0)
 
 
+def test_a_preview_that_is_opened_again_has_the_choices_made_in_it(project, editor):
+    ours, other = (upload(project, "ticket,answer\nT 1,a\n") for _ in range(2))
+    form = {"upload": ours.id, "column": ["ticket", "answer"], "role-0": "id", "evaluator": "length"}
+    editor.post("/p/default/evaluators/picker/", form)
+    again, untouched = (editor.get(each.get_absolute_url()).context for each in (ours, other))
+    assert [each["role"] for each in again["columns"]] == ["id", "output"]
+    assert [each["key"] for each in again["picker"] if each["ticked"]] == ["length"]
+    assert untouched["columns"][0]["role"] != "id"
+
+
 def test_chunks_may_repeat_but_not_skip_or_change_size(project, monkeypatch):
     monkeypatch.setattr(uploads, "CHUNK_BYTES", 2)
     begun = uploads.begin_upload(project, "x.csv", 6)

@@ -115,7 +115,11 @@ def test_a_monitors_corrected_figure_is_of_the_spans_that_were_sampled(api, edit
     found = checked(api, live)["corrected"]
     assert (found["mean"], found["spans"]) == (1, 30)
     shown = card(editor, live)
-    assert "The sample stands for 30 of the spans, and not for the rest. More labels would narrow" in shown
+    assert re.search(
+        r"On the 30 spans that the sample stands for, the judge says 100\S+ and people would say 100", shown
+    )
+    assert "The other 30 are not checked. Draw a new sample More labels would narrow" in shown
+    assert editor.get(f"/p/default/runs/{live.id}/queue/?judge=fair&anew").context["values"]["rows"] == "all"
     assert (
         "on the 30 spans that its sample stands for, it says 100"
         in editor.get(f"/p/default/runs/{live.id}/agreement/").text
@@ -123,6 +127,15 @@ def test_a_monitors_corrected_figure_is_of_the_spans_that_were_sampled(api, edit
     offered = editor.get(f"/p/default/runs/{live.id}/queue/?judge=fair").context["values"]
     Reviewer(editor, new_queue(editor, live, **offered)).label()
     assert (checked(api, live)["corrected"]["labels"], checked(api, live)["corrected"]["mean"]) == (30, 1)
+
+
+def test_a_version_that_cannot_score_the_labelled_run_is_not_offered_for_it(api, editor, project, run):
+    new_queue(editor, run, size=5, judge="fair")
+    saved = Evaluator.objects.get()
+    save_evaluator(project, None, judge("fair", prompt="{{ inputs.messages }} {{ outputs }}"), saved, 1)
+    notice = editor.get(f"{saved.get_absolute_url()}runs/").text
+    assert "Version 2 cannot score it. The prompt names “inputs.messages”" in notice
+    assert "Score it with" not in notice
 
 
 def test_a_monitor_shows_how_the_same_version_did_on_a_run(api, editor, project, run):

@@ -33,6 +33,7 @@ def test_a_threshold_fires_once_and_resolves_once_with_enough_rows(api, editor, 
     )
     assert grades(api, *[1] * 9, ago=7200) == grades(api, 1, 1, 1) == []
     assert figures(api, monitor)["alerts"][0]["finding"] == "Waiting: 3 of the 4 scored rows that it needs."
+    assert "Fires if the pass rate of grade" in editor.get(f"/p/default/{monitor}/").text
     assert grades(api, 5) == grades(api, 1) == [True]
     assert "1 firing" in editor.get("/p/default/monitors/firing/").text
     assert "The pass rate of grade over 1 hour falls below 50%" in editor.get(f"/p/default/{monitor}/").text

@@ -1,6 +1,7 @@
 import json
 import re
 from datetime import date
+from html import unescape
 
 import pytest
 
@@ -188,7 +189,7 @@ def test_a_judge_that_names_what_no_span_has_is_taken_with_a_warning(api, editor
         JUDGE | {"name": "lost", "text": JUDGE["text"].replace("outputs.content", "metadata.tyre")},
     )
     monitor = new_monitor(api, "fair", "lost")
-    assert api("PATCH", monitor, {})["warnings"] == []  # With no spans, nothing is known.
+    assert api("PATCH", monitor, {})["warnings"] == []  # With no spans, nothing is known of their metadata.
     send(api, [call("a", {"tier": "gold"})])
     (warning,) = api("PATCH", monitor, {})["warnings"]
     assert warning.startswith("lost cannot score the latest spans. The prompt names “metadata.tyre”")
@@ -218,8 +219,11 @@ def test_a_judge_that_fails_on_every_span_is_replaced_and_leaves_the_figures(api
     save_judge(api, "inputs.question")
     asked = json.dumps([{"role": "user", "parts": [{"type": "text", "content": "Where is it?"}]}])
     chat = {"gen_ai.operation.name": "chat", "gen_ai.input.messages": asked, "gen_ai.output.messages": asked}
+    monitor = new_monitor(api, "fair")
+    assert "fair names “inputs.question”, which a chat model&#x27;s span does not have" in page(editor, monitor).text
     send(api, [span(chat) for _ in range(3)])
-    monitor = new_monitor(api, "fair", backfill="all")
+    settle()
+    assert re.search(r"{{ inputs }} takes every input.*>Edit the judge<", page(editor, monitor).text)
     assert "Did you mean “inputs.messages”?" in api("PATCH", monitor, {})["warnings"][0]
     assert flow(figures(api, monitor))[3:] == [0, 0, 3, 0]
     shown = page(editor, monitor).text
@@ -231,6 +235,8 @@ def test_a_judge_that_fails_on_every_span_is_replaced_and_leaves_the_figures(api
     save_judge(api, "inputs.messages")
     assert "scores with version 1" in editor.get(f"{Evaluator.objects.get().get_absolute_url()}runs/").text
     switch = re.search(r'Version 2 is saved\. <a href="([^"]*)"', page(editor, monitor).text)[1]
+    assert switch.endswith("backfill=all")  # As it has no score to keep.
+    switch = unescape(switch)
     ticked = [each["key"] for each in editor.get(switch).context["picker"] if each["ticked"]]
     editor.post(switch, {"evaluator": ticked})
     assert flow(figures(api, monitor))[3:] == [0, 0, 0, 3]

@@ -18,7 +18,8 @@ from datasets.explorer import Explorer
 from datasets.exports import FORMATS, sending
 from evaluators.picker import picker_items, posted_choices
 from experiments import actions, panels
-from experiments.models import Scorer
+from experiments.models import Run, Scorer
+from experiments.pinned import saved_evaluator
 from experiments.scorers import has_evaluator
 from experiments.spending import Spending
 from experiments.views.run_page import panel_reply, view_context
@@ -27,6 +28,7 @@ from projects.access import FORM, WRITE, ProjectRequest, project_view
 from projects.models import Role
 from traces import monitors
 from traces.flow import awaits_backfill, flow_of, lag_of, spent_today
+from traces.misfits import prompt_warnings
 from traces.models import Monitor
 from traces.span_rows import MonitorRows
 from traces.spans import FACTS
@@ -58,6 +60,7 @@ def detail(request: ProjectRequest, run_id: int) -> HttpResponse:
     context |= {"spent": spent_today(monitor.run), "has_evaluators": bool(_current_scorers(source))}
     if "cards" in context:
         context["cards"] = cards = _cards(context["cards"], source, flow)
+        context["misfits"] = _misfits(monitor.run, cards)
         context["has_errors"] = any(each["summary"]["errors"] for each in cards if each["name"] in source.cause_fields)
     if "spots" in context:
         context["timeline"] = _timeline(explorer, source)
@@ -88,7 +91,6 @@ def new(request: ProjectRequest) -> HttpResponse:
             )
             if posted.get("backfill"):
                 monitors.backfill(monitor, start_of(posted["backfill"]))
-            _warn_of_prompts(request, monitor)
             return redirect(monitor)
         except Refusal as refusal:
             error = str(refusal)
@@ -134,8 +136,6 @@ def evaluators(request: ProjectRequest, run_id: int) -> HttpResponse:
             messages.success(
                 request, "The evaluators score the spans that come next. Backfill scores the earlier ones."
             )
-        if choices:
-            _warn_of_prompts(request, monitor)
 
     picker = picker_items(request.project, None, request.POST or request.GET, partial(has_evaluator, scorers))
     context: dict[str, Any] = {"title": "Evaluators", "picker": picker, "scorers": scorers.filter(is_retired=False)}
@@ -192,9 +192,11 @@ def _cards(cards: list[dict[str, Any]], source: MonitorRows, flow: dict[str, Any
     ]
 
 
-def _warn_of_prompts(request: ProjectRequest, monitor: Monitor) -> None:
-    for warning in monitors.prompt_warnings(monitor):
-        messages.warning(request, warning)
+def _misfits(run: Run, cards: list[dict[str, Any]]) -> list[tuple[str, dict[str, Any] | None]]:
+    """With each judge's editor. Spans are read for it only while some judge has no more scores than errors."""
+    if not any("check" in each and each["summary"]["scored"] <= each["summary"]["errors"] for each in cards):
+        return []
+    return [(warning, saved_evaluator(judge)) for judge, warning in prompt_warnings(run).items()]
 
 
 def _timeline(explorer: Explorer, source: MonitorRows) -> list[dict[str, str]]:
