@@ -51,7 +51,8 @@ def pytest_configure(config):
         os.environ["HIVE_DATABASE_URL"] = config.stash[POSTGRES].new_database()
     django.setup()
     django.conf.settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-    django.conf.settings.SERVESTATIC_AUTOREFRESH = True  # Or each test client would list every static file first.
+    # Each test client would list every static file, and start an event loop for each request. Real servers keep it.
+    django.conf.settings.MIDDLEWARE.remove("servestatic.middleware.ServeStaticMiddleware")
     connection_created.connect(unsettle_order)
 
 
