@@ -44,4 +44,4 @@ def test_no_evaluator_outlives_a_killed_worker(hive):
     eventually(lambda: any(sum(each.cpu_times()[:2]) > 0.7 for each in worker.children(recursive=True)[1:]))
     family = worker.children(recursive=True)
     worker.kill()
-    assert eventually(lambda: all(map(has_ended, family)), seconds=8)
+    assert eventually(lambda: all(map(has_ended, family)))

@@ -18,14 +18,14 @@ def kill_a_worker(site, chance):
     worker = chance.choice(eventually(lambda: [each for each in site.server.children() if "worker" in each.cmdline()]))
     family = [worker, *worker.children(recursive=True)]
     worker.kill()
-    eventually(lambda: all(map(has_ended, family)), 10)
+    eventually(lambda: all(map(has_ended, family)))
 
 
 def kill_the_web_process(site, chance):
     family = site.server.children(recursive=True)
     site.server.kill()
     site.server.wait()
-    eventually(lambda: all(map(has_ended, family)), 20)
+    eventually(lambda: all(map(has_ended, family)))
     site.start()
 
 

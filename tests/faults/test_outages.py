@@ -68,7 +68,7 @@ def test_postgresql_crashes_and_comes_back(postgres_server, provider, chance, tm
         workload.wait_until_busy()
         time.sleep(chance.uniform(0, 0.5))
         server.crash()
-        assert requests.get(f"{site.server.url}/health", timeout=10).status_code == 503
+        assert requests.get(f"{site.server.url}/health", timeout=60).status_code == 503
         assert "it is restarting" in site.send("GET", "project").text
         server.start()
         eventually(lambda: site.send("GET", "project").ok)

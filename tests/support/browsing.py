@@ -8,11 +8,12 @@ from pathlib import Path
 from playwright.sync_api import Error, expect
 
 from tests.support.needs import unavailable
+from tests.support.processes import PATIENCE_SECONDS
 
 EMAIL, PASSWORD = "analyst@example.com", "correct horse battery"
 # The shell has the same engine and no window around it, which would take half of a test's time.
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
-PATIENCE_MS = 120_000  # Only a failing test waits it out.
+PATIENCE_MS = 1000 * PATIENCE_SECONDS
 expect.set_options(timeout=PATIENCE_MS)
 
 

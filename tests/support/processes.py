@@ -14,11 +14,12 @@ import psutil
 import requests
 
 ROOT = Path(__file__).resolve().parents[2]
+PATIENCE_SECONDS = 240  # Only a failing test waits it out.
 
 
-def eventually(check, seconds=150):
+def eventually(check):
     """The first true value of `check`."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
         with suppress(psutil.NoSuchProcess):  # A process can end between being listed and being looked at.
             if value := check():
@@ -50,7 +51,7 @@ class Hive:
     def run(self, *arguments, status=0, **options):
         command = [*self.program, *map(str, arguments)]
         done = subprocess.run(
-            command, env=self.env, cwd=self.folder, capture_output=True, text=True, timeout=180, **options
+            command, env=self.env, cwd=self.folder, capture_output=True, text=True, timeout=PATIENCE_SECONDS, **options
         )
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr

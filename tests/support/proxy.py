@@ -34,7 +34,7 @@ def tls_proxy(folder, port, target):
 
     started, ended = threading.Event(), threading.Event()
     threading.Thread(target=asyncio.run, args=[serve()], daemon=True).start()
-    started.wait(10)
+    started.wait(60)
     try:
         yield str(certificate)
     finally:

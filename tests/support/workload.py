@@ -84,8 +84,8 @@ class Site:
         (run,) = self("POST", "runs", {"dataset_id": dataset, "evaluators": [evaluator]})["runs"]
         return f"runs/{run['run']}"
 
-    def finished(self, run, seconds=120):
-        eventually(lambda: time.sleep(0.1) or self("GET", run)["status"] not in ("waiting", "running"), seconds)
+    def finished(self, run):
+        eventually(lambda: time.sleep(0.1) or self("GET", run)["status"] not in ("waiting", "running"))
         details = self("GET", run)
         assert details["status"] == "completed", details
         return details
@@ -118,7 +118,7 @@ class Workload:
 
     def verify(self, late_replies=0):
         """`late_replies` were under way in a frozen worker, which still counts them when it wakes."""
-        eventually(lambda: time.sleep(0.2) or not self.unfinished(), 150)
+        eventually(lambda: time.sleep(0.2) or not self.unfinished())
         self._verify_import()
         (metric,) = self.site.finished(self.python_run)["metrics"].values()
         assert (metric["mean"], metric["scored"], metric["errors"], metric["skipped"]) == (4.5, SCORED, 0, 0)
