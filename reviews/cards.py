@@ -26,7 +26,8 @@ def card_additions(source: RunRows, selection: Selection) -> dict[int, dict[str,
         scorer = each.metric.scorer
         if scorer.is_human:
             is_picked = Label.objects.filter(metric=each.metric).exclude(chosen=Chosen.RANDOM).exists()
-            found[each.metric.id] = {"people": {"is_picked": is_picked}}
+            samples = each.metric.queues.exclude(population=None).values("population").distinct()
+            found[each.metric.id] = {"people": {"is_picked": is_picked, "is_pooled": samples.count() > 1}}
         elif "renames" in scorer.settings:  # Only a pairwise judge has them.
             found[each.metric.id] = {"duel": Duel.objects.filter(run=source.run).first()}
         elif scorer.source == Scorer.Source.JUDGE and not scorer.is_retired:

@@ -63,7 +63,9 @@ document.addEventListener("htmx:beforeSend", ({ detail: { xhr } }) => {
 });
 
 // An open dialog covers the page's notice, so it gets a copy.
-function showTrouble(text) {
+let troubled = null; // The element whose request was refused.
+function showTrouble(text, element = null) {
+  troubled = element;
   trouble.hidden = !text;
   trouble.textContent = text;
   dialog.querySelector(".trouble")?.remove();
@@ -72,12 +74,18 @@ function showTrouble(text) {
 }
 
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
-  if (!trouble || detail.requestConfig.elt.matches("[data-quiet]")) return;
+  const { elt, triggeringEvent } = detail.requestConfig;
+  if (!trouble || elt.matches("[data-quiet]")) return;
+  if (!detail.failed) {
+    // A page that refreshes itself must not clear what nobody has had time to read.
+    if (triggeringEvent || !troubled || troubled === elt) showTrouble("");
+    return;
+  }
   const reasons = {
     403: "You are not allowed to do that.",
     404: "That is no longer there. Reload the page.",
   };
-  showTrouble(detail.failed ? (reasons[detail.xhr.status] ?? "Something went wrong in Hive. Its log has the cause.") : "");
+  showTrouble(reasons[detail.xhr.status] ?? "Something went wrong in Hive. Its log has the cause.", elt);
 });
 
 document.addEventListener("htmx:sendError", ({ detail }) => {

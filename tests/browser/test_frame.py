@@ -55,6 +55,8 @@ def test_a_refused_dialog_stays_over_its_page(sample_page, harmless):
     page.route("**/rename/", lambda held: held.fulfill(status=404), times=1)
     page.keyboard.press("Enter")
     expect(dialog).to_contain_text("That is no longer there.")
+    page.evaluate("htmx.ajax('GET', location.href, { source: '#navigator', target: '#view' })")  # As new scores do.
+    expect(dialog).to_contain_text("That is no longer there.")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="First try")).to_be_visible()
     expect(dialog).to_be_hidden()

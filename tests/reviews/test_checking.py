@@ -127,6 +127,10 @@ def test_a_monitors_corrected_figure_is_of_the_spans_that_were_sampled(api, edit
     offered = editor.get(f"/p/default/runs/{live.id}/queue/?judge=fair").context["values"]
     Reviewer(editor, new_queue(editor, live, **offered)).label()
     assert (checked(api, live)["corrected"]["labels"], checked(api, live)["corrected"]["mean"]) == (30, 1)
+    caveat = "This pools samples that were drawn at different times"
+    assert caveat not in editor.get(live.get_absolute_url()).text
+    new_queue(editor, live, **offered | {"rows": "all"})
+    assert caveat in editor.get(live.get_absolute_url()).text
 
 
 def test_a_version_that_cannot_score_the_labelled_run_is_not_offered_for_it(api, editor, project, run):
