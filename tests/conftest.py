@@ -25,6 +25,8 @@ settings.register_profile(
 settings.load_profile("quick")
 
 POSTGRES = pytest.StashKey[postgres.Server]()
+# These try a browser, a client or the manual. Other tests make the same queries on PostgreSQL, and sooner.
+OF_CLIENTS = ("tests/browser/", "tests/sdk/test_delivery.py", "tests/test_docs.py::test_the_manuals_commands_run")
 
 
 def pytest_addoption(parser):
@@ -64,17 +66,12 @@ def unsettle_order(connection, **_):
 
 def pytest_collection_modifyitems(config, items):
     """Tests that touch no database have nothing to add on the second one. One that is asked for by its path runs."""
-    if not config.getoption("all") and config.args_source != pytest.Config.ArgsSource.ARGS:
-        is_second = config.getoption("database") == "postgresql"
-        long = [
-            item
-            for item in items
-            if item.get_closest_marker("long")
-            or (is_second and (item.get_closest_marker("once") or {"hive", "browser"} & set(item.fixturenames)))
-        ]
-        config.hook.pytest_deselected(items=long)
-        items[:] = [item for item in items if item not in long]
-    if config.getoption("database") == "postgresql":
+    is_second = config.getoption("database") == "postgresql"
+    if config.args_source != pytest.Config.ArgsSource.ARGS:
+        left_out = [item for item in items if is_left_out(item, is_second, config.getoption("all"))]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
+    if is_second:
         items[:] = [
             item
             for item in items
@@ -82,6 +79,14 @@ def pytest_collection_modifyitems(config, items):
         ]
     else:
         items[:] = [item for item in items if "postgres_server" not in item.fixturenames]
+
+
+def is_left_out(item, is_second, with_long):
+    marks = {mark.name for mark in item.iter_markers()}
+    if is_second and item.nodeid.startswith(OF_CLIENTS) and "both" not in marks:
+        return True
+    is_long = "long" in marks or (is_second and ("once" in marks or {"hive", "browser"} & set(item.fixturenames)))
+    return is_long and not with_long
 
 
 @pytest.hookimpl(tryfirst=True)

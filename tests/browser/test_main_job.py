@@ -9,6 +9,7 @@ from tests.support.browsing import bars, card, choose_file, create_account, role
 from tests.support.files import LOGS, as_csv, as_table, as_workbook, numbered
 
 
+@pytest.mark.both
 def test_from_the_first_link_to_the_figures(page, tmp_path):
     rows = [{"prompt": f"q{n}", "wanted": "red fox", "answer_v1": "red hen", "answer_v2": "Red fox"} for n in range(60)]
     for row in rows[:15]:

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from hive_sdk import Client
@@ -17,6 +18,7 @@ def answer(page, *, wrongly=False):
     expect(page.locator(f'.turn[data-number="{number}"]')).to_have_count(0)
 
 
+@pytest.mark.both
 def test_two_reviewers_label_by_keyboard_and_read_the_corrected_figure(hive, provider, new_page):
     provider.script = lenient
     hive.env |= {"OPENAI_API_KEY": provider.key, "OPENAI_BASE_URL": provider.address}

@@ -1,5 +1,6 @@
 """An analyst with two exports says whether the new prompt is better, and where it is worse."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browsing import choose_file, open_tab, run_with, wait_until_completed
@@ -28,6 +29,7 @@ def download_report(page, path):
     return report, download.value.suggested_filename
 
 
+@pytest.mark.both
 def test_from_two_workbooks_to_a_report(page, tmp_path):
     choose_file(page, export(tmp_path / "Old.xlsx", "Topic", lambda n: n % 4 == 0, range(200)))
     page.get_by_label("Approved", exact=True).select_option("Ground truth")
