@@ -1,10 +1,12 @@
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browsing import choose_file, run_with
 
 
+@pytest.mark.long
 def test_pasting_mending_editing_joining_and_exporting(page, tmp_path):
     page.get_by_text("Or paste rows").click()
     rows = ["id\tquestion\tanswer\tday", "007\tq1\t=6*7\t01/02/2026", "cut short", "8\tq2\tb\t03/04/2026"]

@@ -15,6 +15,7 @@ def chips(page):
     return page.locator(".filter-chip")
 
 
+@pytest.mark.long
 def test_clicking_dragging_reloading_going_back_and_saving_a_view(page):
     open_sample(page)
     page.locator("#verdicts").get_by_role("link", name="answer_v2").click()

@@ -21,6 +21,7 @@ def tab_to(page, text):
     raise AssertionError(f"the keyboard does not reach {text}")
 
 
+@pytest.mark.long
 def test_the_keyboard_reaches_rows_dialogs_and_the_theme(sample_page):
     page = sample_page
     page.locator("#verdicts").get_by_role("link", name="answer_v1").click()

@@ -13,6 +13,7 @@ from tests.support.receiver import receiving
 
 
 @pytest.mark.both
+@pytest.mark.long
 def test_traffic_is_scored_and_an_alert_reaches_a_webhook(page, server, hive):
     key, draw = hive.run("create_key").stdout.strip(), random.Random(1)
     Client(server.url, key).save_evaluator("def is_brief(outputs):\n    return len(outputs) < 400")

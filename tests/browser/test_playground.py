@@ -1,9 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browsing import choose_file, wait_until_completed
 from tests.support.files import as_csv
 
 
+@pytest.mark.long
 def test_two_prompts_are_tried_run_and_compared(hive, provider, request, tmp_path):
     hive.env |= {"OPENAI_BASE_URL": provider.address, "OPENAI_API_KEY": provider.key}
     provider.script = lambda call: call.prompt[2:] if "number alone" in call.system else f"I think {call.prompt[2:]}"
@@ -43,6 +45,7 @@ def test_two_prompts_are_tried_run_and_compared(hive, provider, request, tmp_pat
     expect(page.get_by_label("exact_match", exact=True)).to_be_checked()
 
 
+@pytest.mark.long
 def test_the_api_has_a_page_of_its_own(new_page, shared_server):
     page = new_page()
     page.goto(f"{shared_server.url}/api/v1/docs/")

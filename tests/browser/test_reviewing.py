@@ -19,6 +19,7 @@ def answer(page, *, wrongly=False):
 
 
 @pytest.mark.both
+@pytest.mark.long
 def test_two_reviewers_label_by_keyboard_and_read_the_corrected_figure(hive, provider, new_page):
     provider.script = lenient
     hive.env |= {"OPENAI_API_KEY": provider.key, "OPENAI_BASE_URL": provider.address}

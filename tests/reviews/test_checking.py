@@ -17,6 +17,8 @@ from tests.support.inline import command, finished, start, store, work
 from tests.support.reviewing import QUESTION, Reviewer, graded_rows, label_all, new_queue
 from tests.support.traffic import call, expire_traffic, new_monitor, send, settle
 
+pytestmark = pytest.mark.once
+
 
 def checked(api, run, judge="fair", **query):
     return api("GET", f"runs/{run.id}/agreement", judge=judge, human="right", **query)
@@ -177,7 +179,6 @@ def test_a_monitor_shows_how_the_same_version_did_on_a_run(api, editor, project,
         ),
     ],
 )
-@pytest.mark.once
 def test_the_results_and_the_agreement_page_say_whether_to_trust_the_judge(
     editor, project, run, settings, bias, mistakes
 ):

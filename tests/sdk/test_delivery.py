@@ -93,6 +93,7 @@ def test_results_wait_on_disk_while_hive_is_away_and_are_sent_later(hive, monkey
 
 
 @pytest.mark.once
+@pytest.mark.long
 def test_the_examples_work(sdk, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     logs, capitals = (python(f"examples/{name}.py", check=True).stdout for name in ("score_logs", "async_app"))
