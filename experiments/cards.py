@@ -32,10 +32,8 @@ def overview(source: RunRows, selection: Selection) -> dict[str, Any]:
 def with_additions(cards: list[dict[str, Any]], source: RunRows, selection: Selection) -> list[dict[str, Any]]:
     """What may change while the run does not."""
     added: list[Any] = [found for _, found in drawn.send(RunRows, source=source, selection=selection)]
-    saved, current = (
-        cache(saved_evaluator),
-        [each.metric for each in source.metrics if not each.metric.scorer.is_retired],
-    )
+    saved = cache(saved_evaluator)  # An evaluator may have many metrics.
+    current = [each.metric for each in source.metrics if not each.metric.scorer.is_retired]
     added.append({metric.id: {"saved": saved(metric.scorer)} for metric in current})
     return [
         each | {name: part for found in added for name, part in found.get(each["id"], {}).items()} for each in cards

@@ -44,6 +44,9 @@ class AlertForm(forms.ModelForm):  # type: ignore[type-arg]
         model = Alert
         fields = ["metric", "statistic", "rule", "threshold", "minutes", "fewest_rows", "webhook"]
         labels = {"statistic": "When its", "rule": "Condition", "fewest_rows": "Fewest scored rows in the window"}
+        help_texts = {
+            "statistic": "For yes or no, the mean is the share of yes, and the pass rate that of the better one."
+        }
 
     def __init__(self, metrics: list[str], posted: QueryDict | None) -> None:
         super().__init__(posted, initial={"minutes": alerts.USUAL_MINUTES, "fewest_rows": alerts.USUAL_FEWEST_ROWS})
@@ -51,9 +54,6 @@ class AlertForm(forms.ModelForm):  # type: ignore[type-arg]
         fields["metric"].choices = [(name, name) for name in metrics]
         fields["statistic"].choices, fields["rule"].choices = Alert.Statistic.choices, Alert.Rule.choices
         fields["webhook"].label_from_instance = lambda webhook: webhook.name
-        fields[
-            "statistic"
-        ].help_text = "For yes or no, the mean is the share of yes, and the pass rate that of the better one."
         fields["webhook"].help_text = "The site admin adds webhooks."
         for field in fields.values():
             field.widget.attrs["class"] = "form-select" if hasattr(field, "choices") else "form-control"
