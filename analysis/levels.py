@@ -83,7 +83,8 @@ def _ranges(field: Field, values: NDArray[Any], most: int) -> tuple[list[Conditi
         return [OneOf(field.key, (words.get(each) or number_text(each),)) for each in distinct], list(distinct[1:])
     parts = max(2, min(most, MOST_RANGES, len(values) // 20))
     quantiles = np.quantile(sample, np.arange(1, parts) / parts, method="inverted_cdf")
-    cuts = np.unique(quantiles[quantiles > distinct[0]])
+    inner = quantiles[quantiles > distinct[0]]
+    cuts = np.unique(inner)
     edges = _rounded(cuts if len(cuts) else distinct[1:2], distinct[0])
     texts = [None, *map(number_text, edges), None]
     return [Range(field.key, low, high) for low, high in pairwise(texts)], edges
@@ -91,8 +92,9 @@ def _ranges(field: Field, values: NDArray[Any], most: int) -> tuple[list[Conditi
 
 def _rounded(cuts: NDArray[Any], lowest: float) -> list[float]:
     """To the fewest digits that move no cut more than a third of the way to its neighbour."""
-    gaps = np.diff(cuts, prepend=lowest)
-    room = np.minimum(gaps, np.append(gaps[1:], np.inf)) / 3
+    below = np.diff(cuts, prepend=lowest)
+    above = np.diff(cuts, append=np.inf)
+    room = np.minimum(below, above) / 3
     return [
         next(short for digits in range(1, 18) if abs((short := float(f"{cut:.{digits}g}")) - cut) <= its_room)
         for cut, its_room in zip(cuts.tolist(), room.tolist(), strict=True)

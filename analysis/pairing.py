@@ -67,8 +67,11 @@ class Side:
         first = self.first
         if self.repeats:
             plain = values.codes if isinstance(values, pd.Categorical) else values
+            leaders: NDArray[np.intp] = first[self.cases]
+            differs: Mask = plain[self.rows] != plain[leaders]
+            mixed: NDArray[np.intp] = self.cases[differs]
             first = first.copy()
-            first[self.cases[plain[self.rows] != plain[self.first[self.cases]]]] = ABSENT
+            first[mixed] = ABSENT
         return pd.api.extensions.take(values, first, allow_fill=True)
 
     def any(self, rows: Mask) -> Mask:

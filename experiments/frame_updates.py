@@ -84,7 +84,8 @@ def _refreshed(
                 counts[metric][part] = np.bincount(scored, minlength=stop - start)
         some = statuses[:, part]
         lacking = (some == int(Status.PENDING)) & (some != int(Status.PENDING)).any(axis=0)
-        statuses[:, part] = np.where(lacking, np.where(failed[its_rows], Status.ERROR, Status.SKIPPED), some)
+        in_lieu = np.where(failed[its_rows], Status.ERROR, Status.SKIPPED)
+        statuses[:, part] = np.where(lacking, in_lieu, some)
     new: dict[str, Any] = {trials_key(metric): scored for metric, scored in counts.items()}
     for place, metric in enumerate(metrics):
         new[value_key(metric)] = pd.Categorical(values[place]) if metric.kind == Kind.LABEL else values[place]
@@ -121,8 +122,10 @@ def _read(
     statuses = np.zeros(size, np.int8)
     unscored = select_tuples(scores.exclude(status=Status.SCORED), ("number", "status", "whole_call"))
     for_each = np.array(unscored, [("number", np.int64), ("status", np.int8), ("whole_call", bool)])
-    np.maximum.at(statuses, for_each["number"] - start, for_each["status"])  # An error outweighs a skip.
-    failed[for_each["number"][for_each["whole_call"]] - start] = True
+    places: NDArray[np.int64] = for_each["number"] - start
+    np.maximum.at(statuses, places, for_each["status"])  # An error outweighs a skip.
+    is_whole_call: NDArray[np.bool_] = for_each["whole_call"]
+    np.logical_or.at(failed, places, is_whole_call)
 
     is_label = metric.kind == Kind.LABEL
     good = scores.filter(status=Status.SCORED)

@@ -64,8 +64,7 @@ def _numbers(run: Run, start: int, stop: int) -> tuple[Numbers, Mask]:
     numbers, fills_gaps = np.full(stop - start, -1), np.zeros(stop - start, bool)
     for arrival in run.arrivals.filter(stop__gt=start, start__lt=stop):
         low, high = max(start, arrival.start), min(stop, arrival.stop)
-        numbers[low - start : high - start] = unpacked(bytes(arrival.numbers))[
-            low - arrival.start : high - arrival.start
-        ]
-        fills_gaps[low - start : high - start] = arrival.fills_gaps
+        here, there = slice(low - start, high - start), slice(low - arrival.start, high - arrival.start)
+        numbers[here] = unpacked(bytes(arrival.numbers))[there]
+        fills_gaps[here] = arrival.fills_gaps
     return numbers, fills_gaps
