@@ -8,7 +8,20 @@ from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 
-from benchmarks import commands, crowd, editor, footprint, pages, review, runs, sdk, shapes, traffic, transfers
+from benchmarks import (
+    commands,
+    crowd,
+    editor,
+    footprint,
+    pages,
+    recovery,
+    review,
+    runs,
+    sdk,
+    shapes,
+    traffic,
+    transfers,
+)
 from benchmarks.bench import Bench
 from benchmarks.figures import Figure, growth, table
 
@@ -26,8 +39,9 @@ SUITES = {
     "traffic": traffic,
     "crowd": crowd,
     "runs": runs,
+    "recovery": recovery,
 }
-OF_ONE_SIZE = {"runs"}
+OF_ONE_SIZE = {"runs", "recovery"}
 
 Results = dict[str, dict[tuple[str, int], list[Figure]]]  # By suite, then by database and rows.
 

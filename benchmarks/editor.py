@@ -30,9 +30,7 @@ def _test_pane(session: Session, template: str, action: str, _: int) -> str:
 def _judge(bench: Bench) -> None:
     """From the first call's arrival until the command has the figures."""
     workload.write_csv(file := bench.folder / "judged.csv", min(bench.rows, MOST_CALLS), seed=2)
-    (judge := bench.folder / "judge.toml").write_text(
-        'model = "scripted:gpt-4o"\nreturns = "boolean"\nprompt = "Is {{ outputs }} true of {{ article }}?"'
-    )
+    (judge := bench.folder / "judge.toml").write_text(workload.judge("scripted"))
     with ScriptedProvider(latency=LATENCY).serving() as provider:
         settings = {"name": "scripted", "protocol": "openai", "address": provider.address, "key": provider.key}
         bench.session.post("/providers/new/", {**settings, "concurrency": LIMIT})

@@ -1,12 +1,12 @@
 """What a server takes to start and to sit idle, and how soon a browser has drawn a run."""
 
-import shutil
 import statistics
 import time
 
 from playwright.sync_api import sync_playwright
 
 from benchmarks.bench import Bench, timed
+from benchmarks.browser import launch
 from benchmarks.pages import RUN
 
 IDLE_SECONDS = 8
@@ -26,12 +26,7 @@ def measure(bench: Bench) -> None:
             target=400,
         )
         bench.add("The first view of a run after a start", 1000 * timed(lambda: session.get(RUN))[1], "ms")
-        with (
-            sync_playwright() as playwright,
-            playwright.chromium.launch(
-                executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
-            ) as browser,
-        ):
+        with sync_playwright() as playwright, launch(playwright) as browser:
             context = browser.new_context(viewport={"width": 1280, "height": 800}, bypass_csp=True)
             context.add_cookies(
                 [{"name": each.name, "value": str(each.value), "url": session.address} for each in session.cookies]

@@ -87,6 +87,15 @@ class Installation:
             finally:
                 server.terminate()
 
+    @contextmanager
+    def worker(self) -> Iterator[psutil.Process]:
+        with psutil.Popen(self._command("worker"), env=self.env, stdout=subprocess.DEVNULL) as process:
+            try:
+                yield process
+            finally:
+                with suppress(psutil.NoSuchProcess):
+                    process.terminate()
+
     def _command(self, *arguments: object) -> list[str]:
         return [sys.executable, str(MANAGE), *map(str, arguments)]
 

@@ -97,3 +97,7 @@ def check_means(metrics: Mapping[str, Any], means: dict[str, float]) -> None:
     for name, mean in means.items():
         if not math.isclose(metrics[name]["mean"], mean, rel_tol=1e-9, abs_tol=1e-12):
             sys.exit(f"{name}: Hive gives {metrics[name]['mean']}, and the plain loop {mean}.")
+
+
+def judge(provider: str) -> str:
+    return f'model = "{provider}:gpt-4o"\nreturns = "boolean"\n' + 'prompt = "Is {{ outputs }} true of {{ article }}?"'

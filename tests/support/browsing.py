@@ -1,32 +1,27 @@
 """Steps that a person takes in the browser."""
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 from playwright.sync_api import Error, expect
 
+from benchmarks.browser import find_program, launch
 from tests.support.needs import unavailable
 from tests.support.processes import PATIENCE_SECONDS
 
 EMAIL, PASSWORD = "analyst@example.com", "correct horse battery"
-# The shell has the same engine and no window around it, which would take half of a test's time.
-BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 PATIENCE_MS = 1000 * PATIENCE_SECONDS
 expect.set_options(timeout=PATIENCE_MS)
 
 
 def launch_chromium(playwright):
-    on_path = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if not on_path and not Path(playwright.chromium.executable_path).exists():
+    if not find_program() and not Path(playwright.chromium.executable_path).exists():
         install = subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], capture_output=True)
         if install.returncode:
             unavailable("there is no Chromium on PATH, and Playwright could not install one")
     try:
-        return playwright.chromium.launch(
-            executable_path=on_path, args=["--disable-background-networking", "--disable-gpu"]
-        )
+        return launch(playwright)
     except Error as error:
         unavailable(f"Chromium does not start: {error.message.splitlines()[0]}")
 
