@@ -90,7 +90,7 @@ def _check(
     except Withheld as reason:
         return check | {"withheld": str(reason)}
     with suppress(Withheld):
-        check["bias"] = bias_of(judge, correction)[0]
+        check["bias"] = bias_of(judge, correction)
     own, theirs, interval = both_figures(judge, correction)
     check |= {"own": own, "corrected": (theirs, interval), "correction": correction}
     return check | {"unsampled": selection.count - (correction.spans or 0), "changed": _changed_since(people, queues)}

@@ -17,30 +17,33 @@ def trust_in_words(
     if judge.metric.scorer.source != Scorer.Source.JUDGE or not found.labelled:
         return []
     try:
-        bias = ": ".join(bias_of(judge, corrected_figure(source, selection, judge, people, random_queues(people))))
+        correction = corrected_figure(source, selection, judge, people, random_queues(people))
+        bias = f"{bias_of(judge, correction)}: {_figures_behind(judge, correction)}"
     except Withheld as reason:
         bias = f"These labels cannot show whether the judge is biased. {reason}"
     are_yes_no = judge.measure.kind is people.measure.kind is Kind.BOOLEAN
     return [bias, _mistakes(judge, found)] if are_yes_no else [bias]
 
 
-def bias_of(judge: ScoredMetric, correction: Correction) -> tuple[str, str]:
-    """The verdict, and the figures behind it."""
+def bias_of(judge: ScoredMetric, correction: Correction) -> str:
     figure, judged, kind = correction.figure, correction.judged, judge.measure.kind
     if judged is None:
         raise Withheld("It scored none of the rows that the sample was drawn from.")
     if kind is Kind.NUMBER and judge.measure.known_ends != correction.ends:
         raise Withheld("People answered on another scale.")
-    own, theirs, interval = both_figures(judge, correction)
-    label = f" {quoted(correction.about)}" if kind is Kind.LABEL else ""
-    among = f"on the {correction.spans:,} spans that its sample stands for, " if correction.spans else ""
-    figures = f"{among}it says {own}{label}, and people would say {theirs} ({interval})."
     if figure.low <= judged <= figure.high:
-        return "No bias shows in the judge", figures
+        return "No bias shows in the judge"
     is_high = judged > figure.high
     if kind is Kind.LABEL or not judge.measure.direction:
-        return f"The judge's figure is too {'high' if is_high else 'low'}", figures
-    return f"The judge is {'lenient' if is_high == (judge.measure.direction == 'higher') else 'harsh'}", figures
+        return f"The judge's figure is too {'high' if is_high else 'low'}"
+    return f"The judge is {'lenient' if is_high == (judge.measure.direction == 'higher') else 'harsh'}"
+
+
+def _figures_behind(judge: ScoredMetric, correction: Correction) -> str:
+    own, theirs, interval = both_figures(judge, correction)
+    label = f" {quoted(correction.about)}" if judge.measure.kind is Kind.LABEL else ""
+    among = f"on the {correction.spans:,} spans that its sample stands for, " if correction.spans else ""
+    return f"{among}it says {own}{label}, and people would say {theirs} ({interval})."
 
 
 def both_figures(judge: ScoredMetric, correction: Correction) -> tuple[str, str, str]:
