@@ -1,5 +1,6 @@
 """Alerts: making them, and checking them against a monitor's recent scores."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import chain
@@ -31,6 +32,8 @@ from traces.windows import during
 MOST_ALERTS = 50
 USUAL_MINUTES, USUAL_FEWEST_ROWS = 60, 30
 LONGEST_MINUTES = 30 * 24 * 60
+# The other fields say what it watches, and its history would not be true of something else.
+ADJUSTABLE = ("threshold", "minutes", "fewest_rows", "webhook")
 # A window is looked at again and again, so the usual 5% would raise false alarms every day.
 CLEARLY = 0.001
 STILL = 0.05
@@ -49,6 +52,18 @@ def create_alert(monitor: Monitor, alert: Alert) -> Alert:
         raise Refusal(f"This monitor has no metric {quoted(alert.metric)}. {choices_hint(alert.metric, metrics)}")
     if problem := _unfit(alert, named):
         raise Refusal(problem)
+    if monitor.alerts.count() >= MOST_ALERTS:
+        raise Refusal(f"A monitor can have at most {MOST_ALERTS} alerts.")
+    alert.monitor = monitor
+    return _save(alert, named)
+
+
+def adjust_alert(alert: Alert) -> Alert:
+    """Saves its `ADJUSTABLE` fields. One that fires goes on doing so until a check resolves it, with a message."""
+    return _save(alert, watched(alert, named_metrics(alert.monitor.run)), ADJUSTABLE)
+
+
+def _save(alert: Alert, named: NamedMetric | None, fields: Sequence[str] | None = None) -> Alert:
     if not 1 <= alert.minutes <= LONGEST_MINUTES:
         raise Refusal("A window lasts from a minute to 30 days.")
     if not 1 <= alert.fewest_rows <= 10**9:
@@ -59,11 +74,8 @@ def create_alert(monitor: Monitor, alert: Alert) -> Alert:
         raise Refusal("Give the threshold.")
     elif is_share(alert, named) and not 0 <= alert.threshold <= 1:
         raise Refusal("This is a share, so its threshold is from 0 to 1, or from 0% to 100%.")
-    if monitor.alerts.count() >= MOST_ALERTS:
-        raise Refusal(f"A monitor can have at most {MOST_ALERTS} alerts.")
-    alert.monitor = monitor
-    alert.save()
-    Monitor.objects.filter(run=monitor.run).update(checked_revision=0)
+    alert.save(update_fields=fields)
+    Monitor.objects.filter(run=alert.monitor.run).update(checked_revision=0)
     return alert
 
 

@@ -13,6 +13,7 @@ _OF_A_MONITOR = [
     path("pause/", monitors.pause, name="monitor-pause"),
     path("delete/", monitors.delete, name="monitor-delete"),
     path("alerts/new/", alerts.new, name="alert-new"),
+    path("alerts/<int:alert_id>/edit/", alerts.edit, name="alert-edit"),
     path("alerts/<int:alert_id>/delete/", alerts.delete, name="alert-delete"),
 ]
 _OF_A_PROJECT: list[URLPattern | URLResolver] = [

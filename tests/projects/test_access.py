@@ -26,7 +26,7 @@ NEEDS = {
     Role.REVIEWER: "queue row-truth row-labels",
     Role.EDITOR: "question-new question-edit question-delete queue-new queue-delete yardstick duel-new labelled-sets "
     "draft-tune playground run-repeat traces-dataset monitor-new monitor-dataset monitor-edit monitor-evaluators "
-    "monitor-backfill monitor-pause monitor-delete alert-new alert-delete "
+    "monitor-backfill monitor-pause monitor-delete alert-new alert-edit alert-delete "
     "new-run sample upload upload-begin upload-chunk upload-cancel evaluator-picker dataset-evaluate "
     "dataset-rename dataset-delete run-add-evaluators run-cancel run-resume run-retry run-rename run-delete "
     "evaluator-new evaluator-upload evaluator-restore evaluator-delete draft-check draft-datapoint draft-test "

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from datetime import timedelta
 
 import pytest
@@ -40,6 +41,25 @@ def test_a_threshold_fires_once_and_resolves_once_with_enough_rows(api, editor, 
     assert grades(api, 5, 5, 5) == grades(api, 5) == [True, False]
     assert grades(api, 1, 1) == [True, False]  # It hovers at the threshold.
     assert grades(api, *[1] * 30) == [True, False, True]
+
+
+def test_an_edited_alert_keeps_its_history_and_resolves(api, editor, monitor):
+    body = {"metric": "grade", "rule": "below", "threshold": 3, "minutes": 7, "fewest_rows": 2}
+    address = f"/p/default/{monitor}/alerts/{api('POST', f'{monitor}/alerts', body)['id']}/edit/"
+    assert grades(api, 2, 2) == [True]
+    assert '<option value="7" selected>7 minutes' in editor.get(address).text
+    assert "Give the threshold" in editor.post(address, {"minutes": 7, "fewest_rows": 2}).text
+    editor.post(address, {"rule": "above", "threshold": 1, "minutes": 7, "fewest_rows": 2})
+    assert grades(api, 2) == [True, False]
+    assert Alert.objects.values_list("rule", "threshold", "minutes").get() == ("below", 1, 7)
+
+
+def test_an_alert_links_to_the_spans_in_its_window(api, editor, monitor):
+    api("POST", f"{monitor}/alerts", {"metric": "grade", "rule": "below", "threshold": 3, "minutes": 5})
+    grades(api, 5, 5, 5, ago=400)
+    grades(api, 1, 2, ago=100)
+    (link,) = re.findall(r'href="([^"]+)"[^>]*>Spans<', editor.get(page := f"/p/default/{monitor}/").text)
+    assert editor.get(page + link).context["selection"].count == 2
 
 
 def test_an_outage_fires_an_alert_on_the_error_rate(api, monitor):

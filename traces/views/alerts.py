@@ -1,5 +1,8 @@
 """A monitor's alerts, and the site's webhooks."""
 
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -7,8 +10,10 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
 
+from analysis.filters import Range
 from core.dialogs import delete_dialog, refusal_as_message
 from core.errors import Refusal
 from experiments.metrics import named_metrics
@@ -18,6 +23,7 @@ from projects.shown_once import remember, shown_once
 from traces import alerts, webhooks
 from traces.models import Alert, Monitor, Notice, Webhook
 from traces.monitors import monitors_of
+from traces.spans import FACTS
 
 MINUTES = (5, 15, 60, 360, 1440, 7 * 1440)
 MOST_NOTICES = 10
@@ -33,9 +39,7 @@ class ThresholdField(forms.FloatField):
 class AlertForm(forms.ModelForm):  # type: ignore[type-arg]
     metric = forms.ChoiceField()
     threshold = ThresholdField(required=False, widget=forms.TextInput, help_text="Such as 3.5, or 80% for a share.")
-    minutes = forms.TypedChoiceField(
-        label="Window", coerce=int, choices=[(each, alerts.window_text(each)) for each in MINUTES]
-    )
+    minutes = forms.TypedChoiceField(label="Window", coerce=int)
     webhook = forms.ModelChoiceField(
         Webhook.objects.order_by("name"), required=False, label="Also send to", empty_label="Only in Hive"
     )
@@ -48,14 +52,16 @@ class AlertForm(forms.ModelForm):  # type: ignore[type-arg]
             "statistic": "For yes or no, the mean is the share of yes, and the pass rate that of the better one."
         }
 
-    def __init__(self, metrics: list[str], posted: QueryDict | None) -> None:
-        super().__init__(posted, initial={"minutes": alerts.USUAL_MINUTES, "fewest_rows": alerts.USUAL_FEWEST_ROWS})
+    def __init__(self, metrics: list[str], posted: QueryDict | None, alert: Alert) -> None:
+        super().__init__(posted, instance=alert)
         fields: Any = self.fields
+        fields["minutes"].choices = [(each, alerts.window_text(each)) for each in sorted({*MINUTES, alert.minutes})]
         fields["metric"].choices = [(name, name) for name in metrics]
         fields["statistic"].choices, fields["rule"].choices = Alert.Statistic.choices, Alert.Rule.choices
         fields["webhook"].label_from_instance = lambda webhook: webhook.name
         fields["webhook"].help_text = "The site admin adds webhooks."
-        for field in fields.values():
+        for name, field in fields.items():
+            field.disabled = bool(alert.id) and name not in alerts.ADJUSTABLE
             field.widget.attrs["class"] = "form-select" if hasattr(field, "choices") else "form-control"
 
 
@@ -67,24 +73,45 @@ def alert_lines(monitor: Monitor) -> dict[str, Any]:
     metrics = named_metrics(monitor.run)
     return {
         "alerts": [
-            (each, alerts.rule_text(each, alerts.watched(each, metrics))) for each in monitor.alerts.order_by("id")
+            (each, alerts.rule_text(each, alerts.watched(each, metrics)), _window_filter(each))
+            for each in monitor.alerts.order_by("id")
         ],
         "notices": Notice.objects.filter(alert__monitor=monitor).order_by("-id")[:MOST_NOTICES],
     }
 
 
+def _window_filter(alert: Alert) -> Range:
+    return Range(FACTS["time"].name, f"{timezone.now() - timedelta(minutes=alert.minutes):%Y-%m-%d %H:%M:%S}")
+
+
 @project_view(Role.EDITOR, FORM)
 def new(request: ProjectRequest, run_id: int) -> HttpResponse:
-    monitor, error = monitor_of(request, run_id), ""
-    metrics = [each for each in named_metrics(monitor.run) if not each.metric.scorer.is_retired]
-    form = AlertForm([each.name for each in metrics], request.POST or None)
+    monitor = monitor_of(request, run_id)
+    metrics = [each.name for each in named_metrics(monitor.run) if not each.metric.scorer.is_retired]
+    alert = Alert(minutes=alerts.USUAL_MINUTES, fewest_rows=alerts.USUAL_FEWEST_ROWS)
+    form = AlertForm(metrics, request.POST or None, alert)
+    return _dialog(request, monitor, form, "Add an alert", partial(alerts.create_alert, monitor))
+
+
+@project_view(Role.EDITOR, FORM)
+def edit(request: ProjectRequest, run_id: int, alert_id: int) -> HttpResponse:
+    monitor = monitor_of(request, run_id)
+    alert = get_object_or_404(monitor.alerts, id=alert_id)
+    form = AlertForm([alert.metric], request.POST or None, alert)
+    return _dialog(request, monitor, form, "Edit the alert", alerts.adjust_alert)
+
+
+def _dialog(
+    request: ProjectRequest, monitor: Monitor, form: AlertForm, title: str, save: Callable[[Alert], Alert]
+) -> HttpResponse:
+    error = ""
     if form.is_valid():
         try:
-            alerts.create_alert(monitor, form.save(commit=False))
+            save(form.save(commit=False))
             return redirect(monitor)
         except Refusal as refusal:
             error = str(refusal)
-    context = {"title": "Add an alert", "form": form, "error": error, "back": monitor.get_absolute_url()}
+    context = {"title": title, "form": form, "error": error, "back": monitor.get_absolute_url()}
     return render(request, "monitors/alert.html", context)
 
 
