@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from tests.support import oracle
 from tests.support.browsing import bars, card, choose_file, create_account, roles, run_with, wait_until_completed
 from tests.support.files import LOGS, as_csv, as_table, as_workbook, numbered
+from tests.support.processes import eventually
 
 
 @pytest.mark.both
@@ -54,6 +55,25 @@ def test_from_the_first_link_to_the_figures(page, tmp_path):
 
     page.get_by_label("Runs of the other outputs").get_by_role("link", name="answer_v2").click()
     expect(card(page, "exact_match")).to_contain_text("100.0% 93.9% to 100.0%")
+
+
+@pytest.mark.long
+def test_a_tick_outlasts_a_change_of_role_and_a_reload(page, tmp_path):
+    (tmp_path / "logs.csv").write_text("prompt,wanted,answer\nq,red fox,red hen\n")
+    choose_file(page, tmp_path / "logs.csv")
+    held, is_holding = [], True
+    page.route("**/picker/", lambda route: held.append(route) if is_holding else route.continue_())
+    page.get_by_label("wanted").select_option("Ground truth")
+    page.get_by_label("length", exact=True).check()
+    eventually(lambda: page.title() and held)  # Playwright hears of a route only during one of its calls.
+    is_holding = False
+    with page.expect_response(lambda reply: "evaluator=length" in (reply.request.post_data or "")):
+        held[0].continue_()
+    expect(page.get_by_label("f1_score", exact=True)).to_be_enabled()
+    expect(page.get_by_label("length", exact=True)).to_be_checked()
+    page.reload()
+    expect(page.get_by_label("length", exact=True)).to_be_checked()
+    assert roles(page)["wanted"] == "ground_truth"
 
 
 @pytest.mark.long
