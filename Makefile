@@ -10,7 +10,7 @@ run: setup
 setup: .venv/installed
 
 # Options go to pytest, as in: make test ARGS="-k readers". ARGS=--all adds the long tests.
-test: lint
+test: .venv/installed-dev
 	$(BIN)/pytest -q -n 3 --dist worksteal --database sqlite $(ARGS)
 	$(BIN)/pytest -q -n 3 --dist worksteal --database postgresql $(ARGS)
 

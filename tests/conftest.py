@@ -27,6 +27,15 @@ settings.load_profile("quick")
 POSTGRES = pytest.StashKey[postgres.Server]()
 # These try a browser, a client or the manual. Other tests make the same queries on PostgreSQL, and sooner.
 OF_CLIENTS = ("tests/browser/", "tests/sdk/test_delivery.py", "tests/test_docs.py::test_the_manuals_commands_run")
+# These are nearest to the SQL, so they run on PostgreSQL too without --all.
+OF_STORAGE = (
+    "tests/api/",
+    "tests/datasets/",
+    "tests/runs/test_exploring.py",
+    "tests/runs/test_lifecycle.py",
+    "tests/runs/test_scoring.py",
+    "tests/traces/test_ingest.py",
+)
 
 
 def pytest_addoption(parser):
@@ -85,8 +94,8 @@ def is_left_out(item, is_second, with_long):
     marks = {mark.name for mark in item.iter_markers()}
     if is_second and item.nodeid.startswith(OF_CLIENTS) and "both" not in marks:
         return True
-    is_long = "long" in marks or (is_second and ("once" in marks or {"hive", "browser"} & set(item.fixturenames)))
-    return is_long and not with_long
+    is_long_on_second = "hive" in item.fixturenames or not item.nodeid.startswith(OF_STORAGE)
+    return not with_long and ("long" in marks or (is_second and is_long_on_second))
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -49,6 +49,7 @@ def save_and_add_to_the_run(page, name):
     page.get_by_role("button", name="Add and run").click()
 
 
+@pytest.mark.long
 def test_a_sentence_counter_is_written_tested_saved_and_run(with_run):
     page, result = with_run, with_run.get_by_label("Result")
     add_evaluator(page, "Python")

@@ -102,9 +102,15 @@ def furnish_traffic(project, api):
         more = {"input.value": TEXTS[n % 4], "llm.model_name": LONG, f"{LONG}.x": NAMES[n % 4]}
         answer = call(TEXTS[n % 4], more, trace=n, parent=n, name=NAMES[(n + 1) % 4])
         send(api, [span(trace=n, own=n, name=NAMES[n % 4]), answer])
-    api("POST", f"{monitor}/alerts", {"metric": JUDGE, "rule": "below", "threshold": 0.9, "fewest_rows": 4})
+    alert = api("POST", f"{monitor}/alerts", {"metric": JUDGE, "rule": "below", "threshold": 0.9, "fewest_rows": 4})
     settle()
-    return [f"{monitor}/", f"{monitor}/alerts/new/", f"{monitor}/evaluators/", f"traces/{4:032x}/"]
+    return [
+        f"{monitor}/",
+        f"{monitor}/alerts/new/",
+        f"{monitor}/alerts/{alert['id']}/edit/",
+        f"{monitor}/evaluators/",
+        f"traces/{4:032x}/",
+    ]
 
 
 def furnish_review(project, client, run):

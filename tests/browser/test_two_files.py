@@ -30,6 +30,7 @@ def download_report(page, path):
 
 
 @pytest.mark.both
+@pytest.mark.long
 def test_from_two_workbooks_to_a_report(page, tmp_path):
     choose_file(page, export(tmp_path / "Old.xlsx", "Topic", lambda n: n % 4 == 0, range(200)))
     page.get_by_label("Approved", exact=True).select_option("Ground truth")

@@ -41,6 +41,7 @@ def test_the_server_is_private_by_default(hive):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
+@pytest.mark.long
 def test_no_worker_outlives_the_server(hive, ending):
     server = hive.serve("--workers", 2)
     workers = server.children()

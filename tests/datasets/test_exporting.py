@@ -77,7 +77,7 @@ nested = st.recursive(texts | st.integers() | st.booleans(), lambda inner: st.li
 
 
 @pytest.mark.parametrize("ending", FORMATS)
-@pytest.mark.once
+@pytest.mark.long
 def test_arbitrary_rows_come_back_equal(project, ending):
     @settings(max_examples=20)
     @given(

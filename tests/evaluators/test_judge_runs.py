@@ -114,7 +114,6 @@ def test_retry_after_is_honoured(project, either):
     ],
     ids=["long wait", "quota", "credit", "key", "model"],
 )
-@pytest.mark.once
 def test_what_no_retry_can_mend_pauses_the_run_until_it_is_resumed(project, either, refusal, reason):
     either.script = lambda call: "yes" if len(either.calls) <= 10 else refusal
     (run,) = start(store(project, answers(100)), judge())

@@ -153,7 +153,7 @@ class Walk:
             assert is_accepted(client, address) == bool(needs and role >= needs), (route, role)
 
 
-@pytest.mark.once
+@pytest.mark.long
 def test_every_route_admits_only_whom_it_should(project, sign_in, provider, monkeypatch):
     from hive.urls import socket_patterns
 

@@ -1,11 +1,13 @@
 import re
 
+import pytest
 import requests
 from oidc_provider_mock import run_server_in_thread
 
 from tests.support.processes import Visitor
 
 
+@pytest.mark.long
 def test_only_known_or_invited_people_get_in(hive):
     with run_server_in_thread() as identities:
         issuer = f"http://localhost:{identities.server_port}"

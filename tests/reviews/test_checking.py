@@ -17,8 +17,6 @@ from tests.support.inline import command, finished, start, store, work
 from tests.support.reviewing import QUESTION, Reviewer, graded_rows, label_all, new_queue
 from tests.support.traffic import call, expire_traffic, new_monitor, send, settle
 
-pytestmark = pytest.mark.once
-
 
 def checked(api, run, judge="fair", **query):
     return api("GET", f"runs/{run.id}/agreement", judge=judge, human="right", **query)
@@ -75,6 +73,7 @@ def test_an_undo_to_side_with_the_judge_leaves_the_corrected_figure(api, editor,
     assert "40 changed later" in card(editor, run)
 
 
+@pytest.mark.long
 def test_a_sample_with_many_skips_gives_no_corrected_figure(api, editor, run):
     reviewer = Reviewer(editor, new_queue(editor, run, size=30))
     for _ in range(6):
@@ -144,6 +143,7 @@ def test_a_version_that_cannot_score_the_labelled_run_is_not_offered_for_it(api,
     assert "Score it with" not in notice
 
 
+@pytest.mark.long
 def test_a_monitor_shows_how_the_same_version_did_on_a_run(api, editor, project, run):
     label_all(editor, new_queue(editor, run, size=200, judge="fair"))
     monitor, live = new_monitor(api, "fair"), Run.objects.get(source="traffic")
@@ -179,6 +179,7 @@ def test_a_monitor_shows_how_the_same_version_did_on_a_run(api, editor, project,
         ),
     ],
 )
+@pytest.mark.long
 def test_the_results_and_the_agreement_page_say_whether_to_trust_the_judge(
     editor, project, run, settings, bias, mistakes
 ):
@@ -201,6 +202,7 @@ def test_the_results_and_the_agreement_page_say_whether_to_trust_the_judge(
 @pytest.mark.parametrize(
     ("high", "said"), [(5, "The judge is lenient: it says 4"), (10, "People answered on another scale.")]
 )
+@pytest.mark.long
 def test_a_judges_scale_is_compared_only_with_the_same_scale(editor, project, provider, run, high, said):
     provider.script = lambda _: '{"score": 4}'
     save_evaluator(project, None, judge("stars", returns="number", scale=[1, 5]))
@@ -226,6 +228,7 @@ def test_checking_a_judge_starts_on_the_defaults(editor, project, run, prompt, q
     assert new_queue(editor, run, **offered).question.instructions == question
 
 
+@pytest.mark.long
 def test_tuning_shows_the_draft_beside_the_saved_version_and_spends_the_labels(api, editor, project, run):
     label_all(editor, queue := new_queue(editor, run, size=200, judge="fair"))
     evaluator, prompt = Evaluator.objects.get(), "Judge strictly: {{ outputs }}"
@@ -338,6 +341,7 @@ def test_a_scale_that_people_have_answered_on_stays(editor, run):
     assert "its answers stay" in editor.post(f"/p/default/review/questions/{queue.question_id}/", longer).text
 
 
+@pytest.mark.long
 def test_a_tuned_judge_is_held_to_other_rows_once_there_are_enough(api, editor, project, run):
     label_all(editor, queue := new_queue(editor, run, size=30, judge="fair"))
     draft = {"language": "judge", "evaluator": Evaluator.objects.get().id, "name": "fair", "model": "mock:gpt-4o"}
@@ -401,6 +405,7 @@ def test_a_questions_new_direction_reaches_the_runs_that_asked_it(editor, run):
     assert queue.metric.direction == "lower"
 
 
+@pytest.mark.long
 def test_a_monitors_new_version_is_checked_on_the_spans_that_it_judged(api, editor, run):
     monitor = new_monitor(api, "fair")
     send(api, [call(f"awful answer {n}") for n in range(40)])

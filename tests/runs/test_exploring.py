@@ -219,7 +219,6 @@ def test_search_finds_what_users_wrote_and_nothing_of_how_it_is_stored(project, 
         (30, "return 'label'", "100.0% label"),
     ],
 )
-@pytest.mark.once
 def test_odd_runs_give_sensible_pages(project, editor, rows, code, words):
     (run,) = finished(project, ROWS[:rows], python(f"def f(outputs): {code}"))
     both = f"base={run.id}&new={run.id}"

@@ -52,7 +52,6 @@ def test_a_program_that_is_stopped_is_resumed_without_paying_twice(sdk, tmp_path
     assert len(paid.read_text().split()) - 150 <= (0 if how == signal.SIGINT else before - 10)
 
 
-@pytest.mark.once
 def test_a_run_that_is_cancelled_in_hive_stops_the_program(sdk):
     name, calls = uuid4().hex, []
 
@@ -92,7 +91,6 @@ def test_results_wait_on_disk_while_hive_is_away_and_are_sent_later(hive, monkey
     assert (run.status, run.to_pandas()["outputs"].tolist()) == ("completed", [f"answer {n}" for n in range(20)])
 
 
-@pytest.mark.once
 @pytest.mark.long
 def test_the_examples_work(sdk, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))

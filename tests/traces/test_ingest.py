@@ -137,7 +137,7 @@ VALUES = st.recursive(
         st.dictionaries(st.sampled_from(KEYS), VALUES | VALUES.map(json.dumps), max_size=8), min_size=1, max_size=6
     )
 )
-@pytest.mark.once
+@pytest.mark.long
 def test_attributes_of_any_shape_are_stored_and_shown(api, editor, attribute_sets):
     assert send(api, map(span, attribute_sets)) == {}
     latest = api("GET", "spans", sort="-time", limit=1)["results"][0]["metadata"]
