@@ -94,7 +94,8 @@ def is_left_out(item, is_second, with_long):
     marks = {mark.name for mark in item.iter_markers()}
     if is_second and item.nodeid.startswith(OF_CLIENTS) and "both" not in marks:
         return True
-    is_long_on_second = "hive" in item.fixturenames or not item.nodeid.startswith(OF_STORAGE)
+    starts_processes = bool({"hive", "shared_server"} & set(item.fixturenames))
+    is_long_on_second = starts_processes or not item.nodeid.startswith(OF_STORAGE)
     return not with_long and ("long" in marks or (is_second and is_long_on_second))
 
 
