@@ -1,6 +1,5 @@
 """Alerts: making them, and checking them against a monitor's recent scores."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import chain
@@ -55,26 +54,41 @@ def create_alert(monitor: Monitor, alert: Alert) -> Alert:
     if monitor.alerts.count() >= MOST_ALERTS:
         raise Refusal(f"A monitor can have at most {MOST_ALERTS} alerts.")
     alert.monitor = monitor
-    return _save(alert, named)
+    _validate(alert, named)
+    return _save(alert)
 
 
+@transaction.atomic
 def adjust_alert(alert: Alert) -> Alert:
-    """Saves its `ADJUSTABLE` fields. One that fires goes on doing so until a check resolves it, with a message."""
-    return _save(alert, watched(alert, named_metrics(alert.monitor.run)), ADJUSTABLE)
+    """It starts afresh. If it was firing it resolves first, so that whoever heard of that hears of this."""
+    _validate(alert, named := watched(alert, named_metrics(alert.monitor.run)))
+    before = Alert.objects.select_for_update().get(id=alert.id)
+    if _adjustable(before) == _adjustable(alert):
+        return before
+    _record(before, Finding("The alert was edited.", False), named)
+    alert.is_firing, alert.changed_at, alert.finding = False, None, Alert.UNCHECKED
+    return _save(alert)
 
 
-def _save(alert: Alert, named: NamedMetric | None, fields: Sequence[str] | None = None) -> Alert:
+def _adjustable(alert: Alert) -> dict[str, object]:
+    return {name: alert.serializable_value(name) for name in ADJUSTABLE}
+
+
+def _validate(alert: Alert, named: NamedMetric | None) -> None:
     if not 1 <= alert.minutes <= LONGEST_MINUTES:
         raise Refusal("A window lasts from a minute to 30 days.")
     if not 1 <= alert.fewest_rows <= 10**9:
-        raise Refusal("An alert needs at least one row in its window.")
+        raise Refusal("An alert needs at least one row in its window, and at most a billion.")
     if alert.rule == Alert.Rule.WORSE:
         alert.threshold = None
     elif alert.threshold is None or not isfinite(alert.threshold):
         raise Refusal("Give the threshold.")
     elif is_share(alert, named) and not 0 <= alert.threshold <= 1:
         raise Refusal("This is a share, so its threshold is from 0 to 1, or from 0% to 100%.")
-    alert.save(update_fields=fields)
+
+
+def _save(alert: Alert) -> Alert:
+    alert.save()
     Monitor.objects.filter(run=alert.monitor.run).update(checked_revision=0)
     return alert
 
@@ -193,15 +207,17 @@ def _figure(value: float, as_share: bool) -> str:
 
 @transaction.atomic
 def _record(alert: Alert, finding: Finding, named: NamedMetric | None) -> None:
-    """Of two checks that see the same change, one makes the notice."""
-    unchanged, now = Alert.objects.filter(id=alert.id, is_firing=alert.is_firing), timezone.now()
+    """Of two checks that see the same change, one makes the notice. One that an edit has overtaken makes none."""
+    unchanged, now = Alert.objects.filter(id=alert.id, is_firing=alert.is_firing, **_adjustable(alert)), timezone.now()
     if finding.is_bad in (None, alert.is_firing):
         unchanged.exclude(finding=finding.text).update(finding=finding.text)
     elif unchanged.update(finding=finding.text, is_firing=finding.is_bad, changed_at=now):
         found = finding.now
+        figures = {"value": found.mean, "low": found.low, "high": found.high, "rows": found.count} if found else {}
         alert.notices.create(
+            webhook_id=alert.webhook_id,
             is_firing=bool(finding.is_bad),
             text=f"{capfirst(rule_text(alert, named))}. {finding.text}",
-            figures={"value": found.mean, "low": found.low, "high": found.high, "rows": found.count} if found else {},
+            figures={"threshold": alert.threshold, "minutes": alert.minutes, **figures},
             due_at=now if alert.webhook_id else None,
         )

@@ -87,6 +87,8 @@ class Webhook(models.Model):
 
 
 class Alert(models.Model):
+    UNCHECKED = "Not checked yet."
+
     class Statistic(models.TextChoices):
         MEAN = "mean", "mean"
         PASS_RATE = "pass_rate", "pass rate"
@@ -107,13 +109,14 @@ class Alert(models.Model):
     webhook = models.ForeignKey(Webhook, models.SET_NULL, null=True, related_name="alerts")
     is_firing = models.BooleanField(default=False)
     changed_at = models.DateTimeField(null=True)
-    finding = models.TextField(default="Not checked yet.")  # What the last check saw.
+    finding = models.TextField(default=UNCHECKED)  # What the last check saw.
 
 
 class Notice(models.Model):
     """That an alert fired or resolved, and how far its message has got."""
 
     alert = models.ForeignKey(Alert, models.CASCADE, related_name="notices")
+    webhook = models.ForeignKey(Webhook, models.SET_NULL, null=True, related_name="+")  # Its alert's, at the time.
     uid = models.UUIDField(default=uuid4)
     is_firing = models.BooleanField()
     text = models.TextField()

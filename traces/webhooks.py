@@ -56,11 +56,11 @@ def send_test(webhook: Webhook) -> None:
 
 def deliver(notice_id: int) -> None:
     waiting = Notice.objects.filter(id=notice_id, due_at__lte=timezone.now())
-    if not (notice := waiting.select_related("alert__webhook", "alert__monitor__run__project").first()):
+    if not (notice := waiting.select_related("webhook", "alert__monitor__run__project").first()):
         return
     attempts, due_at = notice.attempts + 1, None
     try:
-        if not (webhook := notice.alert.webhook):
+        if not (webhook := notice.webhook):
             waiting.update(due_at=None, delivery="Not sent: its webhook was deleted.")
             return
         _send(webhook, notice.uid.hex, _message(notice, webhook))
@@ -76,7 +76,7 @@ def _message(notice: Notice, webhook: Webhook) -> dict[str, Any]:
     state, link = "firing" if notice.is_firing else "resolved", webhook.own_address + run.get_absolute_url()
     # Slack reads <…> as a link or a mention, and with `mrkdwn` off, nothing else as markup.
     words = escape(f"{state.capitalize()}: {run.name} in {run.project.name}. {notice.text}", quote=False)
-    settings = {name: getattr(alert, name) for name in ("id", "metric", "statistic", "rule", "threshold", "minutes")}
+    settings = {name: getattr(alert, name) for name in ("id", "metric", "statistic", "rule")}
     about = {"project": run.project.slug, "monitor": run.name, "url": link, **settings, **notice.figures}
     return {"text": f"{words} {link}", "mrkdwn": False, "type": f"alert.{state}", "timestamp": notice.at, "data": about}
 

@@ -10,7 +10,7 @@ from standardwebhooks import Webhook as Verifier
 from tests.support.receiver import receiving
 from tests.support.traffic import call, figures, new_monitor, send, settle
 from traces import alerts
-from traces.models import Alert, Notice
+from traces.models import Alert, Notice, Webhook
 from traces.webhooks import create_webhook
 
 
@@ -50,8 +50,31 @@ def test_an_edited_alert_keeps_its_history_and_resolves(api, editor, monitor):
     assert '<option value="7" selected>7 minutes' in editor.get(address).text
     assert "Give the threshold" in editor.post(address, {"minutes": 7, "fewest_rows": 2}).text
     editor.post(address, {"rule": "above", "threshold": 1, "minutes": 7, "fewest_rows": 2})
+    assert "Not checked yet" in editor.get(f"/p/default/{monitor}/").text
     assert grades(api, 2) == [True, False]
     assert Alert.objects.values_list("rule", "threshold", "minutes").get() == ("below", 1, 7)
+
+
+def test_each_webhook_hears_the_whole_story_of_an_edited_alert(api, editor, monitor):
+    body = {"metric": "grade", "statistic": "pass_rate", "rule": "below", "threshold": 0.07, "fewest_rows": 1}
+    with receiving() as first, receiving() as second:
+        for name, receiver in (("first", first), ("second", second)):
+            create_webhook(name, receiver.url, "http://hive.example")
+        alert = api("POST", f"{monitor}/alerts", body | {"webhook": "first"})
+        address, hooks = f"/p/default/{monitor}/alerts/{alert['id']}/edit/", Webhook.objects.order_by("id")
+        assert grades(api, 1) == [True]
+        assert 'value="7%"' in editor.get(address).text
+        editor.post(address, form := {"threshold": "7%", "minutes": 60, "fewest_rows": 1, "webhook": hooks[0].id})
+        assert grades(api, 1) == [True]  # Nothing was changed.
+        editor.post(address, form | {"threshold": "50%", "webhook": hooks[1].id})
+        assert grades(api, 1) == [True, False, True]
+        editor.post(address, form | {"fewest_rows": 500, "webhook": ""})
+        assert grades(api, 1) == [True, False, True, False]
+    for receiver, threshold in ((first, 0.07), (second, 0.5)):
+        heard = [
+            (each["type"], each["data"]["threshold"]) for each in (json.loads(text) for text, _ in receiver.received)
+        ]
+        assert heard == [("alert.firing", threshold), ("alert.resolved", threshold)]
 
 
 def test_an_alert_links_to_the_spans_in_its_window(api, editor, monitor):

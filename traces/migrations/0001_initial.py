@@ -136,6 +136,12 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE, related_name="notices", to="traces.alert"
                     ),
                 ),
+                (
+                    "webhook",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="traces.webhook"
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import timedelta
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -33,7 +34,7 @@ class ThresholdField(forms.FloatField):
     def to_python(self, value: Any) -> Any:
         text = str(value or "").strip()
         number = super().to_python(text.removesuffix("%"))
-        return number / 100 if number and text.endswith("%") else number
+        return float(Decimal(str(number)) / 100) if number and text.endswith("%") else number
 
 
 class AlertForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -74,7 +75,7 @@ def alert_lines(monitor: Monitor) -> dict[str, Any]:
     return {
         "alerts": [
             (each, alerts.rule_text(each, alerts.watched(each, metrics)), _window_filter(each))
-            for each in monitor.alerts.order_by("id")
+            for each in monitor.alerts.select_related("webhook").order_by("id")
         ],
         "notices": Notice.objects.filter(alert__monitor=monitor).order_by("-id")[:MOST_NOTICES],
     }
@@ -98,6 +99,8 @@ def edit(request: ProjectRequest, run_id: int, alert_id: int) -> HttpResponse:
     monitor = monitor_of(request, run_id)
     alert = get_object_or_404(monitor.alerts, id=alert_id)
     form = AlertForm([alert.metric], request.POST or None, alert)
+    if alert.threshold is not None and alerts.is_share(alert, alerts.watched(alert, named_metrics(monitor.run))):
+        form.initial["threshold"] = f"{100 * alert.threshold:.12g}%"
     return _dialog(request, monitor, form, "Edit the alert", alerts.adjust_alert)
 
 
