@@ -121,11 +121,11 @@ def _detected(preview: Preview, path: Path, role: ColumnRole) -> dict[str, str]:
     return {"detected": word, "doubt": reading.doubt and f"{reading.doubt}. {reading.remedy}"}
 
 
-def keep_roles(session: SessionBase, posted: QueryDict) -> None:
-    """Of the latest preview, for someone who comes back to it by a link."""
+def keep_preview(session: SessionBase, posted: QueryDict) -> None:
+    """What is chosen in the latest preview, for someone who comes back to it or reads its file again."""
     session["preview"] = {name: values for name, values in posted.lists() if name != "csrfmiddlewaretoken"}
 
 
-def kept_roles(session: SessionBase, upload_id: int) -> QueryDict:
+def kept_preview(session: SessionBase, upload_id: int) -> QueryDict:
     kept = session.get("preview", {})
     return QueryDict(urlencode(kept, doseq=True) if kept.get("upload") == [str(upload_id)] else "")

@@ -12,7 +12,7 @@ from datasets.models import Upload
 from datasets.readers.base import BadFile
 from datasets.signals import upload_imported
 from datasets.tasks import import_of, origin_of, remember_recast
-from datasets.uploads import drop_content
+from datasets.uploads import drop_content, remember_ignored
 
 REPORT_SECONDS = 0.5
 
@@ -39,6 +39,7 @@ def import_upload(upload_id: int) -> None:
             with transaction.atomic():
                 version = importing.publish(synthetic=upload.synthetic, origin=origin_of(upload, importing.feed))
                 remember_recast(upload, version)
+                remember_ignored(upload, version.dataset)
                 if not mine.update(state=Upload.State.DONE, changed_at=timezone.now()):
                     raise Interrupted
                 upload_imported.send(Upload, upload=upload, version=version)

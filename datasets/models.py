@@ -23,6 +23,7 @@ class Dataset(models.Model):
     current = models.OneToOneField("DatasetVersion", models.SET_NULL, null=True, related_name="+")
     next_number = models.BigIntegerField(default=0)
     synthetic = models.BooleanField(default=False)
+    ignored = JSONTextField(default=list)  # The names of the columns that its uploads left out.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_dataset_per_name")]

@@ -1,13 +1,14 @@
 """Files kept in the database in chunks, from the first byte received until they are imported."""
 
 import io
+from datetime import timedelta
 from pathlib import PureWindowsPath
 from typing import Any, BinaryIO
 from urllib.parse import urlencode
 
 import msgspec
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.urls import reverse
 from django.utils import timezone
 
@@ -15,9 +16,10 @@ from core.bulk import insert_rows, select_tuples
 from core.errors import Refusal
 from core.purging import schedule_purge
 from core.text import clean_name, storable
-from datasets.columns import Column
+from datasets.columns import Column, ColumnRole, with_role
 from datasets.connections import address_of
-from datasets.models import Dataset, Upload, UploadChunk
+from datasets.mapping import column_name
+from datasets.models import Dataset, DatasetVersion, Upload, UploadChunk
 from datasets.readers import check_size, open_reader
 from datasets.readers.base import Reader, ReadOptions, Source
 from projects.models import Project
@@ -108,9 +110,28 @@ def _only_base(upload: Upload) -> dict[str, Any]:
     return {name: value for name, value in upload.follow_up.items() if name == "base"}
 
 
-def unfinished_uploads(project: Project) -> QuerySet[Upload]:
+def unfinished_uploads(project: Project) -> list[Upload]:
     """Those that someone who left the page would want to get back to."""
-    return project.uploads.filter(state__in=[Upload.State.QUEUED, Upload.State.FAILED]).order_by("id")
+    begun = project.uploads.filter(state__in=[Upload.State.QUEUED, Upload.State.FAILED]).order_by("id")
+    return [*begun, *filter(None, [waiting_upload(project)])]
+
+
+def waiting_upload(project: Project) -> Upload | None:
+    """A file whose preview is probably still open, or was left a moment ago."""
+    drafts = project.uploads.filter(state=Upload.State.DRAFT, dataset=None, received=F("size"), holds_datapoints=False)
+    return drafts.filter(changed_at__gt=timezone.now() - timedelta(minutes=30)).order_by("id").last()
+
+
+def remember_ignored(upload: Upload, dataset: Dataset) -> None:
+    """A column may have been left out as private, so the next file's preview leaves it out too."""
+    if left_out := with_role(msgspec.convert(upload.mapping, list[Column]), ColumnRole.IGNORE):
+        dataset.ignored = sorted({*dataset.ignored, *(column_name(each.path) for each in left_out)})
+        dataset.save(update_fields=["ignored"])
+
+
+def columns_with_ignored(version: DatasetVersion) -> list[Column]:
+    """What a file like its own would have."""
+    return [*version.columns, *(Column(name, (name,), ColumnRole.IGNORE) for name in version.dataset.ignored)]
 
 
 def drop_content(upload: Upload) -> None:

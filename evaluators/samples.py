@@ -3,12 +3,9 @@
 import json
 import random
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 import numpy as np
-from django.db.models import F
-from django.utils import timezone
 
 from core.bulk import select_tuples
 from core.errors import Refusal
@@ -17,7 +14,7 @@ from datasets import models
 from datasets.actions import current_version, visible_datasets
 from datasets.columns import ColumnRole, names_with_role, with_role
 from datasets.evaluated_rows import evaluated_rows
-from datasets.models import DatasetVersion, Upload
+from datasets.models import DatasetVersion
 from datasets.open.snapshots import snapshot
 from hive_sdk import Datapoint
 from projects.models import Project
@@ -73,12 +70,6 @@ def _traffic(version: DatasetVersion) -> RowSource:
     stored = models.Datapoint.objects.filter(dataset_id=version.dataset_id, number__gte=latest[0]).exclude(outputs={})
     answered = np.sort([number for (number,) in select_tuples(stored, ["number"])])
     return RowSource(TRAFFIC, "Recent traffic", snapshot(version, answered if len(answered) else latest), output.name)
-
-
-def waiting_upload(project: Project) -> Upload | None:
-    """A file whose preview is probably still open, from which someone has come to write an evaluator."""
-    drafts = project.uploads.filter(state=Upload.State.DRAFT, dataset=None, received=F("size"), holds_datapoints=False)
-    return drafts.filter(changed_at__gt=timezone.now() - timedelta(minutes=30)).order_by("id").last()
 
 
 def find_source(project: Project, key: str | None) -> RowSource:

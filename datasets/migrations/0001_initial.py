@@ -69,6 +69,7 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=200, null=True)),
                 ("next_number", models.BigIntegerField(default=0)),
                 ("synthetic", models.BooleanField(default=False)),
+                ("ignored", core.fields.JSONTextField(default=list)),
                 (
                     "project",
                     models.ForeignKey(

@@ -12,6 +12,7 @@ from django.shortcuts import get_object_or_404, render
 
 from core.errors import Refusal
 from core.text import whole_number
+from datasets.uploads import waiting_upload
 from evaluators import drafts, pane, python_source, samples
 from evaluators.actions import DELETED, SavedSince, save_evaluator
 from evaluators.catalog import latest_versions
@@ -58,7 +59,7 @@ def _page(
         "version": version,
         "fields": fields,
         "sources": sources,
-        "upload": samples.waiting_upload(request.project),
+        "upload": waiting_upload(request.project),
         "datapoint": samples.datapoint_text(sources[0].latest() if sources else samples.EXAMPLE),
         "trial_rows": MOST_ROWS[language],
         "templates": [template for template in templates().values() if template.language == language],

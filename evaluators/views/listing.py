@@ -4,7 +4,7 @@ from django.shortcuts import redirect, render
 
 from core.errors import Refusal
 from datasets.columns import Column, ColumnRole
-from datasets.forms import keep_roles
+from datasets.forms import keep_preview
 from evaluators.actions import save_upload
 from evaluators.catalog import latest_versions
 from evaluators.drafts import usual_model
@@ -47,7 +47,7 @@ def upload(request: ProjectRequest) -> HttpResponse:
 @project_view(Role.EDITOR, WRITE)
 def picker(request: ProjectRequest) -> HttpResponse:
     """The picker for the roles now chosen in an upload's preview, without reading its file again."""
-    keep_roles(request.session, request.POST)
+    keep_preview(request.session, request.POST)
     columns = [
         Column(name, (name,), ColumnRole(role))
         for place, name in enumerate(request.POST.getlist("column"))

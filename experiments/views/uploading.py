@@ -19,7 +19,8 @@ from datasets.forms import (
     ReadOptionsForm,
     chosen_roles,
     earlier_roles,
-    kept_roles,
+    keep_preview,
+    kept_preview,
     role_rows,
     with_posted_types,
 )
@@ -77,10 +78,13 @@ def _base_of(upload: Upload) -> Run | None:
 
 
 def _preview(request: ProjectRequest, upload: Upload) -> HttpResponse:
-    earlier = msgspec.convert(upload.options, ReadOptions) if upload.mapping and not request.POST else None
+    if "reread" in request.POST:  # Answered by a redirect, so that Back can return to it.
+        keep_preview(request.session, request.POST)
+        return redirect(request.get_full_path())
+    chosen = request.POST or kept_preview(request.session, upload.id)
+    earlier = msgspec.convert(upload.options, ReadOptions) if upload.mapping and not chosen else None
     reading, reader = ReadOptionsForm(request.GET or _as_query(upload.options)), None
     context: dict[str, Any] = {"upload": upload, "error": "" if request.GET else upload.error}
-    chosen = request.POST or (QueryDict() if request.GET or earlier else kept_roles(request.session, upload.id))
     try:
         options = with_posted_types(reading.options(), chosen)
         if earlier:
@@ -88,15 +92,17 @@ def _preview(request: ProjectRequest, upload: Upload) -> HttpResponse:
         reader = uploads.upload_reader(upload, options, is_preview=True)
         preview = preview_of(reader)
         base = _base_of(upload)
-        like = current_version(upload.dataset).columns if upload.dataset else base.version.columns if base else []
+        model = current_version(upload.dataset) if upload.dataset else base and base.version
+        like = uploads.columns_with_ignored(model) if model else []
         roles = chosen_roles(preview, chosen, like, joins=upload.mode == Upload.Mode.JOIN)
         if earlier and not request.GET.keys() - {"skip_bad_rows", *_as_query(upload.options)}:
             mapping = msgspec.convert(upload.mapping, list[Column])
             if all(column.path in roles for column in mapping):
                 roles = earlier_roles(preview, mapping)
         context |= _columns(request, upload, preview, roles, chosen)
-        if request.method == "POST" and "reread" not in request.POST:
+        if request.method == "POST":
             _queue(request, upload, options, mapping_of(roles.items()))
+            keep_preview(request.session, request.POST)  # For another try, should the import fail.
             return redirect(upload)
     except BadFile:
         if not request.GET:  # Otherwise it may be the chosen options that make it look so.
@@ -126,18 +132,20 @@ def _columns(
     named = [Column(column_name(path), path, role) for path, role in roles.items()]
     rows = role_rows(preview, roles)
     shown, base = {row["name"] for row in rows}, _base_of(upload)
+    parents = {column_name(path[:end]) for path in roles for end in range(1, len(path))}
     ticks = ticks_like(base) if base and not chosen else chosen
     return {
         "columns": rows,
         # A column that is read as JSON gives way to its parts, and its type must still be sent again.
-        "opened": [(name, word) for name, word in preview.reader.options.types.items() if name not in shown],
+        "opened": [(name, word) for name, word in preview.reader.options.types.items() if name in parents - shown],
         "roles": ColumnRole.choices,
         "types": TYPE_CHOICES,
         "notes": preview.notes,
         "picker": not upload.dataset and picker_items(request.project, named, ticks),
         "kept": kept_items(base, ticks),
         "base": base,
-        "name": request.POST.get("name", upload.dataset_name),
+        "name": chosen.get("name", upload.dataset_name),
+        "sample": chosen.get("sample", ""),
         "default_name": default_name(request.project, upload.file_name),
         "longest": LONGEST_NAME,
     }

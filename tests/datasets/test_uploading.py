@@ -44,6 +44,33 @@ def test_a_preview_that_is_opened_again_has_the_choices_made_in_it(project, edit
     assert untouched["columns"][0]["role"] != "id"
 
 
+def test_reading_a_file_again_keeps_what_was_chosen(project, editor):
+    address = (ours := upload(project, "ticket,answer,size\nT 1,a,1\n")).get_absolute_url()
+    form = {"upload": ours.id, "column": ["ticket", "answer", "size"], "role-0": "id", "type-2": "text"}
+    form |= {"evaluator": "length", "name": "March", "sample": 250, "reread": ""}
+    assert editor.post(address, form).url == address
+    for query in ("", "?separator=comma"):
+        again = editor.get(address + query).context
+        assert (again["columns"][0]["role"], again["columns"][2]["chosen"]) == ("id", "text")
+        assert ([each["key"] for each in again["picker"] if each["ticked"]], again["name"]) == (["length"], "March")
+    assert 'name="sample" value="250"' in editor.get(address).text
+    editor.post(address, form | {"type-1": "json"})
+    other_columns = editor.get(f"{address}?header_row=0").context
+    assert (other_columns["error"], other_columns["opened"], len(other_columns["columns"])) == ("", [], 3)
+    assert f'href="{address}">Go on with it' in editor.get("/p/default/").text
+
+
+def test_a_column_that_was_ignored_is_ignored_in_the_next_file(project, editor):
+    content = "question,answer,email\nq,a,someone@example.com\n"
+    editor.post(upload(project, content).get_absolute_url(), {"evaluator": "length", "role-2": "ignore"})
+    work()
+    run = Run.objects.get()
+    for purpose in ({"follow_up": {"base": run.id}}, {"dataset": run.version.dataset}):
+        Upload.objects.filter(id=(again := upload(project, content)).id).update(**purpose)
+        roles = [each["role"] for each in editor.get(again.get_absolute_url()).context["columns"]]
+        assert roles == ["input", "output", "ignore"]
+
+
 def test_chunks_may_repeat_but_not_skip_or_change_size(project, monkeypatch):
     monkeypatch.setattr(uploads, "CHUNK_BYTES", 2)
     begun = uploads.begin_upload(project, "x.csv", 6)
