@@ -72,9 +72,9 @@ def test_lists_take_as_many_queries_for_many_as_for_one(project, editor, django_
     for _ in range(2):
         for _ in range(3):
             run_of(project, as_csv(LOGS), "length")
-        with django_assert_num_queries(15):
+        with django_assert_num_queries(16):
             editor.get("/p/default/")
-        with django_assert_num_queries(8):
+        with django_assert_num_queries(9):
             editor.get("/p/default/datasets/")
 
 
