@@ -22,7 +22,7 @@ from core.outages import log_setback
 logger = logging.getLogger(__name__)
 
 # Between looks for work: while there is any, and at most while nothing is written. Some work comes due with time alone.
-BUSY_SECONDS, IDLE_SECONDS = 0.2, 2.0
+BUSY_SECONDS, IDLE_SECONDS = 0.2, 0.8
 GLANCE_SECONDS = 0.05
 GRACE_SECONDS = 5.0
 # A job's end is recorded by the engine just after the job says that it has ended.
